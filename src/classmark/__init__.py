@@ -1,0 +1,1 @@
+"""classmark assigns labels to documents."""

@@ -1,0 +1,1 @@
+"""Errors, the kernel decorator, threads and progress."""

@@ -1,0 +1,1 @@
+"""Segments of raw counts, and exact search over them."""

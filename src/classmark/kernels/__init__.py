@@ -1,0 +1,1 @@
+"""Compiled loops over arrays. A kernel calls only kernels of its own file."""

@@ -1,0 +1,1 @@
+"""Methods that turn features into ranked labels."""

@@ -1,0 +1,1 @@
+"""Immutable values that every higher layer shares."""
