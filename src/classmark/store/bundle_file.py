@@ -1,0 +1,222 @@
+"""One bundle as one file: a header, aligned arrays, and a footer of block checksums."""
+
+from __future__ import annotations
+
+import math
+import mmap
+import os
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypedDict
+
+import numpy as np
+from xxhash import xxh3_64, xxh3_64_hexdigest, xxh3_64_intdigest
+
+from classmark.base.errors import ModelError
+from classmark.values.arrays import Array, Bundle, offsets_of
+
+BLOCK = 64 * 1024
+ALIGNMENT = 64
+HEADER = b"classmark arrays".ljust(ALIGNMENT, b"\0")
+NUMERIC_KINDS = "biufc"
+#: Only files named like this are ever deleted, so a user's own files in the folder are safe.
+OUR_FILE = re.compile(r"[0-9a-f]{32}\.classmark")
+_SPARE_DESCRIPTORS = 256
+
+
+class Entry(TypedDict):
+    """What the manifest says of a file."""
+
+    file: str
+    size: int
+    #: Where the footer starts.
+    footer: int
+    #: Of the footer, which holds the checksums of everything before it.
+    checksum: str
+    #: Each array's dtype, shape and offset.
+    arrays: dict[str, tuple[str, list[int], int]]
+
+
+class DamageError(ModelError):
+    """A file of a model is not as it was written."""
+
+
+def damage(path: Path, fault: str) -> DamageError:
+    return DamageError(
+        f"The model is damaged: {path} {fault}. Restore the folder from a copy, or train again."
+    )
+
+
+def new_name() -> str:
+    """Never used twice, so that a reader cannot take a later file for the one it wants."""
+    return f"{os.urandom(16).hex()}.classmark"
+
+
+def write_bundle(path: Path, bundle: Bundle) -> Entry:
+    """Write a new file, without waiting for the disk."""
+    arrays: dict[str, tuple[str, list[int], int]] = {}
+    pieces = [memoryview(HEADER)]
+    size = len(HEADER)
+    for name in bundle.names():
+        array = bundle[name]
+        if array.dtype.kind not in NUMERIC_KINDS:
+            raise TypeError(f"Only numeric arrays can be stored, and '{name}' is {array.dtype}.")
+        arrays[name] = (array.dtype.str, list(array.shape), size)
+        padding = -array.nbytes % ALIGNMENT
+        pieces += [array.reshape(-1).view(np.uint8).data, memoryview(bytes(padding))]
+        size += array.nbytes + padding
+    footer = np.fromiter(_block_checksums(pieces), "<u8").tobytes()
+    with path.open("xb") as file:
+        file.writelines([*pieces, footer])
+    checksum = xxh3_64_hexdigest(footer)
+    return Entry(
+        file=path.name, size=size + len(footer), footer=size, checksum=checksum, arrays=arrays
+    )
+
+
+def _block_checksums(pieces: list[memoryview]) -> Iterator[int]:
+    """The checksum of each block of the pieces laid end to end."""
+    digest, room = xxh3_64(), BLOCK
+    for piece in pieces:
+        while len(piece) >= room:
+            digest.update(piece[:room])
+            yield digest.intdigest()
+            digest, piece, room = xxh3_64(), piece[room:], BLOCK
+        digest.update(piece)
+        room -= len(piece)
+    if room < BLOCK:
+        yield digest.intdigest()
+
+
+class MappedBundle(Bundle):
+    """A stored bundle, which checks each block before it first hands it out.
+
+    Threads need no lock: a block is marked only after it has passed, so a race checks it twice.
+    """
+
+    def __init__(self, folder: Path, entry: Entry, *, just_written: bool = False) -> None:
+        super().__init__({})  # `_arrays` holds the arrays that have passed in full.
+        self.entry = entry
+        self.path = folder / entry["file"]
+        descriptor = os.open(self.path, os.O_RDONLY)
+        try:
+            self._status = os.fstat(descriptor)
+            self._check_size(self._status.st_size)
+            _allow_more_files(descriptor)
+            self._map = mmap.mmap(descriptor, 0, access=mmap.ACCESS_READ)
+        finally:
+            os.close(descriptor)
+        self._passed = np.full(-(-entry["footer"] // BLOCK), just_written)
+        self._checked = just_written
+        self._checksums: Array | None = None
+
+    def names(self) -> list[str]:
+        return list(self.entry["arrays"])
+
+    def length(self, name: str) -> int:
+        return self.entry["arrays"][name][1][0]
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.entry["arrays"]
+
+    def __getitem__(self, name: str) -> Array:
+        array = self._arrays.get(name)
+        if array is None:
+            array, offset = self._view(name)
+            if array.nbytes:
+                self._check(np.arange(offset // BLOCK, (offset + array.nbytes - 1) // BLOCK + 1))
+            self._arrays[name] = array
+        return array
+
+    def partly(self, name: str, starts: Array, stops: Array) -> Array:
+        if self._checked or name in self._arrays:
+            return self[name]
+        array, offset = self._view(name)
+        if not array.nbytes:
+            return array
+        row = array.itemsize * math.prod(array.shape[1:])
+        starts = np.asarray(starts, np.int64)
+        stops = np.minimum(np.asarray(stops, np.int64), len(array))
+        filled = starts < stops
+        first = (offset + starts[filled] * row) // BLOCK
+        counts = (offset + stops[filled] * row - 1) // BLOCK + 1 - first
+        places = offsets_of(counts)
+        self._check(np.repeat(first - places[:-1], counts) + np.arange(places[-1]))
+        if self._passed[offset // BLOCK : (offset + array.nbytes - 1) // BLOCK + 1].all():
+            self._arrays[name] = array
+        return array
+
+    @property
+    def checked(self) -> bool:
+        return self._checked
+
+    def verify(self) -> None:
+        """Check every block that has not yet passed."""
+        self._check(np.arange(len(self._passed)))
+
+    def lies_in(self, folder: Path) -> bool:
+        """Whether the folder holds this very file: a namesake in a copied folder may differ."""
+        try:
+            status = (folder / self.entry["file"]).stat()
+        except FileNotFoundError:
+            return False
+        self_same = os.path.samestat(status, self._status)
+        if self_same:
+            self._check_size(status.st_size)
+        return self_same
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Bundle, ({name: self[name] for name in self.names()},)
+
+    def _view(self, name: str) -> tuple[Array, int]:
+        dtype, shape, offset = self.entry["arrays"][name]
+        # Unlike the ndarray constructor, frombuffer refuses a dtype that holds pointers.
+        return np.frombuffer(self._map, dtype, math.prod(shape), offset).reshape(shape), offset
+
+    def _check(self, blocks: Array) -> None:
+        waiting = blocks[~self._passed[blocks]]
+        if not len(waiting):
+            return
+        # Reading a map past the end of a file shortened since it was opened kills the process.
+        self._check_size(self._map.size())
+        expected = self._footer()
+        body = memoryview(self._map)[: self.entry["footer"]]
+        for block in sorted(set(waiting.tolist())):
+            start = block * BLOCK
+            if xxh3_64_intdigest(body[start : start + BLOCK]) != int(expected[block]):
+                raise damage(self.path, f"fails its checksum in the block at byte {start:,}")
+            self._passed[block] = True
+        if self._passed.all():
+            self._checked = True
+
+    def _footer(self) -> Array:
+        if self._checksums is None:
+            footer = self._map[self.entry["footer"] :]
+            if xxh3_64_hexdigest(footer) != self.entry["checksum"]:
+                raise damage(self.path, "fails its checksum in the footer")
+            self._checksums = np.frombuffer(footer, "<u8")
+        return self._checksums
+
+    def _check_size(self, size: int) -> None:
+        if size != self.entry["size"]:
+            raise damage(self.path, f"has {size:,} bytes and should have {self.entry['size']:,}")
+
+
+def _allow_more_files(descriptor: int) -> None:
+    """Raise the soft limit on open files as it comes near, since each map keeps one open.
+
+    The system gives out the lowest free descriptor, so the newest tells how many are in use.
+    """
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if soft != resource.RLIM_INFINITY and descriptor + _SPARE_DESCRIPTORS > soft:
+            wanted = descriptor + 4 * _SPARE_DESCRIPTORS
+            if hard != resource.RLIM_INFINITY:
+                wanted = min(wanted, hard)
+            with suppress(ValueError, OSError):  # If it matters, the next open says so.
+                resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))

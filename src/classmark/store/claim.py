@@ -1,0 +1,129 @@
+"""The right to write to a model folder: one thread of one process has it at a time."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from itertools import takewhile
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from classmark.base import progress
+from classmark.base.errors import ModelError
+from classmark.store.bundle_file import OUR_FILE, DamageError
+from classmark.store.manifest import LOCK, MANIFEST, read_manifest
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
+#: What a file manager leaves in a folder that its user sees as empty.
+_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
+
+
+@dataclass(slots=True)
+class Claim:
+    folder: Path
+    #: Folders that did not exist before, innermost first.
+    made: list[Path]
+    #: Files written under this claim that no manifest names yet.
+    pending: set[str] = field(default_factory=set)
+
+    def sweep(self, keep: set[str]) -> None:
+        """Delete every file of ours but these."""
+        names = {path.name for path in self.folder.iterdir()} - keep
+        self.delete(filter(OUR_FILE.fullmatch, names))
+
+    def delete(self, names: Iterable[str]) -> None:
+        for name in names:
+            try:
+                (self.folder / name).unlink(missing_ok=True)
+            except OSError as error:  # Windows keeps a file for as long as a reader maps it.
+                progress.note(
+                    f"Could not delete {self.folder / name}, which the model no longer uses: "
+                    f"{error.strerror}. The next change to the model will try again."
+                )
+
+
+# By process too, since a forked child inherits this table and not the right to write.
+_claims: dict[tuple[int, int, str], Claim] = {}
+
+
+@contextmanager
+def claiming(folder: Path, timeout: float) -> Iterator[Claim]:
+    """Lock the folder, and at the end remove what was not committed. Re-entrant in a thread."""
+    key = (os.getpid(), threading.get_ident(), os.path.realpath(folder))
+    if key in _claims:
+        yield _claims[key]
+        return
+    _files_in_use(folder)  # Refuses a stranger's folder before a lock file is put in it.
+    claim = Claim(
+        folder, list(takewhile(lambda path: not path.exists(), [folder, *folder.parents]))
+    )
+    try:
+        lock = _lock(folder, timeout)
+        try:
+            _claims[key] = claim
+            if (in_use := _files_in_use(folder)) is not None:
+                claim.sweep(keep=in_use)
+            yield claim
+        finally:
+            try:
+                _claims.pop(key, None)
+                claim.delete(list(claim.pending))
+                if not (folder / MANIFEST).exists():
+                    with suppress(OSError):
+                        (folder / LOCK).unlink()
+            finally:
+                lock.release()
+    finally:
+        for path in claim.made:
+            with suppress(OSError):  # Not empty: it holds a commit, or the next writer's lock.
+                path.rmdir()
+
+
+def _files_in_use(folder: Path) -> set[str] | None:
+    """The files that the manifest names, in a folder that may be written to.
+
+    None if there is no sound manifest. The files there may then be all that is left of a model,
+    so they stay until a commit replaces them.
+    """
+    try:
+        names = {path.name for path in folder.iterdir()}
+    except FileNotFoundError:
+        return None
+    except NotADirectoryError:
+        raise _refusal(folder, "it is a file, or lies under one") from None
+    if MANIFEST in names:
+        with suppress(DamageError):
+            return read_manifest(folder).files
+    elif names - _LITTER - {LOCK} and not any(map(OUR_FILE.fullmatch, names)):
+        raise _refusal(folder, "it holds other files")
+    return None
+
+
+def _refusal(folder: Path, reason: str) -> ModelError:
+    return ModelError(
+        f"{folder} is not a classmark model ({reason}), so it was left alone. Choose another path."
+    )
+
+
+def _lock(folder: Path, timeout: float) -> BaseFileLock:
+    from filelock import FileLock, Timeout  # Here, since readers need none and it loads asyncio.
+
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / LOCK)
+    with suppress(Timeout):
+        lock.acquire(timeout=0)
+        return lock
+    progress.note(f"Waiting for another writer to finish with {folder}.")
+    try:
+        lock.acquire(timeout=timeout)
+    except Timeout:
+        raise ModelError(
+            f"Another writer is still changing {folder} after {timeout:g} seconds, so this change "
+            "was not made. Try again when it has finished."
+        ) from None
+    return lock
