@@ -1,0 +1,70 @@
+"""Python values as the text and labels that people mean by them."""
+
+from __future__ import annotations
+
+import datetime
+import json
+import numbers
+import unicodedata
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+#: The keys under which a label given as an object holds its value, best first.
+LABEL_KEYS = ("uri", "label", "name", "id")
+
+
+def cell_text(value: Any) -> str:
+    """7.0 is "7", since spreadsheets and data frames turn whole numbers into floats."""
+    if isinstance(value, str):
+        return value
+    if value is None or type(value).__name__ in ("NAType", "NaTType"):
+        return ""
+    if isinstance(value, bool | np.bool_):
+        return "true" if value else "false"
+    if isinstance(value, float | np.floating):
+        if value != value:
+            return ""
+        return str(int(value)) if value.is_integer() and abs(value) < 1e21 else str(value)
+    if isinstance(value, datetime.datetime) and value.time() == datetime.time():
+        return value.date().isoformat()
+    if isinstance(value, list | dict):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    return str(value)
+
+
+def clean_label(label: str) -> str:
+    return unicodedata.normalize("NFC", label.strip())
+
+
+def clean_labels(labels: Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(filter(None, map(clean_label, labels))))
+
+
+def bare_uri(uri: str) -> str:
+    return uri[1:-1] if uri.startswith("<") and uri.endswith(">") else uri
+
+
+def label_texts(value: Any) -> list[str]:
+    """The labels in a value: one string, number or object such as Annif's, or several."""
+    if isinstance(value, str):
+        return [value]
+    several = isinstance(value, Iterable) and not isinstance(value, Mapping | bytes)
+    labels = [
+        item if type(item) is str else _label(item) for item in (value if several else [value])
+    ]
+    # A set has no order of its own, and results must not change from run to run.
+    return sorted(labels) if isinstance(value, set | frozenset) else labels
+
+
+def _label(item: Any) -> str:
+    if isinstance(item, Mapping):
+        for key in LABEL_KEYS:
+            if text := cell_text(item.get(key)):
+                return bare_uri(text)
+    elif not isinstance(item, Iterable) or isinstance(item, str | numbers.Number):
+        return cell_text(item)
+    raise ValueError(
+        f"{str(item)[:60]} is not a label. Use a string, a number, or an object with 'uri' or 'label'."
+    )

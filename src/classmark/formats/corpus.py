@@ -1,0 +1,116 @@
+"""A corpus: files, folders and tables of any formats, read as one stream of batches."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from classmark.base import progress
+from classmark.base.errors import InputError, did_you_mean
+from classmark.formats.ahead import one_ahead
+from classmark.formats.objects import batches_of, is_frame
+from classmark.formats.options import ReadOptions, SourceSummary
+from classmark.formats.reading import Frame, Input, Pass, Piped
+from classmark.formats.source import Pipe
+from classmark.values.document import Batch, Document
+
+if TYPE_CHECKING:
+    from classmark.formats.tables.arrow import Block
+
+__all__ = ["Corpus", "ReadOptions", "SourceSummary", "as_batches", "read"]
+
+
+class Corpus:
+    """Documents that are read anew, in constant memory, each time they are iterated."""
+
+    def __init__(self, inputs: Sequence[Input], options: ReadOptions) -> None:
+        self._inputs = tuple(inputs)
+        self.options = options
+        self._summaries: list[SourceSummary] | None = None
+
+    def __iter__(self) -> Iterator[Document]:
+        return (document for batch in self.batches() for document in batch)
+
+    def __repr__(self) -> str:
+        names = (str(i) if isinstance(i, Path) else i.name for i in self._inputs)
+        return f"Corpus({', '.join(names)})"
+
+    def batches(self) -> Iterator[Batch]:
+        return (batch for batch, _ in self.batches_with_cells())
+
+    def batches_with_cells(self) -> Iterator[tuple[Batch, Block | None]]:
+        """Each batch with the cells that it came from, if its source is a table."""
+        reading = Pass(self._inputs, self.options)
+        self._summaries = reading.summaries
+        with progress.task("Reading", reading.size) as advance:
+            yield from one_ahead(reading.run(advance))
+
+    def with_options(self, **changes: Any) -> Corpus:
+        return Corpus(self._inputs, self.options.changed(**changes))
+
+    def summary(self) -> list[SourceSummary]:
+        """What the latest pass found in each source. Makes a pass if there has been none."""
+        if self._summaries is None:
+            for _ in self.batches():
+                pass
+        return list(self._summaries or ())
+
+
+def read(*sources: Any, **options: Any) -> Corpus:
+    """A corpus of paths, folders, "-" for standard input, and pandas, Polars or Arrow tables.
+
+    The options are the fields of `ReadOptions`.
+    """
+    chosen = ReadOptions().changed(**options)
+    given = [item for source in sources for item in (source if _is_several(source) else [source])]
+    if not given:
+        raise InputError("There is nothing to read. Name a file, a folder or a table.")
+    piped = Piped("standard input", Pipe(None))
+    return Corpus([piped if isinstance(s, str) and s == "-" else _input(s) for s in given], chosen)
+
+
+def _is_several(source: Any) -> bool:
+    return isinstance(source, list | tuple | Iterator) and not is_frame(source)
+
+
+def _input(source: Any) -> Input:
+    if is_frame(source):
+        return Frame("the table", source)
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(
+            f"read takes paths and tables, not {type(source).__name__}. "
+            "Pass documents that are already in memory straight to train or predict."
+        )
+    path = Path(os.path.expanduser(source))  # noqa: PTH111  Path's own raises on an unknown user.
+    try:
+        if not str(source):
+            raise FileNotFoundError
+        path.stat()
+    except (FileNotFoundError, NotADirectoryError):
+        beside = [entry.name for entry in path.parent.glob("*")]
+        raise InputError(
+            f"{source}: no such file or folder.{did_you_mean(path.name, beside)}"
+        ) from None
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"Cannot read {str(source)[:200]}: {getattr(error, 'strerror', error)}."
+        ) from None
+    return path if path.is_file() or path.is_dir() else Piped(str(path), Pipe(path))
+
+
+def as_batches(documents: Any, **options: Any) -> Iterator[Batch]:
+    """Batches of whatever a Python user passes. `options` apply to corpora, paths, tables and dicts."""
+    if isinstance(documents, Batch):
+        return iter([documents])
+    if isinstance(documents, Corpus):
+        return (documents.with_options(**options) if options else documents).batches()
+    paths = (
+        isinstance(documents, list | tuple)
+        and documents
+        and all(isinstance(d, os.PathLike) for d in documents)
+    )
+    if paths or isinstance(documents, os.PathLike) or is_frame(documents):
+        return read(documents, **options).batches()
+    return batches_of(documents, ReadOptions().changed(**options))

@@ -1,0 +1,201 @@
+"""Batches of the documents that Python users hold in memory."""
+
+from __future__ import annotations
+
+import numbers
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from itertools import chain
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from classmark.base.errors import InputError
+from classmark.formats import limits
+from classmark.formats.cells import cell_text, clean_label, clean_labels, label_texts
+from classmark.formats.options import ReadOptions, SourceSummary
+from classmark.formats.tables.names import is_known
+from classmark.values.arrays import offsets_of
+from classmark.values.document import Batch, Cell, Document
+from classmark.values.strings import Strings
+
+if TYPE_CHECKING:
+    from classmark.formats.tables.attributes import Attribute
+
+_SOURCE = "the input"
+_FORMS = "a string, a Document, a (text, labels) pair, an (attributes, labels) pair or a dict"
+
+
+def is_frame(value: Any) -> bool:
+    """Whether this is a pandas, Polars or Arrow table, found without importing any of them."""
+    kinds = {kind.__name__ for kind in type(value).__mro__}
+    return "LazyFrame" in kinds or (
+        hasattr(type(value), "__arrow_c_stream__") and not kinds & {"Series", "ChunkedArray"}
+    )
+
+
+def batches_of(documents: Any, options: ReadOptions) -> Iterator[Batch]:
+    if isinstance(documents, str | Document | Mapping):
+        documents = [documents]
+    elif hasattr(documents, "to_pylist"):
+        documents = documents.to_pylist()
+    if isinstance(documents, bytes) or not isinstance(documents, Iterable):
+        raise InputError(
+            f"Documents cannot be {type(documents).__name__}. Pass a corpus from classmark.read, "
+            f"a table, or a list in which each item is {_FORMS}."
+        )
+    return _Items(options).batches(documents)
+
+
+def _groups(items: Iterable[Any]) -> Iterator[list[Any]]:
+    """Lists of some megabytes each, so that a generator of long texts is never held whole."""
+    group, size = [], 0
+    for item in items:
+        group.append(item)
+        text = item[0] if type(item) is tuple and item else item
+        if type(text) is not str:
+            text = text.get("text") if isinstance(text, dict) else getattr(text, "text", None)
+        size += 80 + (len(text) if type(text) is str else 400)
+        if size > 2 * limits.BLOCK_BYTES or isinstance(item, Batch):
+            yield group
+            group, size = [], 0
+    if group:
+        yield group
+
+
+class _Items:
+    def __init__(self, options: ReadOptions) -> None:
+        self._options = options
+        self._seen = 0
+        self._attributes: dict[str, Attribute] = {}
+        self._dicts: Any = None
+
+    def batches(self, items: Iterable[Any]) -> Iterator[Batch]:
+        for group in _groups(items):
+            ready = [group.pop()] if isinstance(group[-1], Batch) else []
+            if group:
+                yield self._batch(group)
+            yield from ready
+            self._seen += len(group)
+
+    def _batch(self, items: list[Any]) -> Batch:
+        kinds, blank = set(map(type, items)), Strings.blank(len(items))
+        if kinds == {str}:
+            return Batch(blank, blank, Strings.of(items), Strings.blank(0), blank.offsets)
+        if (
+            kinds <= {tuple, list}
+            and set(map(len, items)) == {2}
+            and not self._options.feature_columns
+        ):
+            texts, labels = zip(*items, strict=True)
+            if set(map(type, texts)) == {str}:
+                return Batch(blank, blank, Strings.of(texts), *self._label_lists(labels))
+        if all(issubclass(kind, Mapping) for kind in kinds):
+            return self._table(items, self._seen)
+        return Batch.of([self._document(item, at) for at, item in enumerate(items, self._seen)])
+
+    def _label_lists(self, cells: tuple[Any, ...]) -> tuple[Strings, Any]:
+        kinds = set(map(type, cells))
+        if kinds == {str} or kinds == {int}:
+            known = {cell: self._labels(cell, 0) for cell in set(cells)}
+            lists = [known[cell] for cell in cells]
+        elif kinds <= {list, tuple} and _are_clean(cells):
+            lists = list(cells)
+        else:
+            lists = [self._labels(cell, at) for at, cell in enumerate(cells, self._seen)]
+        return Strings.of(chain.from_iterable(lists)), offsets_of(list(map(len, lists)))
+
+    def _labels(self, cell: Any, at: int) -> tuple[str, ...]:
+        try:
+            return clean_labels(label_texts(cell))
+        except ValueError as error:
+            raise InputError(f"Document {at + 1}: {error}") from None
+
+    def _table(self, records: list[Mapping[Any, Any]], first: int) -> Batch:
+        """Dicts are a table's rows. With none of the usual keys they are attributes."""
+        from classmark.formats.tables.convert import Converter
+        from classmark.formats.tables.json_records import Keys
+
+        if self._dicts is None:
+            options = self._options
+            if options.label_separator is None:
+                options = replace(options, label_separator="")
+            usual = any(is_known(str(name), options) for record in records for name in record)
+            cells = (cell for record in records for cell in record.values())
+            if not usual and not any(
+                isinstance(cell, str) and cell.count(" ") > 2 for cell in cells
+            ):
+                options = replace(options, tables=True)
+            self._dicts = (
+                Keys(),
+                Converter(options, SourceSummary(_SOURCE, "dicts"), self._attributes),
+            )
+        keys, converter = self._dicts
+        batch: Batch = converter.batch(
+            keys.block(records, range(first + 1, first + 1 + len(records)))
+        )
+        return batch
+
+    def _document(self, item: Any, at: int) -> Document:
+        if isinstance(item, Document):
+            if not isinstance(item.text, str) or not isinstance(item.title, str):
+                raise InputError(f"Document {at + 1}: its text and title must be strings.")
+            return replace(
+                item, labels=self._labels(item.labels, at), id=cell_text(item.id) or None
+            )
+        if isinstance(item, Mapping):
+            return next(iter(self._table([item], at)))
+        content, labels = item, None
+        row = isinstance(item, tuple | list | np.ndarray)
+        if row and len(item) == 2 and not self._is_row(item):
+            content, labels = item
+        found = self._labels(labels, at)
+        if isinstance(content, str):
+            return Document(content, found)
+        if isinstance(content, Document):
+            return replace(self._document(content, at), labels=found)
+        if isinstance(content, Mapping):
+            if any(str(name).lower() in ("text", "title") for name in content):
+                return replace(self._document(content, at), labels=found)
+            return Document(labels=found, attributes={str(k): _cell(v) for k, v in content.items()})
+        if isinstance(content, tuple | list | np.ndarray) and (
+            content is not item or self._is_row(item)
+        ):
+            names = self._options.feature_columns or tuple(map(str, range(len(content))))
+            if len(names) != len(content):
+                raise InputError(
+                    f"Document {at + 1} has {len(content)} values for {len(names)} columns."
+                )
+            return Document(
+                labels=found, attributes=dict(zip(names, map(_cell, content), strict=True))
+            )
+        if not isinstance(content, Iterable) and not cell_text(content):
+            return Document("", found)  # None or NaN, as a data frame holds a missing text.
+        raise InputError(f"Document {at + 1} is {repr(item)[:60]}. Each must be {_FORMS}.")
+
+    def _is_row(self, item: Any) -> bool:
+        """Whether a sequence is attributes alone, and not a pair with labels."""
+        if not len(item) or any(
+            isinstance(cell, Iterable) and not isinstance(cell, str) for cell in item
+        ):
+            return False
+        if self._options.feature_columns or self._options.tables:
+            return True
+        if len(item) == 2:
+            return isinstance(item[0], numbers.Number) and cell_text(item[0]) != ""
+        return not any(isinstance(cell, str) and cell.count(" ") > 2 for cell in item)
+
+
+def _are_clean(lists: tuple[Any, ...]) -> bool:
+    try:
+        names = set(chain.from_iterable(lists))
+    except TypeError:
+        return False
+    clean = all(type(name) is str and name and name == clean_label(name) for name in names)
+    return clean and sum(map(len, map(set, lists))) == sum(map(len, lists))
+
+
+def _cell(value: Any) -> Cell:
+    if isinstance(value, numbers.Real) and not isinstance(value, bool):
+        return None if value != value else float(value)
+    return clean_label(cell_text(value)) or None

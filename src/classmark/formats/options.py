@@ -1,0 +1,104 @@
+"""How to read a corpus, and what a pass over it found."""
+
+from __future__ import annotations
+
+import codecs
+from dataclasses import dataclass, field, fields, replace
+from typing import Any
+
+from classmark.base.errors import SettingError, did_you_mean
+
+FORMATS = (
+    *("csv", "tsv", "jsonl", "json", "parquet", "xlsx", "annif"),
+    *("pubmed", "medline", "smart", "ris", "fasttext", "text", "lines"),
+)
+TARGETS = ("descriptors", "major", "pairs", "headings")
+_LISTS = ("text_columns", "feature_columns", "categorical_columns")
+
+
+@dataclass(frozen=True, slots=True)
+class ReadOptions:
+    """None and the empty tuple mean: work it out from the file."""
+
+    text_columns: tuple[str, ...] = ()
+    label_column: str | None = None
+    id_column: str | None = None
+    #: The empty string says that a cell is one label, however much it looks like a list.
+    label_separator: str | None = None
+    encoding: str | None = None
+    input_format: str | None = None
+    target: str = "descriptors"
+    feature_columns: tuple[str, ...] = ()
+    categorical_columns: tuple[str, ...] = ()
+    #: Every column but the id and the label is an attribute.
+    tables: bool = False
+    #: Yield PubMed's records as they stand, with no revision or deletion applied.
+    every_record: bool = False
+    #: Leave a table's label cells unread, so that they cannot stop a prediction.
+    ignore_labels: bool = False
+    decimal: str | None = None
+    sheet: str | None = None
+
+    def __post_init__(self) -> None:
+        for name in _LISTS:
+            given = getattr(self, name) or ()
+            names = (given,) if isinstance(given, str | int) else given
+            object.__setattr__(self, name, tuple(map(str, names)))
+        _choose("input format", self.input_format, FORMATS)
+        _choose("target", self.target, TARGETS)
+        _choose("decimal mark", self.decimal, (".", ","))
+        try:
+            "".encode(self.encoding or "utf-8")
+        except (LookupError, ValueError):
+            raise SettingError(
+                f"Unknown encoding '{self.encoding}'. Usual ones are utf-8, cp1252 and utf-16."
+            ) from None
+
+    def changed(self, **changes: Any) -> ReadOptions:
+        known = [option.name for option in fields(self)]
+        for plural in _LISTS:
+            if (single := changes.pop(plural[:-1], None)) is not None:
+                changes[plural] = single
+        for name in changes:
+            if name not in known:
+                raise SettingError(f"Unknown reading option '{name}'.{did_you_mean(name, known)}")
+        return replace(self, **changes)
+
+    @property
+    def utf8(self) -> bool:
+        return codecs.lookup(self.encoding or "utf-8").name in ("utf-8", "utf-8-sig")
+
+
+def _choose(what: str, value: str | None, choices: tuple[str, ...]) -> None:
+    if value is not None and value not in choices:
+        listed = ", ".join(f"'{choice}'" for choice in choices)
+        raise SettingError(f"Unknown {what} '{value}'. Choose from {listed}.")
+
+
+@dataclass(slots=True)
+class SourceSummary:
+    """What one source held."""
+
+    source: str
+    format: str
+    records: int = 0
+    #: Every column of a table; empty for other formats.
+    columns: tuple[str, ...] = ()
+    #: The columns read for each role: "id", "title", "text", "labels", "features".
+    used: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    #: PubMed records left out because a later record replaces them, or withdraws them.
+    revised: int = 0
+    deleted: int = 0
+    #: Lines above a table's header.
+    skipped: int = 0
+
+    def __str__(self) -> str:
+        parts = [f"{self.records:,} record{'s' * (self.records != 1)} ({self.format})"]
+        parts += [f"{role} from {', '.join(names)}" for role, names in self.used.items()]
+        counts = {
+            "replaced by later versions": self.revised,
+            "deleted": self.deleted,
+            "skipped above the header": self.skipped,
+        }
+        parts += [f"{count:,} {what}" for what, count in counts.items() if count]
+        return f"{self.source}: {'; '.join(parts)}"

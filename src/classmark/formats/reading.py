@@ -1,0 +1,134 @@
+"""One pass over a corpus: sends each source to the reader of its format."""
+
+from __future__ import annotations
+
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import dataclass, replace
+from importlib import import_module
+from itertools import groupby
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from classmark.base.errors import InputError
+from classmark.base.progress import Advance
+from classmark.formats.detect import detect
+from classmark.formats.options import ReadOptions, SourceSummary
+from classmark.formats.records import folders
+from classmark.formats.records.batching import batched
+from classmark.formats.source import Pipe, Source
+from classmark.values.document import Batch
+
+if TYPE_CHECKING:
+    from classmark.formats.tables.arrow import Block
+    from classmark.formats.tables.attributes import Attribute
+
+# Readers by name, so that a format's libraries load only when a file needs them.
+_TABLES = {
+    "csv": "tables.delimited.read_csv",
+    "tsv": "tables.delimited.read_tsv",
+    "annif": "tables.delimited.read_annif",
+    "jsonl": "tables.json_records.read_jsonl",
+    "json": "tables.json_records.read_json",
+    "parquet": "tables.frames.read_parquet",
+    "table": "tables.frames.read_frame",
+    "xlsx": "tables.workbook.read_workbook",
+    "json folder": "tables.json_file.read_json_folder",
+}
+_RECORDS = {
+    "smart": "records.smart.read_smart",
+    "ris": "records.ris.read_ris",
+    "fasttext": "records.lines.read_fasttext",
+    "lines": "records.lines.read_lines",
+    "text": "records.lines.read_text",
+    "folder": "records.folders.read_folder",
+}
+_PUBMED = ("pubmed", "medline")
+
+
+@dataclass(frozen=True, slots=True)
+class Frame:
+    name: str
+    table: Any
+
+
+@dataclass(frozen=True, slots=True)
+class Piped:
+    name: str
+    pipe: Pipe
+
+
+Input = Path | Frame | Piped
+
+
+def _reader(name: str) -> Any:
+    module, _, function = name.rpartition(".")
+    return getattr(import_module(f"classmark.formats.{module}"), function)
+
+
+class Pass:
+    def __init__(self, inputs: Sequence[Input], options: ReadOptions) -> None:
+        self._options = options
+        self._sources: list[Any] = []
+        self.summaries: list[SourceSummary] = []
+        self._attributes: dict[str, Attribute] = {}
+        #: The bytes to read, where that is known.
+        self.size: int | None = 0
+        for given in inputs:
+            self._add(given)
+
+    def _add(self, given: Input) -> None:
+        source: Frame | Source
+        if isinstance(given, Frame):
+            source, kind, self.size = given, "table", None
+        elif isinstance(given, Path) and given.is_dir():
+            source = Source(str(given), given, self._options)
+            kind, files = folders.survey(source)
+            for file in files:
+                self._add(file)
+            if files:
+                return
+            self.size = None
+        else:
+            try:
+                path = given if isinstance(given, Path) else given.pipe.copy()
+                source = Source(str(given) if path is given else given.name, path, self._options)
+                self.size = None if self.size is None else self.size + path.stat().st_size
+            except OSError as error:
+                name = error.filename or given.name
+                raise InputError(f"Cannot read {name}: {error.strerror}.") from None
+            kind = detect(source)
+        self._sources.append(source)
+        self.summaries.append(SourceSummary(source.name, kind))
+
+    def run(self, advance: Advance) -> Generator[tuple[Batch, Block | None]]:
+        sources = [
+            replace(s, advance=advance) if isinstance(s, Source) else s for s in self._sources
+        ]
+        parts = list(zip(sources, self.summaries, strict=True))
+        if citations := [part for part in parts if part[1].format in _PUBMED]:
+            pubmed = _reader("records.pubmed.PubMed")(citations, self._options)
+        for is_pubmed, group in groupby(parts, lambda part: part[1].format in _PUBMED):
+            if is_pubmed:
+                yield from ((batch, None) for batch in pubmed.read(len(list(group))))
+                continue
+            for source, summary in group:
+                for batch, block in self._read(source, summary):
+                    summary.records += len(batch)
+                    if len(batch):
+                        yield batch, block
+
+    def _read(self, source: Any, summary: SourceSummary) -> Iterator[tuple[Batch, Block | None]]:
+        if summary.format in _RECORDS:
+            records = _reader(_RECORDS[summary.format])(source)
+            yield from ((batch, None) for batch in batched(records, source.name))
+            return
+        from classmark.formats.tables.convert import Converter
+
+        # Annif's TSV has no header, so options that name columns are for the other sources.
+        headless = summary.format == "annif"
+        options = ReadOptions() if headless else self._options
+        converter = Converter(options, summary, self._attributes)
+        for block in _reader(_TABLES[summary.format])(source):
+            yield converter.batch(block), None if headless else block
+        if headless:
+            summary.columns, summary.used = (), {}

@@ -1,0 +1,1 @@
+"""Formats with fixed fields: the MEDLINE family, RIS, lines and folders."""

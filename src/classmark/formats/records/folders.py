@@ -1,0 +1,134 @@
+"""Folders: one for each class, Annif's texts with subject files, or corpus files side by side."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from classmark.base import progress
+from classmark.formats.cells import bare_uri, clean_labels
+from classmark.formats.detect import detect
+from classmark.formats.records.batching import Record
+from classmark.formats.source import Source
+from classmark.values.document import Document
+
+_CLUTTER = {"thumbs.db", "desktop.ini", "__macosx", "__pycache__"}
+_NOTES = ("readme", "license", "licence")
+_SUBJECT_SUFFIXES = (".tsv", ".key")
+_NOT_TEXT = {".pdf", ".doc", ".docx", ".xls", ".xlsx", ".png", ".jpg", ".jpeg", ".gif", ".zip"}
+
+
+def entries(folder: Source) -> tuple[list[Source], list[Source]]:
+    """The files and the folders inside, in order of name, without what systems leave there."""
+    files: list[Source] = []
+    folders: list[Source] = []
+    try:
+        found = sorted(os.scandir(folder.path), key=lambda entry: entry.name)
+    except OSError as error:
+        raise folder.error(None, f"cannot read this folder: {error.strerror}.") from None
+    for entry in found:
+        name = entry.name.lower()
+        if not (name in _CLUTTER or name.startswith((".", "~$")) or name.endswith(".md5")):
+            inner = replace(folder, name=entry.path, path=Path(entry.path))
+            (folders if entry.is_dir() else files).append(inner)
+    return files, folders
+
+
+def _is_note(file: Source) -> bool:
+    return file.path.stem.lower() in _NOTES
+
+
+def survey(folder: Source) -> tuple[str, list[Path]]:
+    """The folder's format, or the corpus files in it, which are then read one by one."""
+    files, folders = entries(folder)
+    files = [file for file in files if not _is_note(file)]
+    if folders:
+        inside = [file for inner in folders for file in entries(inner)[0] if not _is_note(file)]
+        # NLM's own layout, baseline/ and updatefiles/, names no classes.
+        if inside and all(
+            file.suffix == ".xml" and detect(file) == "pubmed" for file in inside[:3]
+        ):
+            return "", [file.path for file in files + inside]
+        if files:
+            raise folder.error(
+                None,
+                f"this folder holds both folders, such as '{folders[0].path.name}', and files, such "
+                f"as '{files[0].path.name}'. Move each file into the folder of its class, or name "
+                "the files to read.",
+            )
+        return "folder", []
+    if files and all(file.suffix == ".json" for file in files):
+        return "json folder", []
+    texts = [file for file in files if file.suffix == ".txt"]
+    if _subject_files(files) or (
+        len(texts) == len(files) and all(detect(f) == "text" for f in texts[:3])
+    ):
+        return "folder", []
+    return "", [file.path for file in files]
+
+
+def read_folder(folder: Source) -> Iterator[Record]:
+    files, classes = entries(folder)
+    if classes:
+        yield from _read_classes(classes)
+        return
+    subjects = _subject_files(files)
+    texts = [
+        file
+        for file in files
+        if file.suffix == ".txt" and (not _is_note(file) or _stem(file) in subjects)
+    ]
+    for file in texts:
+        labels = _subjects(subjects[_stem(file)]) if _stem(file) in subjects else ()
+        yield Document(file.text().strip(), labels, _stem(file)), 0
+    if others := len(files) - len(texts) - len(subjects):
+        progress.note(
+            f"{folder.name}: left out {others:,} files that are neither a .txt nor its subjects."
+        )
+
+
+def _stem(file: Source) -> str:
+    return file.path.name[: file.path.name.lower().rfind(file.suffix)]
+
+
+def _subject_files(files: list[Source]) -> dict[str, Source]:
+    texts = {_stem(file) for file in files if file.suffix == ".txt"}
+    # In order of name, so x.tsv wins over x.key, as it does in Annif.
+    return {_stem(f): f for f in files if f.suffix in _SUBJECT_SUFFIXES and _stem(f) in texts}
+
+
+def _subjects(file: Source) -> tuple[str, ...]:
+    return clean_labels(bare_uri(text.strip().split("\t")[0].strip()) for _, text in file.lines())
+
+
+def _files_under(folder: Source, above: frozenset[Path] = frozenset()) -> Iterator[Source]:
+    if (real := folder.path.resolve()) not in above:
+        files, folders = entries(folder)
+        yield from files
+        for inner in folders:
+            yield from _files_under(inner, above | {real})
+
+
+def _read_classes(classes: list[Source]) -> Iterator[Record]:
+    """The same name and text in several folders is one document with several labels."""
+    by_name: dict[str, list[tuple[str, Source]]] = {}
+    for folder in classes:
+        files, inner = entries(folder)
+        if inner and not files and folder.path.name.lower() in ("train", "training", "test"):
+            raise folder.error(
+                None, "this holds the class folders. Name it, not the folder above it."
+            )
+        for file in _files_under(folder):
+            if file.suffix in _NOT_TEXT:
+                raise file.error(None, "this kind of file is not read. Export its text first.")
+            name = file.path.relative_to(folder.path).as_posix()
+            by_name.setdefault(name, []).append((folder.path.name, file))
+    for name, copies in by_name.items():
+        # Classes often number their files alike, so a shared name alone proves nothing.
+        by_text: dict[str, list[str]] = {}
+        for label, file in copies:
+            by_text.setdefault(file.text().strip(), []).append(label)
+        for text, labels in by_text.items():
+            yield Document(text, clean_labels(labels), f"{labels[0]}/{name}"), 0

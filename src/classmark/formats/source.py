@@ -1,0 +1,171 @@
+"""A file as blocks of bytes: unpacked, in UTF-8, and cut where records end."""
+
+from __future__ import annotations
+
+import codecs
+import io
+import lzma
+import shutil
+import sys
+import tempfile
+import weakref
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from classmark.base.errors import InputError
+from classmark.base.progress import Advance
+from classmark.formats import limits
+from classmark.formats.options import ReadOptions
+
+PACKED_SUFFIXES = (".gz", ".gzip", ".bz2", ".xz")
+HEAD_BYTES = 1 << 16
+
+
+class Pipe:
+    """Input that can be read only once, copied to a private temporary file on first use."""
+
+    def __init__(self, path: Path | None) -> None:
+        self._path = path
+        self._copy: Path | None = None
+
+    def copy(self) -> Path:
+        if self._copy is None:
+            handle, name = tempfile.mkstemp(prefix="classmark-")
+            weakref.finalize(self, Path(name).unlink, missing_ok=True)
+            with open(handle, "wb") as copy:
+                if self._path is None:
+                    shutil.copyfileobj(sys.stdin.buffer, copy)
+                else:
+                    with self._path.open("rb") as stream:
+                        shutil.copyfileobj(stream, copy)
+            self._copy = Path(name)
+        return self._copy
+
+
+def last_line_end(data: bytes) -> int:
+    return data.rfind(b"\n") + 1
+
+
+def count_lines(data: bytes) -> int:
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """A file, its name in messages, and where to report the bytes read from it."""
+
+    name: str
+    path: Path
+    options: ReadOptions
+    advance: Advance = lambda _: None
+
+    @property
+    def suffix(self) -> str:
+        """The extension in lower case, under that of any compression."""
+        name = Path(self.name.lower())
+        return (Path(name.stem) if name.suffix in PACKED_SUFFIXES else name).suffix
+
+    def quiet(self) -> Source:
+        return replace(self, advance=lambda _: None)
+
+    def error(self, line: int | None, message: str) -> InputError:
+        return InputError.at(self.name, line, message)
+
+    def raw(self, size: int | None = None) -> Iterator[bytes]:
+        """The unpacked bytes."""
+        packed = unpacked = 0
+        try:
+            with self.path.open("rb") as file:
+                stream, failures = _unpacking(file)
+                try:
+                    while data := stream.read(size or limits.BLOCK_BYTES):
+                        self.advance(file.tell() - packed)
+                        packed, unpacked = file.tell(), unpacked + len(data)
+                        limits.check_unpacked(self.name, packed, unpacked)
+                        yield data
+                except failures as error:
+                    message = f"the file is damaged or cut short ({error}). Copy it again."
+                    raise self.error(None, message) from None
+        except OSError as error:
+            raise InputError(f"Cannot read {self.name}: {error.strerror or error}.") from None
+
+    def utf8(self, size: int | None = None) -> Iterator[bytes]:
+        """The text as UTF-8 with no byte order mark, and with every line end a line feed."""
+        blocks = self.raw(size) if self.options.utf8 else self._recoded(size)
+        start, after_return = True, False
+        for data in blocks:
+            if start:
+                data, start = data.removeprefix(codecs.BOM_UTF8), False
+            if after_return:
+                data = data.removeprefix(b"\n")
+            after_return = data.endswith(b"\r")
+            yield data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
+
+    def _recoded(self, size: int | None) -> Iterator[bytes]:
+        try:
+            for text in codecs.iterdecode(self.raw(size), self.options.encoding or "utf-8"):
+                yield text.encode()
+        except UnicodeError:
+            raise self.undecodable(None) from None
+
+    def head(self) -> str:
+        """The first lines, to tell formats apart. Bad bytes are reported by the real reading."""
+        return next(self.quiet().utf8(HEAD_BYTES), b"").decode("utf-8", "replace")
+
+    def blocks(
+        self, cut: Callable[[bytes], int] = last_line_end, size: int | None = None
+    ) -> Iterator[tuple[bytes, int]]:
+        """Whole records, and the line on which they start. `cut` finds where the last one ends."""
+        line, rest, stream = 1, b"", self.utf8(size)
+        following = next(stream, None)
+        while following is not None:
+            data, following = rest + following, next(stream, None)
+            end = len(data) if following is None else cut(data)
+            block, rest = data[:end], data[end:]
+            if len(rest) > limits.RECORD_BYTES:
+                raise limits.too_long(self.name, line + count_lines(block))
+            if block:
+                yield block, line
+                line += count_lines(block)
+
+    def decode(self, block: bytes, line: int) -> str:
+        try:
+            return block.decode()
+        except UnicodeDecodeError as error:
+            raise self.undecodable(line + block.count(b"\n", 0, error.start)) from None
+
+    def lines(self) -> Iterator[tuple[int, str]]:
+        for block, first in self.blocks():
+            yield from enumerate(self.decode(block, first).removesuffix("\n").split("\n"), first)
+
+    def text(self) -> str:
+        """The whole file, which is one record."""
+        return "".join(self.decode(*block) for block in self.blocks(cut=lambda _: 0))
+
+    def undecodable(self, line: int | None) -> InputError:
+        return self.error(
+            line,
+            f"this is not {self.options.encoding or 'UTF-8'} text. Name the file's encoding with "
+            "--encoding (cp1252 for Excel's older CSV, utf-16 for its Unicode text), "
+            "or save it as UTF-8.",
+        )
+
+
+def _unpacking(file: io.BufferedReader) -> tuple[IO[bytes] | Any, tuple[type[Exception], ...]]:
+    """The stream to read, and the errors by which it reports damage."""
+    magic = file.peek(10)
+    if magic.startswith(b"\x1f\x8b"):
+        from isal import igzip, isal_zlib
+
+        return igzip.GzipFile(fileobj=file), (EOFError, OSError, isal_zlib.error)
+    if magic.startswith(b"BZh") and magic[4:10] == b"1AY&SY":
+        import bz2
+
+        return bz2.BZ2File(file), (EOFError, OSError)
+    if magic.startswith(b"\xfd7zXZ\0"):
+        return lzma.LZMAFile(file), (EOFError, lzma.LZMAError)
+    return file, ()

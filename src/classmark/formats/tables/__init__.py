@@ -1,0 +1,1 @@
+"""Formats with named columns. Each reader yields blocks of cells; `convert` makes batches."""

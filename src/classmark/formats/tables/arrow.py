@@ -1,0 +1,138 @@
+"""Between Arrow's arrays and ours, through buffers.
+
+`pa.array`, `pa.scalar` and `to_numpy` import pandas where it is installed, which alone takes
+longer than a whole `predict`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from classmark.base.pool import thread_count
+from classmark.formats.cells import cell_text
+from classmark.values.arrays import Array
+from classmark.values.strings import Strings
+
+Column = Any
+TEXT = pa.large_string()
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    """Rows of a table. A column is an Arrow array, or a list where its cells are of mixed types."""
+
+    names: list[str]
+    columns: list[Column]
+    lines: Array
+    #: Lines above the header, and the separator of a delimited file.
+    skipped: int = 0
+    delimiter: str = ""
+
+    @classmethod
+    def of(cls, table: pa.Table, lines: Array) -> Block:
+        while any(pa.types.is_struct(field.type) for field in table.schema):
+            table = table.flatten()
+        return cls(table.column_names, [whole(column) for column in table.columns], lines)
+
+    def column(self, name: str) -> Column:
+        return self.columns[self.names.index(name)]
+
+
+def all_cores() -> bool:
+    """Arrow has one pool for the process, so it is used only when every core is allowed."""
+    return bool(1 < pa.cpu_count() <= thread_count())
+
+
+def whole(column: pa.ChunkedArray) -> pa.Array:
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+
+
+def is_text(column: Column) -> bool:
+    return not isinstance(column, list) and str(column.type) in (
+        "string",
+        "large_string",
+        "string_view",
+    )
+
+
+def is_list(column: Column) -> bool:
+    return not isinstance(column, list) and "list" in str(column.type).partition("<")[0]
+
+
+def values_of(column: Column) -> list[Any]:
+    return column if isinstance(column, list) else column.to_pylist()
+
+
+def to_arrow(strings: Strings) -> pa.Array:
+    buffers = [None, pa.py_buffer(strings.offsets), pa.py_buffer(strings.data)]
+    return pa.Array.from_buffers(TEXT, len(strings), buffers)
+
+
+def text_array(strings: Iterable[str]) -> pa.Array:
+    return to_arrow(Strings.of(strings))
+
+
+def integers(values: Array) -> pa.Array:
+    buffer = pa.py_buffer(np.ascontiguousarray(values, np.int64))
+    return pa.Array.from_buffers(pa.int64(), len(values), [None, buffer])
+
+
+def to_numpy(array: pa.Array, dtype: type[np.generic], missing: float = 0) -> Array:
+    if len(array) == array.null_count:
+        return np.full(len(array), missing, dtype)
+    array = array.cast(pa.from_numpy_dtype(dtype), safe=False)
+    values = np.frombuffer(array.buffers()[1], dtype, array.offset + len(array))[array.offset :]
+    if array.null_count:
+        return np.where(to_numpy(array.is_valid(), np.uint8), values, dtype(missing))
+    return values
+
+
+def to_strings(column: Column) -> Strings:
+    """Any column as text, with "" for a missing cell."""
+    if isinstance(column, list):
+        return Strings.of(map(cell_text, column))
+    if len(column) == column.null_count:
+        return Strings.blank(len(column))
+    if pa.types.is_dictionary(column.type):
+        return to_strings(column.dictionary_decode())
+    kind = column.type
+    if pa.types.is_float32(kind):
+        return to_strings(list(to_numpy(column, np.float32, np.nan)))
+    if not (
+        is_text(column) or pa.types.is_integer(kind) or "binary" in str(kind).partition("<")[0]
+    ):
+        return to_strings(column.to_pylist())
+    column = column.cast(TEXT)
+    if column.null_count:
+        column = column.fill_null(text_array([""])[0])
+    _, offsets, data = column.buffers()
+    stop = column.offset + len(column) + 1
+    return Strings(
+        np.frombuffer(data or b"", np.uint8),
+        np.frombuffer(offsets, np.int64, stop)[column.offset :],
+    )
+
+
+def take(strings: Strings, rows: Array) -> Strings:
+    return to_strings(to_arrow(strings).take(integers(rows)))
+
+
+def distinct(strings: Strings) -> tuple[Strings, Array]:
+    """The different strings in order of appearance, and each string's place among them."""
+    encoded = to_arrow(strings).dictionary_encode()
+    return to_strings(encoded.dictionary), to_numpy(encoded.indices, np.int64)
+
+
+def is_utf8(data: bytes) -> bool:
+    try:
+        to_arrow(Strings(np.frombuffer(data, np.uint8), np.array([0, len(data)]))).validate(
+            full=True
+        )
+    except pa.ArrowInvalid:
+        return False
+    return True

@@ -1,0 +1,119 @@
+"""A table's feature columns as numbers or categories."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+
+import numpy as np
+import pyarrow as pa
+
+from classmark.formats.cells import clean_label
+from classmark.formats.tables import arrow
+from classmark.formats.tables.arrow import Column
+from classmark.formats.tables.labels import Blame
+from classmark.values.arrays import Array
+from classmark.values.strings import Strings
+
+_MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "–", "—", "."}
+
+
+def _number_pattern(point: str, group: str) -> Callable[[str], re.Match[str] | None]:
+    whole = rf"(\d+|[1-9]\d{{0,2}}([{group} '’\xa0\u202f]\d{{3}})+)"
+    pattern = rf"[-+−]?({whole}([{point}]\d*)?|[{point}]\d+)([eE][-+]?\d+)?"
+    return re.compile(pattern, re.ASCII).fullmatch
+
+
+_NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
+
+
+def _is_number(cell: str) -> bool:
+    return any(matches(cell) for matches in _NUMBER.values())
+
+
+def _is_numeric_type(column: Column) -> bool:
+    kinds = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal)
+    return not isinstance(column, list) and any(kind(column.type) for kind in kinds)
+
+
+def is_free_text(column: Column) -> bool:
+    """Whether cells read as sentences rather than as numbers or short categories."""
+    if _is_numeric_type(column):
+        return False
+    strings = arrow.to_strings(column)
+    cells = [cell for cell in arrow.distinct(strings)[0] if cell.strip()]
+    wordy = [cell for cell in cells if not _is_number(cell.strip())]
+    if not wordy:
+        return False
+    words = sum(len(cell.split()) for cell in wordy) / len(wordy)
+    size = sum(len(cell.encode()) for cell in wordy) / len(wordy)
+    repeats = len(wordy) <= 0.7 * np.count_nonzero(strings.lengths)
+    return size > 60 or words > 6 or (not repeats and (words >= 2 or size > 20 or len(wordy) > 30))
+
+
+class Attribute:
+    """One feature column. Its first cells settle its kind and decimal mark for all later ones."""
+
+    def __init__(self, name: str, categorical: bool, decimal: str | None) -> None:
+        self._name = name
+        self._numeric: bool | None = False if categorical else None
+        self._decimal = decimal
+
+    def read(self, column: Column, delimiter: str, blame: Blame) -> Array | Strings:
+        if self._numeric is not False and _is_numeric_type(column):
+            self._numeric = True
+            return self._finite(arrow.to_numpy(column, np.float64, np.nan), blame)
+        names, codes = arrow.distinct(arrow.to_strings(column))
+        cells = [clean_label(cell) for cell in names]
+        present = np.array([cell.lower() not in _MISSING for cell in cells], bool)
+        if self._numeric is False:
+            return arrow.take(Strings.of(cells), codes)
+        stray = present & ~np.array([_is_number(cell) for cell in cells], bool)
+        if self._numeric is None:
+            strays, filled = stray[codes].sum(), present[codes].sum()
+            # A few words among numbers are mistakes; many, as in 2, 3, 4, 5more, are categories.
+            self._numeric = bool(strays * 10 <= filled or (strays == 1 and filled > 2))
+            if not self._numeric:
+                return arrow.take(Strings.of(cells), codes)
+
+        def refuse(cell: str, problem: str) -> Exception:
+            row = int(np.argmax(codes == cells.index(cell)))
+            return blame(row, f"'{cell[:40]}' in column '{self._name}' {problem}")
+
+        if stray.any():
+            raise refuse(
+                cells[int(stray.argmax())],
+                "is not a number, as the column's other cells are. Mend it, leave it empty, "
+                f"or pass --categorical-column '{self._name}'.",
+            )
+        values = np.full(len(cells), np.nan)
+        numbers = [cell for cell, filled in zip(cells, present, strict=True) if filled]
+        values[present] = self._parse(numbers, delimiter, refuse)
+        return self._finite(values[codes], blame)
+
+    def _parse(
+        self, cells: list[str], delimiter: str, refuse: Callable[[str, str], Exception]
+    ) -> list[float]:
+        marked = [cell for cell in cells if "." in cell or "," in cell]
+        if marked and self._decimal is None:
+            fits = ([mark for mark in _NUMBER if _NUMBER[mark](cell)] for cell in marked)
+            self._decimal = next((marks[0] for marks in fits if len(marks) == 1), None)
+        if marked and self._decimal is None:
+            # Only cells such as 1,234 or 1.234. Semicolons go with decimal commas.
+            usual = "," if delimiter == ";" else "."
+            if odd := next((cell for cell in marked if usual not in cell), None):
+                raise refuse(
+                    odd, "could be thousands or a fraction. Pass --decimal . or --decimal ,"
+                )
+            self._decimal = usual
+        mark = self._decimal or "."
+        if odd := next((cell for cell in marked if not _NUMBER[mark](cell)), None):
+            raise refuse(odd, f"does not have the column's decimal mark, '{mark}'. Mend it.")
+        plain = str.maketrans(dict.fromkeys(",. '’\xa0\u202f", "") | {mark: ".", "−": "-"})
+        return [float(cell.translate(plain)) for cell in cells]
+
+    def _finite(self, values: Array, blame: Blame) -> Array:
+        if (infinite := np.isinf(values)).any():
+            message = f"column '{self._name}' holds an infinite number. Mend it, or leave it empty."
+            raise blame(int(infinite.argmax()), message)
+        return values

@@ -1,0 +1,202 @@
+"""CSV, TSV and Annif's TSV. Arrow reads well-formed blocks, and `csv` reads or explains the rest."""
+
+from __future__ import annotations
+
+import csv
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from classmark.formats import limits
+from classmark.formats.source import Source
+from classmark.formats.tables import arrow
+from classmark.formats.tables.arrow import Block
+from classmark.formats.tables.header import NO_DELIMITER, find_dialect
+from classmark.values.arrays import Array
+
+_QUOTE, _NEWLINE = ord('"'), ord("\n")
+_HEAD_BYTES = 1 << 20
+
+
+def read_csv(source: Source, usual: str = ",") -> Iterator[Block]:
+    # The module has only this process-wide setting, and its default refuses a long text.
+    csv.field_size_limit(max(csv.field_size_limit(), 2 * limits.RECORD_BYTES))
+    head = next(source.quiet().blocks(size=_HEAD_BYTES), (b"", 1))[0]
+    delimiter, names, header_line, skipped = find_dialect(
+        source.decode(head, 1), source.options, usual
+    )
+    if not names:
+        return
+    table = _Table(source, names, delimiter)
+    rest, line = b"", header_line + 1
+    for data, first in chain(source.blocks(), [(b"", 0)]):
+        if 0 < first <= header_line:
+            data = b"".join(data.split(b"\n", header_line - first + 1)[header_line - first + 1 :])
+        last, data = not first, rest + data
+        if data:
+            block, rest, line = table.parse(data, line, last)
+            if len(rest) > limits.RECORD_BYTES:
+                raise limits.too_long(source.name, line)
+            yield replace(block, skipped=skipped, delimiter=delimiter)
+        elif last and line == header_line + 1:
+            yield _from_rows(names, [], [])
+
+
+def read_tsv(source: Source) -> Iterator[Block]:
+    return read_csv(source, "\t")
+
+
+def read_annif(source: Source) -> Iterator[Block]:
+    """Text, a tab and URIs, with no header and no quoting."""
+    names = ["text", "subject_uris"]
+    for data, line in source.blocks():
+        ends = _line_ends(np.frombuffer(data, np.uint8))
+        block = _with_arrow(data, names, "\t", False, line + np.arange(len(ends)))
+        if block is None:
+            rows = [
+                (*text.split("\t", 1), "")[:2] for text in source.decode(data, line).split("\n")
+            ]
+            block = _from_rows(
+                names, [list(row) for row in rows], list(range(line, line + len(rows)))
+            )
+        yield block
+
+
+class _Table:
+    def __init__(self, source: Source, names: list[str], delimiter: str) -> None:
+        self._source = source
+        self._names = names
+        self._delimiter = delimiter
+        # Many writers of TSV never quote, so that a quote may be ordinary text.
+        self._lax = delimiter in ("\t", NO_DELIMITER)
+
+    def parse(self, data: bytes, line: int, last: bool) -> tuple[Block, bytes, int]:
+        """The whole records in `data`, what is left of it, and the line on which that starts."""
+        return (None if last else self._quickly(data, line)) or self._slowly(data, line, last)
+
+    def _quickly(self, data: bytes, line: int) -> tuple[Block, bytes, int] | None:
+        codes = np.frombuffer(data, np.uint8)
+        ends = _line_ends(codes)
+        quotes = np.flatnonzero(codes == _QUOTE)
+        # Arrow forgives a stray quote by merging records, so it sees only strict quoting.
+        edges = [ord(self._delimiter), _NEWLINE, _QUOTE]
+        opening, closing = quotes[::2], quotes[1::2]
+        beside = np.concatenate([opening[opening > 0] - 1, closing[closing < len(codes) - 1] + 1])
+        if not np.isin(codes[beside], edges).all():
+            return None
+        closed = np.flatnonzero(np.searchsorted(quotes, ends) % 2 == 0)
+        if not len(closed):
+            return None
+        stop, used = int(ends[closed[-1]]) + 1, int(closed[-1]) + 1
+        if self._lax and data.count(b"\t", 0, stop if used > len(closed) else 0) > len(closed) * (
+            len(self._names) - 1
+        ):
+            return None
+        starts = line + np.concatenate([[0], closed[:-1] + 1])
+        block = _with_arrow(data[:stop], self._names, self._delimiter, len(quotes) > 0, starts)
+        return block and (block, data[stop:], line + used)
+
+    def _slowly(self, data: bytes, line: int, last: bool) -> tuple[Block, bytes, int]:
+        lines = [
+            text + "\n" for text in self._source.decode(data, line).removesuffix("\n").split("\n")
+        ]
+        rows, starts, at, width = [], [], 0, len(self._names)
+        while at < len(lines):
+            row, used = self._record(lines, at, line, last)
+            if not used:
+                break
+            if "".join(row[width:]).strip():
+                raise self._source.error(
+                    line + at,
+                    f"this row has {len(row)} cells and the header has {width}. "
+                    f"Put quotes around any cell that holds {self._delimiter!r}.",
+                )
+            rows.append(row[:width] + [""] * (width - len(row)))
+            starts.append(line + at)
+            at += used
+        return _from_rows(self._names, rows, starts), "".join(lines[at:]).encode(), line + at
+
+    def _record(self, lines: list[str], at: int, line: int, last: bool) -> tuple[list[str], int]:
+        """The record that starts at a line, and how many lines it takes: none if it runs on."""
+        plain = lines[at][:-1].split(self._delimiter)
+        if '"' not in lines[at]:
+            return plain, 1
+        following = (lines[index] for index in range(at, len(lines)))
+        padded = f'{self._delimiter} "' in lines[at] and len(plain) > 1 and not self._lax
+        reader = csv.reader(
+            following, delimiter=self._delimiter, strict=True, skipinitialspace=padded
+        )
+        complete = self._delimiter == "\t" and len(plain) == len(self._names)
+        try:
+            row = next(reader)
+        except csv.Error as error:
+            unclosed = "end of data" in str(error)
+            if unclosed and not last:
+                return [], 0
+            if self._lax or (
+                not unclosed and reader.line_num == 1 and len(plain) == len(self._names)
+            ):
+                return plain, 1
+            raise self._source.error(
+                line + at,
+                "a quote opens in this row and is not closed at the end of its cell. "
+                'Close it, and write a quote inside a quoted cell twice ("").',
+            ) from None
+        spanned = lines[at + 1 : at + reader.line_num]
+        if complete and spanned and all(text.count("\t") == len(plain) - 1 for text in spanned):
+            return plain, 1
+        return row, reader.line_num
+
+
+def _line_ends(codes: Array) -> Array:
+    ends = np.flatnonzero(codes == _NEWLINE)
+    return ends if codes[-1] == _NEWLINE else np.append(ends, len(codes))
+
+
+def _with_arrow(
+    data: bytes, names: list[str], delimiter: str, quoted: bool, lines: Array
+) -> Block | None:
+    places = [str(place) for place in range(len(names))]
+    threads = arrow.all_cores()
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.py_buffer(data),
+            pyarrow.csv.ReadOptions(
+                use_threads=threads,
+                block_size=limits.MIB if threads else len(data) + 1,
+                column_names=places,
+            ),
+            pyarrow.csv.ParseOptions(
+                delimiter=delimiter,
+                quote_char=quoted and '"',
+                newlines_in_values=quoted,
+                ignore_empty_lines=False,
+            ),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(places, arrow.TEXT)),
+        )
+    except pa.ArrowInvalid:
+        return None
+    if len(table) != len(lines):
+        return None
+    columns = [arrow.whole(column) for column in table.columns]
+    filled = np.zeros(len(lines), bool)
+    for column in columns:
+        strings = arrow.to_strings(column)
+        filled |= (strings.lengths > 0) & ~arrow.to_numpy(pc.utf8_is_space(column), np.uint8).view(
+            bool
+        )
+        if filled.all():
+            return Block(names, columns, lines)
+    rows = arrow.integers(np.flatnonzero(filled))
+    return Block(names, [column.take(rows) for column in columns], lines[filled])
+
+
+def _from_rows(names: list[str], rows: list[list[str]], lines: list[int]) -> Block:
+    filled = [at for at, row in enumerate(rows) if "".join(row).strip()]
+    columns = [arrow.text_array(rows[at][place] for at in filled) for place in range(len(names))]
+    return Block(names, columns, np.array([lines[at] for at in filled], np.int64))

@@ -1,0 +1,133 @@
+"""Finds which columns hold the id, title, text and labels."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from classmark.base.errors import InputError, did_you_mean
+from classmark.formats.cells import clean_label
+from classmark.formats.options import ReadOptions
+
+# Each role's names in tiers: a later tier counts only when no column has an earlier name.
+_ID = ("id", "documentid docid pmid", "identifier recordid ticketid articleid uid uuid issuekey")
+_TITLE = ("title", "headline articletitle documenttitle metadatatitle")
+_TEXT = (
+    "text",
+    "abstract abstracttext abstractnote body content contents description fulltext message",
+    "document sentence review reviewtext comment question utterance tweet query summary",
+)
+_LABELS = (
+    "labels label",
+    "subjecturis",
+    "category categories class classes target tags tag subjects topic topics intent "
+    "mesh meshterms meshheadings meshmajor",
+    "keywords headings descriptors sentiment classification",
+)
+_KNOWN = {*" ".join((*_ID, *_TITLE, *_TEXT, *_LABELS)).split(), "subject"}
+#: Beside these, as in mail and tickets, "subject" is a title and not a librarian's subject.
+_LETTERS = {"body", "message", "description", "content"}
+
+
+def key(name: str) -> str:
+    return re.sub(r"[\s_.\-\ufeff]+", "", clean_label(name).casefold())
+
+
+def is_known(name: str, options: ReadOptions) -> bool:
+    given = (*options.text_columns, *options.feature_columns, options.label_column)
+    return key(name) in _KNOWN or key(name) in {key(column) for column in given if column}
+
+
+def listed(columns: Sequence[str]) -> str:
+    shown = ", ".join(f"'{column[:40]}'" for column in columns[:40])
+    return shown + (f" and {len(columns) - 40:,} more" if len(columns) > 40 else "")
+
+
+@dataclass(frozen=True, slots=True)
+class Layout:
+    """The columns for each role."""
+
+    id: tuple[str, ...] = ()
+    title: tuple[str, ...] = ()
+    text: tuple[str, ...] = ()
+    labels: tuple[str, ...] = ()
+    features: tuple[str, ...] = ()
+
+    def roles(self) -> dict[str, tuple[str, ...]]:
+        return {role: names for role in self.__slots__ if (names := getattr(self, role))}
+
+
+class Columns:
+    """A table's column names, matched without regard to case, spaces or underscores."""
+
+    def __init__(self, names: Sequence[str], source: str) -> None:
+        self._keys = {name: key(name) for name in names}
+        self._source = source
+
+    def layout(self, options: ReadOptions) -> Layout:
+        """A layout with no title, text or features leaves the table's kind to its cells."""
+        identifier = self.named(options.id_column, "--id-column")
+        labels = self.named(options.label_column, "--label-column", options.ignore_labels)
+        text = self._all(options.text_columns, "--text-column")
+        features = self._all(options.feature_columns, "--feature-column")
+        taken = {*identifier, *labels, *text, *features}
+        identifier = identifier or self._usual(_ID, taken)[:1]
+        if not options.label_column:
+            labels = self._usual(_LABELS, taken)
+        title: tuple[str, ...] = ()
+        if text:
+            title = self._usual(_TITLE, set(self._keys) - set(text))[:1]
+            text = tuple(name for name in text if name not in title)
+        elif not (features or options.tables):
+            title, text = self._usual(_TITLE, taken)[:1], self._usual(_TEXT, taken)
+            subject = self._usual(("subject",), taken)
+            letter = any(self._keys[name] in _LETTERS for name in text)
+            if subject and not title and (labels or letter or options.label_column):
+                title = subject
+            elif subject and not labels:
+                labels = subject
+            if not title and self._usual(("summary",), {*taken, *text}):
+                title = self._usual(("summary",), taken)[:1]
+        if len(labels) > 1 and not options.ignore_labels:
+            message = f"{listed(labels)} could each hold the labels. Choose with --label-column."
+            raise InputError.at(self._source, None, message)
+        if options.tables and not features:
+            features = self.others({*identifier, *labels, *title, *text})
+        return Layout(identifier, title, text, labels, features)
+
+    def others(self, taken: set[str]) -> tuple[str, ...]:
+        # A column with no name is a data frame's row numbers, which would leak the file's order.
+        unnamed = re.compile(r"(unnamed:\d+|indexlevel\d+)?")
+        return tuple(
+            n for n, k in self._keys.items() if n not in taken and not unnamed.fullmatch(k)
+        )
+
+    def named(self, name: str | None, option: str, optional: bool = False) -> tuple[str, ...]:
+        if name is None:
+            return ()
+        name = str(name)
+        found = (
+            [name] if name in self._keys else [n for n, k in self._keys.items() if k == key(name)]
+        )
+        if not found and not optional:
+            raise self.error(
+                f"there is no column '{name}' for {option}.{did_you_mean(name, self._keys)}"
+            )
+        return tuple(found[:1])
+
+    def error(self, problem: str) -> InputError:
+        return InputError.at(
+            self._source, None, f"{problem} The columns are {listed(list(self._keys))}."
+        )
+
+    def _all(self, names: Sequence[str], option: str) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(column for name in names for column in self.named(name, option)))
+
+    def _usual(self, tiers: Sequence[str], taken: set[str]) -> tuple[str, ...]:
+        for tier in map(str.split, tiers):
+            found = [name for name, k in self._keys.items() if k in tier and name not in taken]
+            if found:
+                # In the tier's order, so that the order of the columns changes nothing.
+                return tuple(sorted(found, key=lambda name: tier.index(self._keys[name])))
+        return ()
