@@ -15,8 +15,9 @@ from typing import Any, TypedDict
 import numpy as np
 from xxhash import xxh3_64, xxh3_64_hexdigest, xxh3_64_intdigest
 
+from classmark.base.arrays import Array, offsets_of
 from classmark.base.errors import ModelError
-from classmark.values.arrays import Array, Bundle, offsets_of
+from classmark.values.arrays import Bundle
 
 BLOCK = 64 * 1024
 ALIGNMENT = 64
@@ -208,14 +209,16 @@ class MappedBundle(Bundle):
 def _allow_more_files(descriptor: int) -> None:
     """Raise the soft limit on open files as it comes near, since each map keeps one open.
 
-    The system gives out the lowest free descriptor, so the newest tells how many are in use.
+    The system gives out the lowest free descriptor, so a new one tells how many are in use.
     """
     if sys.platform != "win32":
         import resource
 
+        in_use = os.dup(descriptor)
+        os.close(in_use)
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-        if soft != resource.RLIM_INFINITY and descriptor + _SPARE_DESCRIPTORS > soft:
-            wanted = descriptor + 4 * _SPARE_DESCRIPTORS
+        if soft != resource.RLIM_INFINITY and in_use + _SPARE_DESCRIPTORS > soft:
+            wanted = in_use + 4 * _SPARE_DESCRIPTORS
             if hard != resource.RLIM_INFINITY:
                 wanted = min(wanted, hard)
             with suppress(ValueError, OSError):  # If it matters, the next open says so.

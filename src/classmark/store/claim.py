@@ -113,17 +113,23 @@ def _refusal(folder: Path, reason: str) -> ModelError:
 def _lock(folder: Path, timeout: float) -> BaseFileLock:
     from filelock import FileLock, Timeout  # Here, since readers need none and it loads asyncio.
 
-    folder.mkdir(parents=True, exist_ok=True)
     lock = FileLock(folder / LOCK)
-    with suppress(Timeout):
-        lock.acquire(timeout=0)
-        return lock
-    progress.note(f"Waiting for another writer to finish with {folder}.")
-    try:
-        lock.acquire(timeout=timeout)
-    except Timeout:
-        raise ModelError(
-            f"Another writer is still changing {folder} after {timeout:g} seconds, so this change "
-            "was not made. Try again when it has finished."
-        ) from None
+
+    def acquired(seconds: float) -> bool:
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            lock.acquire(timeout=seconds)
+        except Timeout:
+            return False
+        except FileNotFoundError:  # A first writer gave up, and removed the folder.
+            return acquired(seconds)
+        return True
+
+    if not acquired(0):
+        progress.note(f"Waiting for another writer to finish with {folder}.")
+        if not acquired(timeout):
+            raise ModelError(
+                f"Another writer is still changing {folder} after {timeout:g} seconds, so this "
+                "change was not made. Try again when it has finished."
+            )
     return lock
