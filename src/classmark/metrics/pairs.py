@@ -13,7 +13,8 @@ _ID_BITS = 32
 
 def packed(high: Array, low: Array) -> Array:
     """Each pair of numbers as one, which sorts as the pair does."""
-    return high.astype(np.int64) << _ID_BITS | low.astype(np.int64)
+    keys: Array = high.astype(np.int64) << _ID_BITS | low.astype(np.int64)
+    return keys
 
 
 def unpacked(keys: Array) -> tuple[Array, Array]:
@@ -23,7 +24,8 @@ def unpacked(keys: Array) -> tuple[Array, Array]:
 def places(lengths: Array) -> Array:
     """0, 1, 2... along each of several runs laid end to end."""
     offsets = offsets_of(lengths)
-    return np.arange(offsets[-1]) - np.repeat(offsets[:-1], lengths)
+    counted: Array = np.arange(offsets[-1]) - np.repeat(offsets[:-1], lengths)
+    return counted
 
 
 def joined(left: Array, row_numbers: Array, rows: Rows) -> tuple[Array, Array]:
