@@ -1,1 +1,55 @@
-"""classmark assigns labels to documents."""
+"""classmark assigns labels to documents.
+
+>>> import classmark
+>>> model = classmark.train([("China soccer", "sports"), ("China trade", "politics")])
+>>> model.predict(["soccer"])[0][0].label
+'sports'
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from classmark.base.errors import ClassmarkError, InputError, ModelError, SettingError
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from classmark.formats.corpus import Corpus as Corpus
+    from classmark.formats.corpus import read as read
+    from classmark.index.nearest import Nearest as Nearest
+    from classmark.index.nearest import nearest as nearest
+    from classmark.model.model import Model as Model
+    from classmark.model.model import load as load
+    from classmark.model.model import train as train
+    from classmark.model.results import Prediction as Prediction
+    from classmark.model.results import Suggestion as Suggestion
+    from classmark.values.document import Document as Document
+
+# Imported on first use, so that `classmark --help` loads neither Numba nor SciPy.
+_HOMES = {
+    "Corpus": "formats.corpus",
+    "read": "formats.corpus",
+    "Nearest": "index.nearest",
+    "nearest": "index.nearest",
+    "Model": "model.model",
+    "load": "model.model",
+    "train": "model.model",
+    "Prediction": "model.results",
+    "Suggestion": "model.results",
+    "Document": "values.document",
+}
+
+__all__ = ["ClassmarkError", "InputError", "ModelError", "SettingError"]
+__all__ += sorted(_HOMES)
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name == "sklearn":
+            return import_module("classmark.sklearn")
+        if name not in _HOMES:
+            raise AttributeError(f"module 'classmark' has no attribute '{name}'")
+        return getattr(import_module(f"classmark.{_HOMES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

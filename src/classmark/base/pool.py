@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
+from itertools import pairwise
 from typing import Any, TypeVar
 
 import numpy as np
@@ -68,6 +69,16 @@ def spans(count: int, most: int, least: int = 16) -> list[slice]:
     if count >= least * threads:
         pieces = -(-pieces // threads) * threads
     return [slice(count * i // pieces, count * (i + 1) // pieces) for i in range(pieces)]
+
+
+def spans_by_cost(running: NDArray[Any], most: int) -> list[slice]:
+    """Slices that cost about `most` at most. `running` is the cumulative cost, one more long."""
+    total = int(running[-1] - running[0])
+    if total < most // 64:
+        return [slice(0, len(running) - 1)]
+    shares = [running[0] + share.start for share in spans(total, most)]
+    edges = np.unique([0, *np.searchsorted(running, shares), len(running) - 1]).tolist()
+    return [slice(start, stop) for start, stop in pairwise(edges)]
 
 
 def zeros(size: int, dtype: type[np.generic]) -> NDArray[Any]:

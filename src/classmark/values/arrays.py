@@ -1,32 +1,12 @@
-"""Array types, and the bundle: the unit in which arrays are stored."""
+"""The bundle: the unit in which arrays are stored."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
 
-import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from classmark.base.arrays import Array, frozen, joined_offsets, offsets_of
 
-Array = NDArray[Any]
-
-
-def frozen(values: Any, dtype: DTypeLike = None) -> Array:
-    """A read-only, contiguous view. Kernels compile once for each type, flags included."""
-    view = np.ascontiguousarray(values, dtype).view()
-    view.flags.writeable = False
-    return view
-
-
-def offsets_of(lengths: Any) -> Array:
-    offsets = np.zeros(len(lengths) + 1, np.int64)
-    np.cumsum(lengths, out=offsets[1:])
-    return offsets
-
-
-def joined_offsets(parts: list[Array]) -> Array:
-    """The offsets of several ragged arrays laid end to end."""
-    return offsets_of(np.concatenate([np.diff(part) for part in parts] or [np.zeros(0, np.int64)]))
+__all__ = ["Array", "Bundle", "frozen", "joined_offsets", "offsets_of"]
 
 
 class Bundle:

@@ -67,6 +67,21 @@ class Batch:
             attributes = {name: cells[row] for name, cells in columns.items()}
             yield Document(text, tuple(labels[start:stop]), identifier or None, title, attributes)
 
+    @property
+    def label_counts(self) -> Array:
+        return np.diff(self.label_offsets)
+
+    def take(self, rows: Array) -> Batch:
+        from classmark.kernels.ragged import take_ranges  # Here, so that readers need no Numba.
+
+        labels, offsets = take_ranges(np.arange(len(self.labels)), self.label_offsets, rows)
+        ids, titles, texts = (strings.take(rows) for strings in (self.ids, self.titles, self.texts))
+        attributes = {name: column.take(rows) for name, column in self.attributes.items()}
+        lines = None if self.lines is None else self.lines[rows]
+        return Batch(
+            ids, titles, texts, self.labels.take(labels), offsets, attributes, self.source, lines
+        )
+
     def line(self, row: int) -> int | None:
         return None if self.lines is None else int(self.lines[row])
 

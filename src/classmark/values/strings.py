@@ -73,3 +73,18 @@ class Strings:
         from classmark.kernels.ragged import take_ranges  # Here, so that readers need no Numba.
 
         return Strings(*take_ranges(self.data, self.offsets, indices))
+
+    def blanked(self, mask: Array) -> Strings:
+        """The same strings, with the masked ones made empty."""
+        return Strings(self.take(np.flatnonzero(~mask)).data, offsets_of(self.lengths * ~mask))
+
+    @classmethod
+    def of_lines(cls, lines: bytes) -> Strings:
+        """The inverse of `lines`."""
+        data = np.frombuffer(lines, np.uint8)
+        breaks = np.flatnonzero(data == ord("\n"))
+        return cls(data[data != ord("\n")], np.append(0, breaks - np.arange(len(breaks))))
+
+    def lines(self) -> bytes:
+        """Each string and a newline, so that one call can work on all of them."""
+        return np.insert(self.used, self.offsets[1:] - self.offsets[0], ord("\n")).tobytes()

@@ -1,0 +1,3 @@
+from classmark.cli.main import main
+
+main()

@@ -1,0 +1,28 @@
+"""Array helpers that fix the types which kernels see."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+Array = NDArray[Any]
+
+
+def frozen(values: Any, dtype: DTypeLike | None = None) -> Array:
+    """A read-only, contiguous view. Kernels compile once for each type, flags included."""
+    view = np.ascontiguousarray(values, dtype).view()
+    view.flags.writeable = False
+    return view
+
+
+def offsets_of(lengths: Any) -> Array:
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets
+
+
+def joined_offsets(parts: list[Array]) -> Array:
+    """The offsets of several ragged arrays laid end to end."""
+    return offsets_of(np.concatenate([np.diff(part) for part in parts] or [np.zeros(0, np.int64)]))

@@ -1,0 +1,95 @@
+"""The only import of Numba: the kernel decorator, and the machine operations that kernels use."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numba
+from llvmlite import ir
+from numba.core import event
+from numba.extending import intrinsic
+
+from classmark.base import progress
+
+Kernel = Callable[..., Any]
+
+# Kernels never allocate, so they need no reference counts, and slicing in a hot loop is free.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+
+def kernel(function: Kernel, **options: Any) -> Kernel:
+    """Compile on first call, and cache the result where a folder is writable."""
+    compiled: Kernel
+    try:
+        compiled = numba.njit(cache=True, **_OPTIONS, **options)(function)
+    except RuntimeError:
+        compiled = numba.njit(**_OPTIONS, **options)(function)
+    return compiled
+
+
+def unordered_kernel(function: Kernel) -> Kernel:
+    """A kernel whose sums the compiler may reorder, so that they vectorise."""
+    return kernel(function, fastmath={"reassoc", "contract", "nsz"})
+
+
+def part(function: Kernel) -> Kernel:
+    """A piece of a kernel: inlined into the kernels of its own file, never called from Python."""
+    compiled: Kernel = numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
+    return compiled
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    array = context.make_array(signature.args[0])(context, builder, arguments[0])
+    return builder.gep(array.data, [arguments[1]])
+
+
+def _load_word(typing_context: Any, data: Any, position: Any) -> Any:
+    """Eight bytes from any position of a byte array."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = _address(context, builder, signature, arguments)
+        return builder.load(builder.bitcast(address, ir.IntType(64).as_pointer()), align=1)
+
+    return numba.uint64(data, numba.int64), generate
+
+
+def _count_bits(typing_context: Any, word: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(arguments[0])
+
+    return numba.int64(numba.uint64), generate
+
+
+def _prefetch(typing_context: Any, array: Any, position: Any) -> Any:
+    """Start fetching an element's cache line. Harmless past the end of the array."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pointer, word = ir.IntType(8).as_pointer(), ir.IntType(32)
+        shape = ir.FunctionType(ir.VoidType(), [pointer, word, word, word])
+        fetch = builder.module.declare_intrinsic("llvm.prefetch", [pointer], shape)
+        address = builder.bitcast(_address(context, builder, signature, arguments), pointer)
+        builder.call(fetch, [address, word(0), word(3), word(1)])
+        return context.get_dummy_value()
+
+    return numba.void(array, numba.int64), generate
+
+
+load_word: Kernel = intrinsic(_load_word)
+count_bits: Kernel = intrinsic(_count_bits)
+prefetch: Kernel = intrinsic(_prefetch)
+
+
+class _CompileNotice(event.Listener):  # type: ignore[misc]
+    said = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.said and started.data["dispatcher"].__module__.startswith("classmark."):
+            self.said = True
+            progress.note("Compiling kernels for this machine. Later runs reuse them.")
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())

@@ -1,0 +1,62 @@
+"""The `classmark` command. Commands import the engine only when they run."""
+
+from __future__ import annotations
+
+import sys
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Annotated
+
+import typer
+
+import classmark
+from classmark.base import progress
+from classmark.base.errors import ClassmarkError
+from classmark.cli.terminal import Terminal, say
+
+app = typer.Typer(
+    help="Assign labels to documents.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+for _name in "train predict evaluate tune search add remove refit export info serve".split():
+    if find_spec(f"classmark.cli.{_name}"):
+        app.command()(getattr(import_module(f"classmark.cli.{_name}"), _name))
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"classmark {classmark.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _begin(
+    context: typer.Context,
+    quiet: Annotated[
+        bool, typer.Option("--quiet", "-q", help="Show no progress or notes.")
+    ] = False,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    context.with_resource(progress.listening(Terminal(quiet)))
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        app(arguments, prog_name="classmark")
+    except ClassmarkError as error:
+        _fail(str(error))
+    except MemoryError:
+        _fail("There is not enough memory for this. Any model on disk is as it was.")
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}." if error.filename else f"{error}.")
+
+
+def _fail(message: str) -> None:
+    say(f"Error: {message}")
+    sys.exit(1)

@@ -1,0 +1,90 @@
+"""Arguments and options that several commands share."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Callable
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from classmark.base.errors import SettingError
+
+ModelPath = Annotated[Path, Argument(metavar="MODEL", help="A model folder.")]
+Corpora = Annotated[
+    list[str], Argument(metavar="CORPUS...", help="Files or folders; - is standard input.")
+]
+Threads = Annotated[int | None, Option(min=1, help="Threads to use. [default: all cores]")]
+Assignments = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="A setting, such as k=30.")
+]
+
+
+class ReportFormat(StrEnum):
+    table = "table"
+    json = "json"
+
+
+def _option(kind: Any, flag: str, about: str, metavar: str | None = None) -> Any:
+    return Annotated[kind | None, Option(flag, help=about, metavar=metavar)]
+
+
+_READING = {
+    "text_columns": _option(list[str], "--text-column", "A column of text; repeatable.", "NAME"),
+    "label_column": _option(str, "--label-column", "The column of labels.", "NAME"),
+    "id_column": _option(str, "--id-column", "The column of ids.", "NAME"),
+    "label_separator": _option(
+        str, "--label-separator", "What parts labels in a cell; '' for nothing."
+    ),
+    "feature_columns": _option(
+        list[str], "--feature-column", "A column of numbers or categories; repeatable.", "NAME"
+    ),
+    "categorical_columns": _option(
+        list[str],
+        "--categorical-column",
+        "A column whose numbers are categories; repeatable.",
+        "NAME",
+    ),
+    "encoding": _option(str, "--encoding", "The files' encoding. [default: utf-8]"),
+    "input_format": _option(
+        str, "--input-format", "The files' format, where it is not recognised."
+    ),
+    "decimal": _option(str, "--decimal", "The decimal mark of numeric columns: . or ,"),
+    "sheet": _option(str, "--sheet", "The sheet of a workbook.", "NAME"),
+    "target": _option(
+        str, "--target", "MeSH labels to read: descriptors, major, pairs or headings."
+    ),
+}
+
+
+def reads_corpora(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the reading options. Those that are used arrive as the dict `reading`."""
+    signature = inspect.signature(command, eval_str=True)
+    own = [parameter for name, parameter in signature.parameters.items() if name != "reading"]
+    shared = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
+        for name, kind in _READING.items()
+    ]
+
+    @functools.wraps(command)
+    def with_reading(**given: Any) -> None:
+        reading = {name: given.pop(name) for name in _READING}
+        command(reading={k: v for k, v in reading.items() if v is not None and v != []}, **given)
+
+    with_reading.__signature__ = signature.replace(parameters=own + shared)  # type: ignore[attr-defined]
+    with_reading.__annotations__ = {p.name: p.annotation for p in own + shared}
+    return with_reading
+
+
+def settings_from(assignments: list[str] | None, **options: Any) -> dict[str, Any]:
+    """The settings of `--set`, over those options that were given."""
+    settings = {key: value for key, value in options.items() if value is not None}
+    for assignment in assignments or ():
+        key, equals, value = assignment.partition("=")
+        if not equals:
+            raise SettingError(f"--set takes KEY=VALUE, such as k=30, not '{assignment}'.")
+        settings[key.strip().replace("-", "_")] = value
+    return settings

@@ -1,0 +1,56 @@
+"""`classmark train`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+import classmark
+from classmark.base import progress
+from classmark.cli.options import Assignments, Corpora, Threads, reads_corpora, settings_from
+from classmark.values.settings import DEFAULT_METHOD, METHODS, Settings
+
+Method = Annotated[
+    str | None, Option(help=f"One of {', '.join(METHODS)}. [default: {DEFAULT_METHOD}]")
+]
+Language = Annotated[
+    str | None, Option(help=f"The texts' language, or none. [default: {Settings.language}]")
+]
+VocabularyPath = Annotated[
+    Path | None, Option(help="Labels with ids, synonyms and hierarchy: MeSH XML, SKOS or a table.")
+]
+Replace = Annotated[
+    bool, Option("--replace", help="Train over a model even if it holds later corrections.")
+]
+
+
+@reads_corpora
+def train(
+    corpora: Corpora,
+    output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The model folder.")],
+    reading: dict[str, Any],
+    method: Method = None,
+    vocabulary: VocabularyPath = None,
+    language: Language = None,
+    assignments: Assignments = None,
+    search_only: Annotated[
+        bool, Option("--search-only", help="Index documents for search; they need no labels.")
+    ] = False,
+    replace: Replace = False,
+    threads: Threads = None,
+) -> None:
+    """Learn a model from labelled documents."""
+    settings = settings_from(
+        assignments, method=method, language=language, search_only=search_only or None
+    )
+    Settings.of(settings)  # Here too, so that a key such as `threads` is an unknown setting.
+    corpus = classmark.read(*corpora, **reading)
+    model = classmark.train(
+        corpus, vocabulary=vocabulary, output=output, replace=replace, threads=threads, **settings
+    )
+    progress.note(
+        f"Saved the {model.settings.method} model in {output}. It holds the training text, "
+        "for evidence and refit: share it only as you would share the corpus."
+    )

@@ -1,0 +1,34 @@
+"""Splits documents into folds: stratified, with duplicate texts together, whatever their order."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from classmark.base.arrays import Array
+from classmark.index.snapshot import Index
+
+
+def shuffled_keys(fingerprints: Array, seed: int) -> Array:
+    """A random key for each document that follows its content, and not its place."""
+    keys = (fingerprints ^ np.uint64(seed * 0x9E3779B97F4A7C15 % 2**64)) * np.uint64(
+        0xD6E8FEB86659FD93
+    )
+    mixed: Array = keys ^ keys >> np.uint64(32)
+    return mixed
+
+
+def assign_folds(index: Index, folds: int) -> Array:
+    """Each document's fold. Documents are dealt out in turn within their rarest label."""
+    labels, names = index.label_rows, list(index.labels.names)
+    by_name = np.argsort(np.argsort(np.array(names, object), kind="stable"))
+    rarity = (index.label_counts * len(names) + by_name)[labels.ids]
+    strata = np.minimum.reduceat(rarity, labels.offsets[:-1])
+    keys, groups = np.unique(
+        shuffled_keys(index.fingerprints, index.settings.seed), return_inverse=True
+    )
+    group_strata = np.full(len(keys), np.iinfo(np.int64).max)
+    np.minimum.at(group_strata, groups, strata)
+    fold_of_group = np.empty(len(keys), np.int64)
+    fold_of_group[np.argsort(group_strata, kind="stable")] = np.arange(len(keys)) % folds
+    assigned: Array = fold_of_group[groups]
+    return assigned

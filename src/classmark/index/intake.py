@@ -1,0 +1,149 @@
+"""Takes batches into segments: gives documents their ids, skips what cannot be used, analyses."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import xxhash
+
+from classmark.base.arrays import Array
+from classmark.base.errors import InputError
+from classmark.features.analyzer import Terms
+from classmark.features.tokens import tokenise
+from classmark.index.postings import SEGMENT_DOCUMENTS
+from classmark.index.segment import Records, Segment, Sink, in_memory
+from classmark.values.document import Batch
+from classmark.values.labels import Labels
+from classmark.values.lexicon import Interner, Lexicon, distinct
+from classmark.values.rows import Rows
+from classmark.values.settings import Settings
+from classmark.values.strings import Strings
+
+#: With SEGMENT_DOCUMENTS, this bounds the memory of intake and the cost of a removal.
+SEGMENT_BYTES = 48 << 20
+
+_ODD = np.uint64(0x9E3779B97F4A7C15)
+
+
+@dataclass
+class Tally:
+    """What intake saw."""
+
+    records: int = 0
+    unlabelled: int = 0
+    #: Records that repeat another's id and content, and are stored once.
+    repeated: int = 0
+    withdrawn: list[str] = field(default_factory=list)
+
+
+def _hashes(strings: Strings) -> Array:
+    if not len(strings.used):
+        return np.full(len(strings), xxhash.xxh3_64_intdigest(b""), np.uint64)
+    return np.fromiter(map(xxhash.xxh3_64_intdigest, strings.views()), np.uint64, len(strings))
+
+
+def fingerprints(batch: Batch) -> Array:
+    """A hash of each document's content, without its id and labels."""
+    hashes: Array = _hashes(batch.titles) * _ODD + _hashes(batch.texts)
+    return hashes
+
+
+def _record_hashes(batch: Batch, content: Array) -> Array:
+    """A hash of content and labels, whatever the labels' order."""
+    labels, ids = distinct(batch.labels)
+    running = np.append(np.uint64(0), np.cumsum(_hashes(labels)[ids]))
+    hashes: Array = content * _ODD + np.diff(running[batch.label_offsets])
+    return hashes
+
+
+class Intake:
+    """One corpus on its way in. After `read`, `terms` and `labels` cover its segments."""
+
+    def __init__(
+        self, settings: Settings, terms: Lexicon, labels: Labels, sink: Sink = in_memory,
+    ) -> None:  # fmt: skip
+        self.settings, self.terms, self.labels, self.tally = settings, terms, labels, Tally()
+        self._sink = sink
+        self._ids = Interner()
+        self._hash_of_id = np.zeros(1024, np.uint64)
+        self._uses: dict[int, int] = {}
+
+    def read(self, batches: Iterable[Batch]) -> list[Segment]:
+        segments: list[Segment] = []
+        waiting, size = [], 0
+        for batch in batches:
+            waiting.append(self._admit(batch))
+            size += len(batch.texts.used) + len(batch.titles.used)
+            if size >= SEGMENT_BYTES or sum(map(len, waiting)) >= SEGMENT_DOCUMENTS:
+                full, waiting = self._cut(Records.concatenate(waiting))
+                segments += full
+                size = sum(len(rest.texts.used) for rest in waiting)
+        if sum(map(len, waiting)):
+            segments.append(self._segment(Records.concatenate(waiting)))
+        return segments
+
+    def _cut(self, records: Records) -> tuple[list[Segment], list[Records]]:
+        """Full segments, and the records left over."""
+        running = records.texts.offsets + records.titles.offsets
+        segments: list[Segment] = []
+        start = 0
+        while True:
+            by_size = int(np.searchsorted(running, running[start] + SEGMENT_BYTES))
+            stop = min(by_size, start + SEGMENT_DOCUMENTS)
+            if stop > len(records):
+                return segments, [records.slice(slice(start, len(records)))]
+            segments.append(self._segment(records.slice(slice(start, stop))))
+            start = stop
+
+    def _segment(self, records: Records) -> Segment:
+        terms = Terms(tokenise(records.titles, records.texts), self.settings)
+        self.terms, counts = terms.count(self.terms, grow=True)
+        return Segment.of(replace(records, counts=counts), self._sink)
+
+    def _admit(self, batch: Batch) -> Records:
+        """The batch's usable documents, with ids and label numbers but no counts yet."""
+        self.tally.records += len(batch)
+        self.tally.withdrawn += batch.deleted
+        if not self.settings.search_only and not batch.label_counts.all():
+            self.tally.unlabelled += int(np.count_nonzero(batch.label_counts == 0))
+            batch = batch.take(np.flatnonzero(batch.label_counts))
+        content = fingerprints(batch)
+        hashes = _record_hashes(batch, content)
+        ids = batch.ids if batch.ids.lengths.all() else self._with_derived_ids(batch.ids, hashes)
+        self.labels, labels = self.labels.extended(batch.labels, batch.label_offsets)
+        records = Records(
+            ids, Rows.empty(len(batch), 0), labels, content, batch.titles, batch.texts
+        )
+        fresh = self._first_uses(batch, ids, hashes)
+        self.tally.repeated += len(batch) - len(fresh)
+        return records if len(fresh) == len(batch) else records.take(fresh)
+
+    def _with_derived_ids(self, ids: Strings, hashes: Array) -> Strings:
+        """Ids from content. A repeated record counts again, as it does in a table of counts."""
+
+        def derived(code: int) -> str:
+            uses = self._uses[code] = self._uses.get(code, 0) + 1
+            return f"{code:016x}" if uses == 1 else f"{code:016x}-{uses}"
+
+        given = ids if len(ids.used) else [""] * len(ids)
+        return Strings.of(
+            own or derived(code) for own, code in zip(given, hashes.tolist(), strict=True)
+        )
+
+    def _first_uses(self, batch: Batch, ids: Strings, hashes: Array) -> Array:
+        known = len(self._ids.strings)
+        numbers = self._ids.add(ids).astype(np.int64)
+        fresh = np.flatnonzero(numbers > np.maximum.accumulate(np.append(known - 1, numbers))[:-1])
+        if known + len(fresh) > len(self._hash_of_id):
+            self._hash_of_id = np.resize(self._hash_of_id, 2 * (known + len(fresh)))
+        self._hash_of_id[numbers[fresh]] = hashes[fresh]
+        for row in np.flatnonzero(self._hash_of_id[numbers] != hashes)[:1].tolist():
+            raise InputError.at(
+                batch.source,
+                batch.line(row),
+                f"an earlier, different record also has the id '{ids[row]}'. "
+                "Give each record its own id, or name another column with --id-column.",
+            )
+        return fresh

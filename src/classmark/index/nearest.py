@@ -1,0 +1,55 @@
+"""The search on its own, for SciPy matrices."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from classmark.base import pool
+from classmark.base.arrays import Array
+from classmark.base.errors import InputError, SettingError
+from classmark.index.postings import Searcher
+from classmark.values.ranking import padded
+from classmark.values.rows import Rows
+
+
+class Nearest:
+    """An index over sparse rows, built once for many searches."""
+
+    def __init__(self, corpus: Any, *, threads: int | None = None) -> None:
+        with pool.using_threads(threads):
+            rows = _rows(corpus, "corpus")
+            self._width, self._searcher = rows.width, Searcher.of(rows)
+
+    def search(self, queries: Any, k: int, *, threads: int | None = None) -> tuple[Array, Array]:
+        """As `nearest`."""
+        if k < 1:
+            raise SettingError(f"k must be 1 or more, not {k}.")
+        with pool.using_threads(threads):
+            rows = _rows(queries, "queries")
+            if rows.width != self._width:
+                raise InputError(
+                    f"The queries have {rows.width} columns and the corpus has {self._width}. "
+                    "Make both with the same fitted vectoriser."
+                )
+            return padded(self._searcher.search(rows, k), k)
+
+
+def nearest(queries: Any, corpus: Any, k: int, threads: int | None = None) -> tuple[Array, Array]:
+    """Each query's k rows of `corpus` with the largest positive dot product, found exactly.
+
+    Returns `(scores, ids)`, each queries x k, best first and padded with 0 and -1. Equal scores
+    go to the lower row.
+    """
+    return Nearest(corpus, threads=threads).search(queries, k, threads=threads)
+
+
+def _rows(matrix: Any, name: str) -> Rows:
+    try:
+        rows = Rows.from_scipy(matrix)
+    except (TypeError, ValueError, IndexError) as error:
+        raise InputError(f"The {name} must be a two-dimensional sparse matrix: {error}") from None
+    if not np.isfinite(rows.values).all():
+        raise InputError(f"There are NaN or infinite values in the {name}. Replace them first.")
+    return rows

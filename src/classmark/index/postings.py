@@ -1,0 +1,170 @@
+"""The inverted lists of one segment, and exact top-k search across segments."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+
+from classmark.base import pool
+from classmark.base.arrays import Array, frozen, offsets_of
+from classmark.kernels import postings as kernels
+from classmark.values.arrays import Bundle
+from classmark.values.ranking import Ranking, best, score_at
+from classmark.values.rows import Rows
+from classmark.values.strings import Strings
+
+#: Document numbers in a list take 16 bits, and a segment's estimates fit the second-level cache.
+SEGMENT_DOCUMENTS = 1 << 15
+
+# A term in one document of this many is cheaper to add as a byte column than as a list.
+_COLUMN_SHARE = 16
+_DOCUMENTS_A_CHUNK = 40_000_000
+
+Column = TypeVar("Column", Rows, Strings)
+
+
+def invert(rows: Rows) -> Bundle:
+    """The lists and byte columns of weighted rows, with the weights in row order too."""
+    frequencies = rows.column_counts()
+    peaks, signed = np.zeros(rows.width, np.float32), np.zeros(rows.width, np.bool_)
+    kernels.measure_terms(rows.ids, rows.values, peaks, signed)
+    terms = np.flatnonzero(frequencies)
+    frequent = (
+        (frequencies[terms] * _COLUMN_SHARE > len(rows)) & ~signed[terms] & (peaks[terms] > 0)
+    )
+    column_of = np.where(frequent, np.cumsum(frequent) - 1, -1)
+    starts = offsets_of(frequencies[terms] * ~frequent)
+    cursors = np.zeros(rows.width, np.int64)
+    cursors[terms] = np.where(frequent, -1 - column_of, starts[:-1])
+    documents, weights = np.empty(starts[-1], np.uint16), np.empty(starts[-1], np.float32)
+    columns = np.zeros((np.count_nonzero(frequent), len(rows)), np.uint8)
+    kernels.fill_lists(*rows.parts, cursors, peaks, documents, weights, columns)
+    present = np.packbits(np.pad(frequencies > 0, (0, -rows.width % 64)), bitorder="little")
+    present = present.view("<u8")
+    return Bundle(
+        {
+            "present": present,
+            "ranks": offsets_of(np.bitwise_count(present)),
+            "starts": starts,
+            "column_of": column_of.astype(np.int32),
+            "peaks": peaks[terms],
+            "documents": documents,
+            "weights": weights,
+            "columns": columns,
+            "row_weights": rows.values,
+        }
+    )
+
+
+class Postings:
+    """One segment, ready to search. `source` holds the rows' offsets and ids under "counts"."""
+
+    def __init__(self, source: Bundle, lists: Bundle, width: int) -> None:
+        self.source, self.lists, self.width = source, lists, width
+
+    def __len__(self) -> int:
+        return self.source.length("counts.offsets") - 1
+
+    def rows(self, only: Array | None = None) -> Rows:
+        """The weighted rows. With `only`, just those rows may be read."""
+        offsets = self.source["counts.offsets"]
+        if only is None or len(only) > len(self):
+            return Rows(offsets, self.source["counts.ids"], self.lists["row_weights"], self.width)
+        ranges = offsets[:-1][only], offsets[1:][only]
+        ids = self.source.partly("counts.ids", *ranges)
+        return Rows(offsets, ids, self.lists.partly("row_weights", *ranges), self.width)
+
+    def rescored(self, queries: Rows, listed: Rows) -> Rows:
+        """The exact dot product of each query with each of its listed documents."""
+        scores = np.empty(len(listed.ids), np.float32)
+        spread = pool.zeros(max(self.width, queries.width), np.float32)
+        rows = self.rows(listed.ids)
+        kernels.rescore(*queries.parts, listed.offsets, listed.ids, *rows.parts, spread, scores)
+        return listed.with_values(scores)
+
+    def shortlist(self, queries: Rows, k: int, floors: Array) -> Rows:
+        """Every document that could be among a query's k best and score at least its floor."""
+        size, k = len(self), min(k, len(self))
+        places = np.empty(len(queries.ids), np.int32)
+        kernels.locate(queries.ids, self.lists["present"], self.lists["ranks"], places)
+        lists = self._lists(places)
+        most_terms = int(queries.lengths.max(initial=0)) + kernels.LANES
+        scratch = (
+            np.empty(size, np.float32),
+            np.empty(min(size, max(16 * k, 512) + 15 & ~15), np.float32),
+            np.empty(k, np.float32),
+            np.zeros(most_terms, np.int32),
+            np.zeros(most_terms, np.float32),
+        )
+        offsets = np.zeros(len(queries) + 1, np.int64)
+        listed, done = np.empty(2 * k * len(queries) + size, np.uint32), 0
+        while True:
+            pending = queries.offsets[done:], places, queries.values, floors[done:]
+            done += kernels.shortlist(*pending, *lists, *scratch, offsets[done:], listed)
+            if done == len(queries):
+                return Rows(offsets, listed[: offsets[-1]], None, size)
+            listed = np.concatenate([listed, np.empty_like(listed)])
+
+    def _lists(self, places: Array) -> tuple[Array, ...]:
+        lists = self.lists
+        starts, column_of, peaks = lists["starts"], lists["column_of"], lists["peaks"]
+        if lists.checked or len(places) > len(peaks) // 8:
+            return starts, column_of, peaks, lists["documents"], lists["weights"], lists["columns"]
+        places = places[places >= 0]
+        ranges = starts[places], starts[places + 1]
+        chosen = column_of[places][column_of[places] >= 0]
+        documents, weights = (lists.partly(name, *ranges) for name in ("documents", "weights"))
+        columns = lists.partly("columns", chosen, chosen + 1)
+        return starts, column_of, peaks, documents, weights, columns
+
+
+class Searcher:
+    """Exact search by dot product. Only documents with a positive score are hits."""
+
+    def __init__(self, segments: Sequence[Postings], names: Strings | None = None) -> None:
+        self.segments, self.names = segments, names
+        self.firsts = offsets_of([len(segment) for segment in segments])
+
+    @classmethod
+    def of(cls, rows: Rows, names: Strings | None = None) -> Searcher:
+        def segment(span: slice) -> Postings:
+            part = rows.slice(span)
+            return Postings(Bundle(part.arrays("counts")), invert(part), rows.width)
+
+        shares = pool.spans(len(rows), SEGMENT_DOCUMENTS, least=4096) if len(rows) else []
+        return cls(pool.parallel(segment, shares), names)
+
+    def __len__(self) -> int:
+        return int(self.firsts[-1])
+
+    def rows(self, documents: Array) -> Rows:
+        """The weighted rows of some documents, in the order given."""
+        return across(self.firsts, documents, lambda s, own: self.segments[s].rows(own).take(own))
+
+    def search(self, queries: Rows, k: int) -> Ranking:
+        chunks = pool.spans(len(queries), min(1024, _DOCUMENTS_A_CHUNK // (len(self) + 64 * k + 1)))
+        return Rows.concatenate(pool.parallel(lambda s: self._search(queries.slice(s), k), chunks))
+
+    def _search(self, queries: Rows, k: int) -> Ranking:
+        found = Rows.empty(len(queries), len(self))
+        for first, segment in zip(self.firsts.tolist(), self.segments, strict=False):
+            listed = segment.shortlist(queries, k, frozen(score_at(found, k - 1)))
+            scored = segment.rescored(queries, listed)
+            scored = Rows(scored.offsets, scored.ids + first, scored.values, len(self))
+            found = best(Rows.beside([found, scored]) if first else scored, k, self.names, above=0)
+        return found
+
+
+def across(
+    firsts: Array, documents: Array, take: Callable[[int, Array], Column], kind: Any = Rows
+) -> Column:
+    """Rows or strings for documents of several segments. `take` gets numbers within a segment."""
+    documents = np.asarray(documents, np.int64)
+    owners = np.searchsorted(firsts, documents, "right") - 1
+    parts = [take(s, documents[owners == s] - firsts[s]) for s in np.unique(owners).tolist()]
+    joined: Column = kind.concatenate(parts)
+    if (owners[1:] >= owners[:-1]).all():
+        return joined
+    return joined.take(np.argsort(np.argsort(owners, kind="stable")))

@@ -1,0 +1,165 @@
+"""The index at one moment: segments, numbered terms and labels, and what follows from them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from classmark.base import pool, progress
+from classmark.base.arrays import Array, offsets_of
+from classmark.features.analyzer import Features, Terms
+from classmark.features.weighting import Weighting
+from classmark.index.postings import Postings, Searcher, across, invert
+from classmark.index.segment import Segment, Sink, in_memory
+from classmark.values.arrays import Bundle
+from classmark.values.document import Batch
+from classmark.values.labels import Labels
+from classmark.values.lexicon import Lexicon
+from classmark.values.rows import Rows
+from classmark.values.settings import Settings
+from classmark.values.strings import Strings
+
+Arrays = dict[str, Array]
+
+
+@dataclass(frozen=True, eq=False)
+class Index:
+    """Raw counts are the truth. All else is built from them on first use, and is stored too."""
+
+    settings: Settings
+    terms: Lexicon
+    labels: Labels
+    segments: tuple[Segment, ...]
+    #: Built at training time, and kept through updates until a refit.
+    learned_parts: dict[str, Bundle] = field(default_factory=dict)
+    #: Built from the counts as they are now, and dropped by any update.
+    derived_parts: dict[str, Bundle] = field(default_factory=dict)
+    sink: Sink = in_memory
+
+    def learned(self, name: str, build: Callable[[], Arrays]) -> Bundle:
+        return self._part(self.learned_parts, name, build)
+
+    def derived(self, name: str, build: Callable[[], Arrays]) -> Bundle:
+        return self._part(self.derived_parts, name, build)
+
+    def _part(self, parts: dict[str, Bundle], name: str, build: Callable[[], Arrays]) -> Bundle:
+        if name not in parts:
+            parts[name] = self.sink(Bundle(build()))
+        return parts[name]
+
+    def __len__(self) -> int:
+        return int(self.firsts[-1])
+
+    @cached_property
+    def firsts(self) -> Array:
+        """The number of each segment's first document, then the total."""
+        return offsets_of([len(segment) for segment in self.segments])
+
+    @cached_property
+    def ids(self) -> Strings:
+        return Strings.concatenate([segment.ids for segment in self.segments])
+
+    @cached_property
+    def fingerprints(self) -> Array:
+        parts = [segment.data["fingerprints"] for segment in self.segments]
+        return np.concatenate([np.zeros(0, np.uint64), *parts])
+
+    @cached_property
+    def label_rows(self) -> Rows:
+        """Each document's labels."""
+        return Rows.concatenate([s.labels() for s in self.segments]).with_width(len(self.labels))
+
+    @cached_property
+    def label_counts(self) -> Array:
+        """Each label's number of documents."""
+        return self.derived("labels", lambda: {"counts": self.label_rows.column_counts()})["counts"]
+
+    @property
+    def multilabel(self) -> bool:
+        return int(self.label_counts.sum()) > len(self)
+
+    def counts(self, documents: Array | None = None) -> Rows:
+        """The raw counts of some documents, or of all."""
+        if documents is None:
+            rows = Rows.concatenate([segment.counts() for segment in self.segments])
+        else:
+            rows = across(
+                self.firsts, documents, lambda s, own: self.segments[s].counts(own).take(own)
+            )
+        return rows.with_width(len(self.terms))
+
+    def labels_of(self, documents: Array) -> Rows:
+        """As `label_rows.take`, but a few documents cost little however many there are."""
+        if len(documents) > len(self) // 64 or "label_rows" in vars(self):
+            return self.label_rows.take(documents)
+        rows = across(self.firsts, documents, lambda s, own: self.segments[s].labels(own).take(own))
+        return rows.with_width(len(self.labels))
+
+    def strings(self, field: str, documents: Array) -> Strings:
+        """Some documents' "titles" or "texts"."""
+        return across(
+            self.firsts, documents, lambda s, own: self.segments[s].strings(field, own), Strings
+        )
+
+    def find(self, ids: Strings) -> Array:
+        """Each id's document number, or -1."""
+        numbers = np.full(len(ids), -1, np.int64)
+        for first, segment in zip(self.firsts, self.segments, strict=False):
+            found = segment.find(ids)
+            np.add(found, first, out=numbers, where=found >= 0)
+        return numbers
+
+    def features(self, batch: Batch) -> Features:
+        return Features(Terms.of(batch, self.settings).count(self.terms)[1])
+
+    @cached_property
+    def weighting(self) -> Weighting:
+        def fit() -> Arrays:
+            counts = [segment.counts() for segment in self.segments]
+            statistics = Weighting.fit(self.settings, counts, len(self.terms)).statistics
+            return {name: statistics[name] for name in statistics.names()}
+
+        part = self.learned if self.keeps_weighting else self.derived
+        return Weighting(self.settings, part("weighting", fit))
+
+    @property
+    def keeps_weighting(self) -> bool:
+        """Whether term weights stay as trained until a refit. Then the inverted lists stay too."""
+        return self.settings.method == "auto"
+
+    def vectors(self) -> Rows:
+        """Every document's weights."""
+        return self.weighting.documents(self.counts())
+
+    @cached_property
+    def searcher(self) -> Searcher:
+        weighting = self.weighting
+
+        def postings(segment: Segment) -> Postings:
+            if segment.lists is None:
+                segment.lists = self.sink(invert(weighting.documents(segment.counts())))
+            advance(1)
+            return Postings(segment.data, segment.lists, len(self.terms))
+
+        with progress.task("Indexing", len(self.segments)) as advance:
+            if all(segment.lists is not None for segment in self.segments):
+                return Searcher(list(map(postings, self.segments)), self.ids)
+            return Searcher(pool.parallel(postings, self.segments), self.ids)
+
+    def afresh(self, settings: Settings | None = None) -> Index:
+        """The same counts with nothing built on them, under settings that analyse alike."""
+        segments = tuple(Segment(segment.data, segment.text) for segment in self.segments)
+        return Index(settings or self.settings, self.terms, self.labels, segments, sink=self.sink)
+
+    def subset(self, keep: Array) -> Index:
+        """A fresh index of the documents that a mask keeps, without their text. For folds."""
+        masks = np.split(keep, self.firsts[1:-1])
+        segments = tuple(
+            Segment.of(segment.records(with_text=False).take(np.flatnonzero(mask)))
+            for segment, mask in zip(self.segments, masks, strict=True)
+            if mask.any()
+        )
+        return replace(self.afresh(), segments=segments, sink=in_memory)

@@ -1,0 +1,163 @@
+"""Builds and searches the inverted lists of one segment.
+
+A rare term has a list of (document, weight). A frequent term has a column of one byte a document,
+its weight rounded up, which adds in vector lanes. That gives every document an estimate with a
+known error; the few that could be among the best are then scored exactly from their own rows.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from classmark.base.arrays import Array
+from classmark.base.jit import count_bits, kernel, part, prefetch
+
+#: Byte columns added in one pass over the estimates.
+LANES = 8
+_ONE = np.uint64(1)
+
+
+@kernel
+def measure_terms(ids: Array, values: Array, peaks: Array, signed: Array) -> None:
+    for i in range(len(ids)):
+        peaks[ids[i]] = max(peaks[ids[i]], abs(values[i]))
+        if values[i] < 0:
+            signed[ids[i]] = True
+
+
+@kernel
+def fill_lists(
+    offsets: Array, ids: Array, values: Array, cursors: Array, peaks: Array,
+    documents: Array, weights: Array, columns: Array,
+) -> None:  # fmt: skip
+    """`cursors` holds each term's place in the lists, or its byte column c as -1 - c."""
+    for row in range(len(offsets) - 1):
+        for i in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
+            at = cursors[ids[i]]
+            if at < 0:
+                columns[-1 - at, row] = np.ceil(np.float64(values[i]) / peaks[ids[i]] * 255)
+            else:
+                documents[at] = row
+                weights[at] = values[i]
+                cursors[ids[i]] = at + 1
+
+
+@kernel
+def locate(ids: Array, present: Array, ranks: Array, places: Array) -> None:
+    """Each term's place among the segment's own terms, by rank in a bitmap; -1 if it has none."""
+    for i in range(len(ids)):
+        word, bit = ids[i] >> 6, _ONE << np.uint64(ids[i] & 63)
+        places[i] = -1
+        if word < len(present) and present[word] & bit:
+            places[i] = ranks[word] + count_bits(present[word] & (bit - _ONE))
+
+
+@part
+def _add_columns(columns: Array, chosen: Array, scales: Array, sums: Array) -> None:
+    a, b, c, d = columns[chosen[0]], columns[chosen[1]], columns[chosen[2]], columns[chosen[3]]
+    e, f, g, h = columns[chosen[4]], columns[chosen[5]], columns[chosen[6]], columns[chosen[7]]
+    s0, s1, s2, s3 = scales[0], scales[1], scales[2], scales[3]
+    s4, s5, s6, s7 = scales[4], scales[5], scales[6], scales[7]
+    real = np.float32
+    for i in range(columns.shape[1]):
+        sums[i] += ((s0 * real(a[i]) + s1 * real(b[i])) + (s2 * real(c[i]) + s3 * real(d[i]))) + (
+            (s4 * real(e[i]) + s5 * real(f[i])) + (s6 * real(g[i]) + s7 * real(h[i]))
+        )
+
+
+@part
+def _kth_largest(values: Array, heap: Array) -> float:
+    """Zero when fewer than k values are positive."""
+    heap[:] = 0
+    for value in values:
+        if value > heap[0]:
+            at, child = 0, 1
+            while child < len(heap):
+                if child + 1 < len(heap):
+                    child += heap[child + 1] < heap[child]
+                if heap[child] >= value:
+                    break
+                heap[at] = heap[child]
+                at, child = child, 2 * child + 1
+            heap[at] = value
+    return heap[0]  # type: ignore[no-any-return]
+
+
+@kernel
+def shortlist(
+    offsets: Array, places: Array, values: Array, floors: Array,
+    starts: Array, column_of: Array, peaks: Array, documents: Array, weights: Array, columns: Array,
+    sums: Array, maxima: Array, heap: Array, chosen: Array, scales: Array,
+    out_offsets: Array, out: Array,
+) -> int:  # fmt: skip
+    """List the documents that could be among each query's `len(heap)` best and reach its floor.
+
+    Stops when `out` might overflow, and returns how many queries are done.
+    """
+    size, groups = columns.shape[1], len(maxima)
+    for query in range(len(offsets) - 1):
+        used = out_offsets[query]
+        if used + size > len(out):
+            return query
+        sums[:] = 0
+        over = under = reach = 0.0
+        waiting = 0
+        for i in range(offsets[query], offsets[query + 1]):
+            place, weight = places[i], values[i]
+            if place < 0:
+                continue
+            reach += abs(weight) * peaks[place]
+            if column_of[place] < 0:
+                for j in range(np.uint64(starts[place]), np.uint64(starts[place + 1])):
+                    sums[documents[j]] += weight * weights[j]
+                continue
+            step = weight * peaks[place] / 255
+            over += max(step, 0.0)
+            under += max(-step, 0.0)
+            chosen[waiting], scales[waiting] = column_of[place], step
+            waiting += 1
+        chosen[waiting : waiting + LANES] = chosen[0]
+        scales[waiting : waiting + LANES] = 0
+        for first in range(0, waiting, LANES):
+            _add_columns(columns, chosen[first:], scales[first:], sums)
+
+        # The k-th largest of the groups' maxima is at most the k-th largest estimate.
+        maxima[:] = -np.inf
+        for first in range(0, size, groups):
+            stripe = sums[first : first + groups]
+            for i in range(len(stripe)):
+                maxima[i] = stripe[i] if stripe[i] > maxima[i] else maxima[i]
+        rounding = reach * (offsets[query + 1] - offsets[query] + 8) * 2.0**-23
+        bar = max(_kth_largest(maxima, heap) - over, floors[query]) - under - rounding
+        bar = max(bar, -under)
+        for group in range(groups):
+            if maxima[group] > bar:
+                for document in range(group, size, groups):
+                    out[used] = document
+                    used += sums[document] > bar
+        out_offsets[query + 1] = used
+    return len(offsets) - 1
+
+
+@kernel
+def rescore(
+    offsets: Array, ids: Array, values: Array, pair_offsets: Array, pairs: Array,
+    row_offsets: Array, row_ids: Array, row_values: Array, spread: Array, scores: Array,
+) -> None:  # fmt: skip
+    """The exact dot product of each query with each of its listed rows."""
+    for query in range(len(offsets) - 1):
+        for i in range(offsets[query], offsets[query + 1]):
+            spread[ids[i]] = values[i]
+        for pair in range(pair_offsets[query], pair_offsets[query + 1]):
+            if pair + 2 < len(pairs):
+                ahead = row_offsets[pairs[pair + 2]]
+                for line in range(ahead, ahead + 96, 16):
+                    prefetch(row_ids, line)
+                    prefetch(row_values, line)
+            row = pairs[pair]
+            total = 0.0
+            for j in range(np.uint64(row_offsets[row]), np.uint64(row_offsets[row + 1])):
+                total += np.float64(spread[row_ids[j]]) * row_values[j]
+            scores[pair] = total
+        for i in range(offsets[query], offsets[query + 1]):
+            spread[ids[i]] = 0

@@ -1,0 +1,114 @@
+"""Arithmetic on compressed sparse rows. Sums run in float64, so their order does not show."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from classmark.base.arrays import Array
+from classmark.base.jit import kernel
+
+
+@kernel
+def count_columns(ids: Array, counts: Array) -> None:
+    for column in ids:
+        counts[column] += 1
+
+
+@kernel
+def sum_columns(ids: Array, values: Array, sums: Array) -> None:
+    for i in range(len(ids)):
+        sums[ids[i]] += values[i]
+
+
+@kernel
+def sum_rows(offsets: Array, values: Array, sums: Array) -> None:
+    for row in range(len(sums)):
+        total = 0.0
+        for value in values[offsets[row] : offsets[row + 1]]:
+            total += value
+        sums[row] = total
+
+
+@kernel
+def keep_entries(
+    offsets: Array, ids: Array, values: Array, keep: Array,
+    out_offsets: Array, out_ids: Array, out_values: Array,
+) -> None:  # fmt: skip
+    """The outputs have a spare cell, so that the loop needs no branch."""
+    used = np.uint64(0)
+    for row in range(len(offsets) - 1):
+        for i in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
+            out_ids[used] = ids[i]
+            out_values[used] = values[i]
+            used += np.uint64(keep[i])
+        out_offsets[row + 1] = used
+
+
+@kernel
+def transpose(
+    offsets: Array, ids: Array, values: Array, cursors: Array, out_ids: Array, out_values: Array
+) -> None:
+    for row in range(len(offsets) - 1):
+        for i in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
+            at = np.uint64(cursors[ids[i]])
+            cursors[ids[i]] += 1
+            out_ids[at] = row
+            out_values[at] = values[i]
+
+
+@kernel
+def multiply(
+    offsets: Array, ids: Array, values: Array,
+    right_offsets: Array, right_ids: Array, right_values: Array, sums: Array, seen: Array,
+    out_offsets: Array, out_ids: Array, out_values: Array,
+) -> None:  # fmt: skip
+    """Gustavson's product. `out_ids` has a spare cell."""
+    used = np.uint64(0)
+    for row in range(len(offsets) - 1):
+        first = used
+        for i in range(offsets[row], offsets[row + 1]):
+            weight = np.float64(values[i])
+            for j in range(np.uint64(right_offsets[ids[i]]), np.uint64(right_offsets[ids[i] + 1])):
+                column = right_ids[j]
+                out_ids[used] = column
+                used += np.uint64(seen[column] == 0)
+                seen[column] = 1
+                sums[column] += weight * right_values[j]
+        for j in range(first, used):
+            column = out_ids[j]
+            out_values[j] = sums[column]
+            sums[column] = 0
+            seen[column] = 0
+        out_offsets[row + 1] = used
+
+
+@kernel
+def multiply_dense(
+    offsets: Array, ids: Array, values: Array,
+    right_offsets: Array, right_ids: Array, right_values: Array, block: Array,
+) -> None:  # fmt: skip
+    """Add the product to a dense block."""
+    for row in range(len(offsets) - 1):
+        sums = block[row]
+        for i in range(offsets[row], offsets[row + 1]):
+            weight = np.float64(values[i])
+            for j in range(np.uint64(right_offsets[ids[i]]), np.uint64(right_offsets[ids[i] + 1])):
+                sums[right_ids[j]] += weight * right_values[j]
+
+
+@kernel
+def weigh(
+    offsets: Array, ids: Array, values: Array, scales: Array, unseen: float, unit: bool
+) -> None:
+    """Scale each value by its column, or by `unseen` past the last, and each row to length 1."""
+    for row in range(len(offsets) - 1):
+        columns = ids[offsets[row] : offsets[row + 1]]
+        cells = values[offsets[row] : offsets[row + 1]]
+        squares = 0.0
+        for i in range(len(cells)):
+            cells[i] *= scales[columns[i]] if columns[i] < len(scales) else np.float32(unseen)
+            squares += np.float64(cells[i]) * cells[i]
+        if unit and squares > 0:
+            shrink = 1 / np.sqrt(squares)
+            for i in range(len(cells)):
+                cells[i] *= shrink

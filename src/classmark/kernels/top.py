@@ -1,0 +1,72 @@
+"""The k best entries of each row, under the one tie rule: the lower name, or else the lower id."""
+
+from __future__ import annotations
+
+from classmark.base.arrays import Array
+from classmark.base.jit import kernel, part
+
+
+@part
+def _later_name(one: int, other: int, names: Array, name_offsets: Array) -> bool:
+    if len(name_offsets) > 1:
+        a, a_stop = name_offsets[one], name_offsets[one + 1]
+        b, b_stop = name_offsets[other], name_offsets[other + 1]
+        while a < a_stop and b < b_stop and names[a] == names[b]:
+            a += 1
+            b += 1
+        if a < a_stop and b < b_stop:
+            return names[a] > names[b]  # type: ignore[no-any-return]
+        if a < a_stop or b < b_stop:
+            return a < a_stop  # type: ignore[no-any-return]
+    return one > other
+
+
+@part
+def _sink(
+    ids: Array, scores: Array, at: int, size: int, column: int, score: float,
+    names: Array, name_offsets: Array,
+) -> None:  # fmt: skip
+    """Put an entry at or below `at` of a heap that has its worst entry on top."""
+    while 2 * at + 1 < size:
+        child = 2 * at + 1
+        if child + 1 < size:
+            if scores[child + 1] == scores[child]:
+                child += _later_name(ids[child + 1], ids[child], names, name_offsets)
+            else:
+                child += scores[child + 1] < scores[child]
+        if scores[child] > score or (
+            scores[child] == score and _later_name(column, ids[child], names, name_offsets)
+        ):
+            break
+        ids[at], scores[at] = ids[child], scores[child]
+        at = child
+    ids[at], scores[at] = column, score
+
+
+@kernel
+def select_best(
+    offsets: Array, ids: Array, values: Array, limit: int, floor: float,
+    names: Array, name_offsets: Array, out_offsets: Array, out_ids: Array, out_scores: Array,
+) -> None:  # fmt: skip
+    """Up to `limit` entries above `floor`, best first. With no `ids`, the rows are dense."""
+    for row in range(len(offsets) - 1):
+        cells = values[offsets[row] : offsets[row + 1]]
+        best, scores = out_ids[out_offsets[row] :], out_scores[out_offsets[row] :]
+        size = i = 0
+        while size < limit and i < len(cells):
+            if cells[i] > floor:
+                best[size], scores[size] = ids[offsets[row] + i] if len(ids) else i, cells[i]
+                size += 1
+            i += 1
+        for at in range(size // 2 - 1, -1, -1):
+            _sink(best, scores, at, size, best[at], scores[at], names, name_offsets)
+        for j in range(i, len(cells)):
+            if cells[j] >= scores[0]:
+                column = ids[offsets[row] + j] if len(ids) else j
+                if cells[j] > scores[0] or _later_name(best[0], column, names, name_offsets):
+                    _sink(best, scores, 0, size, column, cells[j], names, name_offsets)
+        for last in range(size - 1, 0, -1):
+            column, score = best[last], scores[last]
+            best[last], scores[last] = best[0], scores[0]
+            _sink(best, scores, 0, last, column, score, names, name_offsets)
+        out_offsets[row + 1] = out_offsets[row] + size

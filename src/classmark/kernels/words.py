@@ -1,0 +1,158 @@
+"""Cuts UTF-8 into raw words, numbers them through a hash table, and counts their terms.
+
+A raw word is a run of ASCII letters, digits and any bytes past ASCII. All else that Unicode asks
+is done later, once for each distinct raw word.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from classmark.base.arrays import Array
+from classmark.base.jit import kernel, load_word, part
+
+#: Buffers that are hashed end in this many spare bytes, since words are read 16 bytes at a time.
+PADDING = 16
+
+_LOWER = np.array(
+    [byte if byte > 127 else ord(chr(byte).lower()) * chr(byte).isalnum() for byte in range(256)],
+    np.uint8,
+)
+_MASKS = np.array([(1 << 8 * min(max(size, 0), 8)) - 1 for size in range(-8, 17)], np.uint64)
+_MIX = np.uint64(0x9E3779B97F4A7C15)
+_STIR = np.uint64(0xC2B2AE3D27D4EB4F)
+_HALF = np.uint64(32)
+
+
+@part
+def _split_field(text: Array, lowered: Array, at: int, bounds: Array, found: int) -> int:
+    target = lowered[at:]
+    edges = np.uint64(found)
+    inside = False
+    for i in range(len(text)):
+        byte = _LOWER[text[i]]
+        target[i] = byte
+        # Always written and kept only at an edge: a branch here would miss once a word.
+        bounds[edges] = at + i
+        edges += np.uint64((byte != 0) != inside)
+        inside = byte != 0
+    bounds[edges] = at + len(text)
+    return np.int64(edges) + inside  # type: ignore[return-value]
+
+
+@kernel
+def split(
+    titles: Array, title_offsets: Array, texts: Array, text_offsets: Array,
+    lowered: Array, bounds: Array, sizes: Array,
+) -> int:  # fmt: skip
+    """Write each word's start and stop in `lowered`, and each title's and text's word count."""
+    at = found = 0
+    for field in range(len(sizes)):
+        data, offsets = (texts, text_offsets) if field & 1 else (titles, title_offsets)
+        text = data[offsets[field >> 1] : offsets[(field >> 1) + 1]]
+        before = found
+        found = _split_field(text, lowered, at, bounds, found)
+        sizes[field] = (found - before) >> 1
+        at += len(text)
+    return found >> 1
+
+
+@part
+def _probe(source: Array, start: int, size: int, data: Array, offsets: Array, slots: Array) -> int:
+    """The slot that holds this string, or the empty one where it belongs."""
+    head = min(size, 16)
+    low_mask, high_mask = _MASKS[np.uint64(head + 8)], _MASKS[np.uint64(head)]
+    low, high = load_word(source, start) & low_mask, load_word(source, start + 8) & high_mask
+    code = low * _MIX ^ high * _STIR
+    for i in range(16, size):
+        code = (code ^ np.uint64(source[start + i])) * _MIX
+    last = np.uint64(len(slots) - 1)
+    slot = ((code ^ code >> _HALF) * _STIR >> _HALF) & last
+    while slots[slot]:
+        held = np.uint64(slots[slot])
+        at = offsets[held - np.uint64(1)]
+        differs = np.uint64(offsets[held] - at - size)
+        differs |= load_word(data, at) & low_mask ^ low
+        differs |= load_word(data, at + 8) & high_mask ^ high
+        if not differs:
+            i = 16
+            while i < size and data[at + i] == source[start + i]:
+                i += 1
+            if i >= size:
+                break
+        slot = (slot + np.uint64(1)) & last
+    return slot  # type: ignore[no-any-return]
+
+
+@kernel
+def find(
+    source: Array, bounds: Array, data: Array, offsets: Array, slots: Array, ids: Array
+) -> None:
+    """Each string's number in the table, or -1."""
+    for i in range(len(ids)):
+        slot = _probe(source, bounds[i], bounds[i + 1] - bounds[i], data, offsets, slots)
+        ids[i] = np.int64(slots[slot]) - 1
+
+
+@kernel
+def intern(
+    source: Array, bounds: Array, step: int, data: Array, offsets: Array, slots: Array,
+    count: Array, ids: Array,
+) -> int:  # fmt: skip
+    """Number strings, adding the new ones, until the table is full. Returns how many are done.
+
+    String i is `source[bounds[i * step]:bounds[i * step + 1]]`.
+    """
+    for i in range(len(ids)):
+        edge = np.uint64(i * step)
+        start = bounds[edge]
+        size = bounds[edge + np.uint64(1)] - start
+        slot = _probe(source, start, size, data, offsets, slots)
+        if not slots[slot]:
+            at = offsets[count[0]]
+            if count[0] + 1 == len(offsets) or at + size + PADDING > len(data):
+                return i
+            for j in range(size):
+                data[at + j] = source[start + j]
+            count[0] += 1
+            offsets[count[0]] = at + size
+            slots[slot] = count[0]
+        ids[i] = slots[slot] - 1
+    return len(ids)
+
+
+@kernel
+def place(data: Array, offsets: Array, slots: Array) -> None:
+    """Enter distinct strings in an empty table. An empty string is a gap, and is left out."""
+    for i in range(len(offsets) - 1):
+        if offsets[i + 1] > offsets[i]:
+            slots[_probe(data, offsets[i], offsets[i + 1] - offsets[i], data, offsets, slots)] = (
+                i + 1
+            )
+
+
+@kernel
+def count_terms(
+    stream: Array, cuts: Array, title_weight: float, term_offsets: Array, terms: Array,
+    tally: Array, offsets: Array, ids: Array, counts: Array,
+) -> None:  # fmt: skip
+    """Each document's terms, in order of first use, with their counts. `ids` has a spare cell."""
+    used = np.uint64(0)
+    for document in range(len(offsets) - 1):
+        first = used
+        for field in range(2 * document, 2 * document + 2):
+            weight = np.float32(1 if field & 1 else title_weight)
+            if weight == 0:
+                continue
+            for word in stream[cuts[field] : cuts[field + 1]]:
+                at, stop = term_offsets[word], term_offsets[np.uint64(word) + np.uint64(1)]
+                while at < stop:
+                    term = terms[np.uint64(at)]
+                    ids[used] = term
+                    used += np.uint64(tally[term] == 0)
+                    tally[term] += weight
+                    at += 1
+        for i in range(first, used):
+            counts[i] = tally[ids[i]]
+            tally[ids[i]] = 0
+        offsets[document + 1] = used

@@ -1,0 +1,109 @@
+"""One state of a model, ready to label documents. It never changes, so threads may share it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from numbers import Integral, Real
+
+import numpy as np
+
+from classmark.base.arrays import Array
+from classmark.base.errors import ModelError, SettingError
+from classmark.features.analyzer import Features
+from classmark.index.snapshot import Index
+from classmark.model.results import Prediction, Suggestion
+from classmark.model.scope import allowed_labels
+from classmark.rankers.decision import Decision
+from classmark.rankers.registry import ranker_for
+from classmark.values.document import Batch
+from classmark.values.ranking import Ranking
+
+SCORE_DECIMALS = 6
+
+
+@dataclass(frozen=True)
+class Request:
+    """Which labels to give. With neither `limit` nor `threshold`, the model decides."""
+
+    limit: int | None = None
+    threshold: float | None = None
+    #: Labels never to give, and labels whose subtrees to keep to: by id, name or synonym.
+    exclude: Sequence[str] = ()
+    within: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        if self.limit is not None and not (isinstance(self.limit, Integral) and self.limit >= 1):
+            raise SettingError(f"limit must be a whole number of 1 or more, not {self.limit!r}.")
+        threshold = self.threshold
+        if threshold is not None and not (isinstance(threshold, Real) and 0 <= threshold <= 1):
+            raise SettingError(f"threshold must be a number from 0 to 1, not {threshold!r}.")
+
+
+class Classifier:
+    def __init__(self, index: Index) -> None:
+        if index.settings.search_only:
+            raise ModelError(
+                "This model was made with --search-only, so it can search but gives no labels."
+            )
+        self.index = index
+        self.ranker = ranker_for(index)
+        self.decision = Decision(index)
+
+    def choose(self, features: Features, request: Request) -> Ranking:
+        """The requested labels, with raw scores."""
+        allowed = allowed_labels(self.index.labels, request.exclude, request.within)
+        if request.limit is not None or request.threshold is not None:
+            ranking = self.ranker.rank(features, request.limit or len(self.index.labels), allowed)
+            if request.threshold:
+                return ranking.where(self.scores(ranking) >= request.threshold)
+            return ranking
+        if not self.decision.multilabel:
+            return self.ranker.rank(features, 1, allowed)
+        # Filtered last, or leaving out the best label would lower the bar for the others.
+        decided = self.decision.apply(self.ranker.rank(features, self.decision.depth))
+        return decided if allowed is None else decided.where(allowed[decided.ids])
+
+    def scores(self, ranking: Ranking) -> Array:
+        """The score in 0..1 of each entry, as every interface shows it."""
+        bounded = self.ranker.bounded(ranking.values.astype(np.float64))
+        return np.round(bounded, SCORE_DECIMALS) + 0.0  # The sum turns -0.0 into 0.0.
+
+    def predict(self, batch: Batch, request: Request) -> list[Prediction]:
+        features = self.ranker.features(batch)
+        chosen = self.choose(features, request)
+        labels = chosen.ids.tolist()
+        for label in set(labels).difference(self._spellings):
+            known = self.index.labels
+            self._spellings[label] = known.names[label], known.uris[label] or None
+        spelled = map(self._spellings.__getitem__, labels)
+        suggestions = [
+            Suggestion(name, score, uri)
+            for (name, uri), score in zip(spelled, self.scores(chosen).tolist(), strict=True)
+        ]
+        predictions = [Prediction(suggestions[a:b]) for a, b in pairwise(chosen.offsets.tolist())]
+        if len(batch.ids.used):
+            for prediction, identifier in zip(predictions, batch.ids, strict=True):
+                prediction.id = identifier or None
+        for row in np.flatnonzero(chosen.lengths == 0).tolist():
+            predictions[row].reason = self._reason(batch, features, row, request)
+        return predictions
+
+    @cached_property
+    def _spellings(self) -> dict[int, tuple[str, str | None]]:
+        return {}
+
+    def _reason(self, batch: Batch, features: Features, row: int, request: Request) -> str:
+        if not (batch.attributes or batch.texts[row].strip() or batch.titles[row].strip()):
+            return "the document is empty"
+        own = features.slice(slice(row, row + 1))
+        if not len(self.index.weighting.queries(own.counts).ids):
+            return "the document has no word that the model knows and can use"
+        settings = self.index.settings
+        if settings.alpha == 0 and not len(self.ranker.rank(own, 1).ids):
+            return "with alpha=0, every label is impossible; set alpha above 0"
+        if request.exclude or request.within:
+            return "no permitted label scores high enough"
+        return "no label scores high enough"

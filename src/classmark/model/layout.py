@@ -1,0 +1,66 @@
+"""How an index maps to the named bundles and `meta` of a model folder, and back."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from classmark.index.segment import Segment
+from classmark.index.snapshot import Index
+from classmark.store.folder import Stored
+from classmark.values.arrays import Bundle
+from classmark.values.labels import Labels
+from classmark.values.lexicon import Lexicon
+from classmark.values.settings import Settings
+
+
+@dataclass(frozen=True)
+class History:
+    #: Documents changed since the learned parts were fitted.
+    added: int = 0
+    replaced: int = 0
+    removed: int = 0
+    #: Documents changed since training. A refit leaves this, since the corpus still lacks them.
+    corrections: int = 0
+
+
+def pack(index: Index, history: History) -> tuple[dict[str, Any], dict[str, Bundle]]:
+    groups: dict[str, dict[Any, Bundle | None]] = {
+        "vocabulary": {0: index.labels.vocabulary},
+        "terms": dict(enumerate(index.terms.parts)),
+        "labels": dict(enumerate(index.labels.others.parts)),
+        "data": {place: segment.data for place, segment in enumerate(index.segments)},
+        "text": {place: segment.text for place, segment in enumerate(index.segments)},
+        "lists": {place: segment.lists for place, segment in enumerate(index.segments)},
+        "learned": dict(index.learned_parts),
+        "derived": dict(index.derived_parts),
+    }
+    bundles = {
+        f"{group}/{key}": bundle
+        for group, members in groups.items()
+        for key, bundle in members.items()
+        if bundle is not None
+    }
+    return {"settings": asdict(index.settings), "history": asdict(history)}, bundles
+
+
+def unpack(meta: dict[str, Any], bundles: dict[str, Bundle]) -> tuple[Index, History]:
+    def named(group: str) -> dict[str, Bundle]:
+        names = (name for name in bundles if name.startswith(f"{group}/"))
+        return {name.partition("/")[2]: bundles[name] for name in names}
+
+    def numbered(group: str) -> list[Bundle]:
+        return [bundles[f"{group}/{place}"] for place in range(len(named(group)))]
+
+    segments = tuple(
+        Segment(data, bundles[f"text/{place}"], bundles.get(f"lists/{place}"))
+        for place, data in enumerate(numbered("data"))
+    )
+    labels = Labels(bundles.get("vocabulary/0"), Lexicon(numbered("labels")))
+    terms, settings = Lexicon(numbered("terms")), Settings(**meta["settings"])
+    index = Index(settings, terms, labels, segments, named("learned"), named("derived"))
+    return index, History(**meta["history"])
+
+
+def corrections_in(stored: Stored) -> int:
+    return History(**stored.meta["history"]).corrections

@@ -1,0 +1,103 @@
+"""Naive Bayes: multinomial, Bernoulli and complement. Multi-label is one label against the rest."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from classmark.base.arrays import Array
+from classmark.features.analyzer import Features
+from classmark.index.snapshot import Arrays, Index
+from classmark.rankers.likelihoods import Bernoulli, Form, Multinomial, finite_log, is_zero
+from classmark.rankers.ranker import Ranker, logistic
+from classmark.rankers.weights import label_sums, weighted_sums
+from classmark.values.rows import Rows
+
+# Log-odds that stand for certainty, and still leave arithmetic finite.
+_CERTAIN = 1e6
+
+
+class NaiveBayes(Ranker):
+    """Raw scores are log-odds, which still differ where posteriors have rounded to 1."""
+
+    def __init__(self, index: Index) -> None:
+        super().__init__(index)
+        self.weighting = index.weighting
+        complement = self.settings.method == "complement"
+        self._against_rest = index.multilabel
+        self._uses_own = self._against_rest or not complement
+        self._uses_rest = self._against_rest or complement
+        self.tables = index.derived("bayes", self._build)
+        self.likelihood = self._likelihood(self.tables["totals"])
+        self._absent = np.flatnonzero(index.label_counts == 0)
+
+    def _likelihood(self, totals: Array) -> Multinomial:
+        kind = Bernoulli if self.settings.method == "bernoulli" else Multinomial
+        return kind(self.settings.alpha, totals, self.index.label_counts, len(self.index))
+
+    def _build(self) -> Arrays:
+        sums, totals = label_sums(self.index)
+        likelihood = self._likelihood(totals)
+        forms = {"odds": likelihood.own(sums, finite_log)} if self._uses_own else {}
+        if self._uses_rest:
+            rest = likelihood.rest(sums, finite_log)
+            forms["odds"] = forms["odds"] - rest if self._uses_own else -rest
+        if self.settings.alpha == 0 and self._uses_own:
+            forms["own_zeros"] = likelihood.own(sums, is_zero)
+        if self.settings.alpha == 0 and self._uses_rest:
+            forms["rest_zeros"] = likelihood.rest(sums, is_zero)
+        arrays = {"totals": totals, "priors": self._priors()}
+        for name, form in forms.items():
+            arrays |= _arrays(name, form, sums)
+        return arrays
+
+    def _priors(self) -> Array:
+        sizes = self.index.label_counts
+        if self.settings.method == "complement":
+            return np.zeros(len(sizes))
+        if not self._against_rest:
+            return finite_log(sizes)
+        others = len(self.index) - sizes
+        return np.where(others > 0, finite_log(sizes) - finite_log(others), _CERTAIN)
+
+    def _apply(self, name: str, documents: Rows) -> Array:
+        constant = self.tables[f"{name}.constant"]
+        scores = weighted_sums(documents, self.tables, name, len(constant))
+        scores += np.outer(documents.row_sums(), self.tables[f"{name}.per_length"])
+        scores += constant
+        return scores
+
+    def raw_scores(self, features: Features) -> Array:
+        documents = self.weighting.queries(features.counts)
+        scores = self._apply("odds", documents) + self.tables["priors"]
+        if self._uses_rest:
+            scores -= self.likelihood.rest_by_term(documents, finite_log)
+        if "rest_zeros.constant" in self.tables:
+            zeros = self._apply("rest_zeros", documents)
+            scores[zeros + self.likelihood.rest_by_term(documents, is_zero) > 1e-4] = _CERTAIN
+        if "own_zeros.constant" in self.tables:
+            scores[self._apply("own_zeros", documents) > 1e-4] = -np.inf
+        scores[:, self._absent] = scores[documents.lengths == 0] = -np.inf
+        return scores if self._against_rest else odds_among(scores)
+
+    def bounded(self, raw: Array) -> Array:
+        return logistic(raw)
+
+
+def _arrays(name: str, form: Form, sums: Rows) -> Arrays:
+    vectors = {f"{name}.per_length": form.per_length, f"{name}.constant": form.constant}
+    return sums.with_values(form.weights).arrays(name) | vectors
+
+
+def odds_among(joint: Array) -> Array:
+    """From log joint probabilities of exclusive labels to each one's log-odds against the rest."""
+    rows, winners = np.arange(len(joint)), joint.argmax(axis=1)
+    top = joint[rows, winners]
+    relative = joint - np.where(top > -np.inf, top, 0)[:, None]
+    shares = np.exp(relative)
+    odds: Array = relative - finite_log(shares.sum(axis=1, keepdims=True) - shares)
+    # The winner's rivals may all underflow beside it, so they are summed on their own scale.
+    relative[rows, winners] = -np.inf
+    second = np.maximum(relative.max(axis=1), -_CERTAIN)
+    rivals = second + finite_log(np.exp(relative - second[:, None]).sum(axis=1))
+    odds[rows, winners] = np.where(top > -np.inf, -rivals, -np.inf)
+    return odds

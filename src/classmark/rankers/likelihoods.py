@@ -1,0 +1,136 @@
+"""Naive Bayes log-likelihoods, kept sparse although smoothing gives every term a probability.
+
+Each is written once over a function `log`. With the logarithm it gives the likelihood; with a test
+for zero it counts the factors that are zero, which maximum likelihood needs.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from classmark.base.arrays import Array
+from classmark.values.rows import Rows
+
+Log = Callable[[Array | float], Array]
+
+
+def finite_log(values: Array | float) -> Array:
+    """The logarithm, with 0 for the factors that `is_zero` counts."""
+    logs: Array = np.log(np.where(np.asarray(values) > 0, values, 1))
+    return logs
+
+
+def is_zero(values: Array | float) -> Array:
+    return (np.asarray(values) <= 0).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class Form:
+    """A score for each label: document . weights + document length x per_length + constant."""
+
+    #: One for each entry of the terms x labels sums.
+    weights: Array
+    per_length: Array
+    constant: Array
+
+    def __sub__(self, other: Form) -> Form:
+        return Form(
+            *(
+                mine - theirs
+                for mine, theirs in zip(vars(self).values(), vars(other).values(), strict=True)
+            )
+        )
+
+    def __neg__(self) -> Form:
+        return Form(-self.weights, -self.per_length, -self.constant)
+
+
+class Multinomial:
+    """P(t | c) = (count(t, c) + alpha) / (tokens(c) + alpha V)."""
+
+    def __init__(self, alpha: float, totals: Array, sizes: Array, documents: int) -> None:
+        self.alpha, self.totals, self.sizes, self.documents = alpha, totals, sizes, documents
+
+    @property
+    def vocabulary_size(self) -> int:
+        return int(np.count_nonzero(self.totals))
+
+    def own(self, sums: Rows, log: Log) -> Form:
+        """The likelihood under each label."""
+        weights = log(sums.values + self.alpha) - np.float32(log(self.alpha))
+        per_length = log(self.alpha) - self._normaliser(sums.column_sums(), log)
+        return Form(weights, per_length, np.zeros(sums.width))
+
+    def rest(self, sums: Rows, log: Log) -> Form:
+        """The likelihood under all the other documents, short of `rest_by_term`."""
+        weights = log(self._elsewhere(sums) + self.alpha)
+        weights -= sums.spread(log(self.totals + self.alpha).astype(np.float32))
+        per_length = -self._normaliser(self.totals.sum() - sums.column_sums(), log)
+        return Form(weights, per_length, np.zeros(sums.width))
+
+    def rest_by_term(self, documents: Rows, log: Log) -> Array:
+        """What `rest` leaves out: each term's part for labels that never saw the term."""
+        logs = documents.values * log(self.totals[documents.ids] + self.alpha)
+        return documents.with_values(logs).row_sums()[:, None]
+
+    def _elsewhere(self, sums: Rows) -> Array:
+        totals = sums.spread(self.totals.astype(np.float32))
+        elsewhere: Array = totals - sums.values
+        return elsewhere
+
+    def _normaliser(self, tokens: Array, log: Log) -> Array:
+        # A label with no tokens is impossible under maximum likelihood, not 0 / 0.
+        return finite_log(tokens + self.alpha * self.vocabulary_size) * (log is finite_log)
+
+
+class Bernoulli(Multinomial):
+    """P(t | c) = (documents(t, c) + alpha) / (N_c + 2 alpha), over present and absent terms."""
+
+    def own(self, sums: Rows, log: Log) -> Form:
+        alpha, sizes = self.alpha, self.sizes
+        unseen_absent = log(sizes + alpha)
+        absent = log(sizes.astype(np.float32)[sums.ids] - sums.values + alpha)
+        absent -= unseen_absent.astype(np.float32)[sums.ids]
+        weights = log(sums.values + alpha) - np.float32(log(alpha)) - absent
+        constant = self.vocabulary_size * (unseen_absent - log(sizes + 2 * alpha))
+        constant += sums.with_values(absent).column_sums()
+        return Form(weights, log(alpha) - unseen_absent, constant)
+
+    def rest(self, sums: Rows, log: Log) -> Form:
+        alpha, others = self.alpha, self.documents - self.sizes
+        lacking = others.astype(np.float32)[sums.ids] - sums.spread(self.totals.astype(np.float32))
+        absent = log(lacking + sums.values + alpha) - log(np.maximum(lacking, 0) + alpha)
+        weights = super().rest(sums, log).weights - absent
+        frequencies, terms = np.unique(self.totals[self.totals > 0], return_counts=True)
+        constant = self._by_size(lambda size: terms @ self._absent(frequencies, size, log))
+        constant -= self.vocabulary_size * log(others + 2 * alpha)
+        constant += sums.with_values(absent).column_sums()
+        return Form(weights, np.zeros(sums.width), constant)
+
+    def rest_by_term(self, documents: Rows, log: Log) -> Array:
+        def absent_sums(others: Array) -> Array:
+            frequencies, places = np.unique(self.totals[documents.ids], return_inverse=True)
+            uses = np.zeros((len(documents), len(frequencies)))
+            np.add.at(uses, (documents.row_of_entries(), places), 1)
+            sums: Array = uses @ self._absent(frequencies, others, log)
+            return sums
+
+        by_term: Array = super().rest_by_term(documents, log) - self._by_size(absent_sums)
+        return by_term
+
+    def _absent(self, frequencies: Array, others: Array, log: Log) -> Array:
+        return log(np.maximum(others - frequencies[:, None], 0) + self.alpha)
+
+    def _by_size(self, compute: Callable[[Array], Array]) -> Array:
+        """Labels of one size share a value, and there are far fewer sizes than labels."""
+        others, labels = self._distinct_sizes
+        return compute(others)[..., labels]
+
+    @cached_property
+    def _distinct_sizes(self) -> tuple[Array, Array]:
+        others, labels = np.unique(self.documents - self.sizes, return_inverse=True)
+        return others, labels

@@ -1,0 +1,62 @@
+"""What every method offers."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from classmark.base import pool
+from classmark.base.arrays import Array
+from classmark.features.analyzer import Features
+from classmark.index.snapshot import Index
+from classmark.values.document import Batch
+from classmark.values.ranking import Ranking, best
+from classmark.values.rows import Rows
+
+_CELLS_A_CHUNK = 1 << 18
+
+
+class Ranker(ABC):
+    """A view of an index. The constructor builds or fetches all that ranking needs.
+
+    Ranks and decisions rest on raw scores; `bounded` maps those into 0..1 for people.
+    """
+
+    def __init__(self, index: Index) -> None:
+        self.index, self.settings = index, index.settings
+
+    def features(self, batch: Batch) -> Features:
+        return self.index.features(batch)
+
+    @abstractmethod
+    def raw_scores(self, features: Features) -> Rows | Array:
+        """For a few documents: sparse rows of candidates, or a dense block with -inf for no."""
+
+    @abstractmethod
+    def bounded(self, raw: Array) -> Array: ...
+
+    @property
+    def chunk_size(self) -> int:
+        """How many documents `raw_scores` takes at once: here, a block that fits the cache."""
+        return min(512, max(4, _CELLS_A_CHUNK // max(1, len(self.index.labels))))
+
+    def rank(self, features: Features, limit: int, allowed: Array | None = None) -> Ranking:
+        """Each document's best labels, among those that a mask allows."""
+        names = self.index.labels.names
+
+        def rank_chunk(span: slice) -> Ranking:
+            scores = self.raw_scores(features.slice(span))
+            if isinstance(scores, Rows):
+                scores = scores if allowed is None else scores.where(allowed[scores.ids])
+            elif allowed is not None:
+                scores = np.where(allowed, scores, -np.inf)
+            return best(scores, limit, names)
+
+        chunks = pool.spans(len(features), self.chunk_size)
+        return Rows.concatenate(pool.parallel(rank_chunk, chunks)).with_width(len(names))
+
+
+def logistic(margins: Array) -> Array:
+    probabilities: Array = np.exp(-np.logaddexp(0, -margins.astype(np.float64)))
+    return probabilities

@@ -1,0 +1,63 @@
+"""Rocchio: one prototype a label, alpha x mean(its documents) - beta x mean(the others)."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from classmark.base.arrays import Array
+from classmark.features.analyzer import Features
+from classmark.index.snapshot import Arrays, Index
+from classmark.rankers.ranker import Ranker
+from classmark.rankers.weights import label_sums, weighted_sums
+
+
+class Rocchio(Ranker):
+    """A prototype is its sparse `weights` plus `shares` times the `totals` of all documents."""
+
+    def __init__(self, index: Index) -> None:
+        super().__init__(index)
+        self.weighting = index.weighting
+        self.prototypes = index.derived("rocchio", self._build)
+        self._absent = np.flatnonzero(index.label_counts == 0)
+
+    def _build(self) -> Arrays:
+        sums, totals = label_sums(self.index)
+        sizes = self.index.label_counts
+        others = len(self.index) - sizes
+        shares = -self.settings.beta / np.maximum(others, 1) * (others > 0)
+        own = self.settings.alpha / np.maximum(sizes, 1) - shares
+        values = own.astype(np.float32)[sums.ids] * sums.values
+        shared = shares.astype(np.float32)[sums.ids] * sums.spread(totals.astype(np.float32))
+        if self.settings.clip:
+            values += shared
+            sums = sums.with_values(values).where(values > 0)
+            shares, squares = np.zeros_like(shares), np.square(sums.values)
+        else:
+            sums, squares = sums.with_values(values), values * (values + 2 * shared)
+        norms = sums.with_values(squares).column_sums() + shares**2 * (totals @ totals)
+        arrays = {"shares": shares, "totals": totals, "norms": np.sqrt(np.maximum(norms, 0))}
+        return sums.arrays("weights") | arrays
+
+    def raw_scores(self, features: Features) -> Array:
+        queries, norms = self.weighting.queries(features.counts), self.prototypes["norms"]
+        scores = weighted_sums(queries, self.prototypes, "weights", len(norms))
+        if not self.settings.clip:
+            common = queries.with_values(queries.values * self.prototypes["totals"][queries.ids])
+            scores += np.outer(common.row_sums(), self.prototypes["shares"])
+        lengths = queries.row_norms()[:, None]
+        if self.settings.similarity == "cosine":
+            scores *= 1 / np.where(norms > 0, norms, 1)
+            scores *= 1 / np.where(lengths > 0, lengths, 1)
+        elif self.settings.similarity == "euclidean":
+            squares = lengths**2 + norms**2 - 2 * scores
+            # Stored weights have seven digits; below that, a difference is only rounding.
+            scores = -np.sqrt(np.where(squares > 3e-7 * lengths**2, squares, 0))
+        scores[:, self._absent] = scores[queries.lengths == 0] = -np.inf
+        return scores
+
+    def bounded(self, raw: Array) -> Array:
+        if self.settings.similarity == "euclidean":
+            raw = 1 / (1 - raw)
+        elif self.settings.similarity == "dot":
+            raw = 1 - 1 / (1 + np.maximum(raw, 0))
+        return np.clip(raw, 0, 1)

@@ -1,0 +1,234 @@
+"""Frozen sparse rows: documents by terms, documents by labels, terms by labels."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from classmark.base import pool
+from classmark.base.arrays import Array, frozen, joined_offsets, offsets_of
+from classmark.kernels import sparse
+from classmark.kernels.ragged import gather
+from classmark.values.arrays import Bundle
+
+_PRODUCTS_A_CHUNK = 20_000_000
+
+
+class Rows:
+    """Row i has the columns `ids[offsets[i]:offsets[i + 1]]`, each once, in any order."""
+
+    __slots__ = ("_values", "ids", "offsets", "width")
+
+    def __init__(self, offsets: Any, ids: Any, values: Any, width: int) -> None:
+        """`values=None` stands for ones."""
+        self.offsets = frozen(offsets, np.int64)
+        self.ids = frozen(ids, np.uint32)
+        self._values = None if values is None else frozen(values, np.float32)
+        self.width = int(width)
+
+    @classmethod
+    def of(cls, rows: Iterable[Sequence[int]], width: int) -> Rows:
+        rows = list(rows)
+        ids = [column for row in rows for column in row]
+        return cls(offsets_of([len(row) for row in rows]), ids, None, width)
+
+    @classmethod
+    def empty(cls, count: int, width: int) -> Rows:
+        return cls(np.zeros(count + 1, np.int64), (), (), width)
+
+    @classmethod
+    def one_each(cls, ids: Array, width: int) -> Rows:
+        """A row for each id, empty where the id is negative."""
+        return cls(offsets_of(ids >= 0), ids[ids >= 0], None, width)
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Rows]) -> Rows:
+        if len(parts) == 1:
+            return parts[0]
+        ones = all(part._values is None for part in parts)
+        return cls(
+            joined_offsets([part.offsets for part in parts]),
+            np.concatenate([part.ids for part in parts] or [np.zeros(0)]),
+            None if ones else np.concatenate([part.values for part in parts]),
+            max((part.width for part in parts), default=0),
+        )
+
+    @classmethod
+    def beside(cls, parts: Sequence[Rows]) -> Rows:
+        """Each row of the first part, followed by the same row of the others."""
+        if len(parts) == 1:
+            return parts[0]
+        order = np.arange(len(parts) * len(parts[0])).reshape(len(parts), -1).T.ravel()
+        woven = cls.concatenate(parts).take(order)
+        return cls(woven.offsets[:: len(parts)], woven.ids, woven._values, woven.width)
+
+    @classmethod
+    def stored(cls, bundle: Bundle, name: str, width: int, only: Array | None = None) -> Rows:
+        """With `only`, just those rows may be read, and just their blocks are checked."""
+        offsets = bundle[f"{name}.offsets"]
+        keys = [key for key in (f"{name}.ids", f"{name}.values") if key in bundle]
+        if only is None or bundle.checked:
+            ids, *values = (bundle[key] for key in keys)
+        else:
+            ids, *values = (bundle.partly(k, offsets[:-1][only], offsets[1:][only]) for k in keys)
+        return cls(offsets, ids, values[0] if values else None, width)
+
+    def arrays(self, name: str) -> dict[str, Array]:
+        arrays = {f"{name}.offsets": self.offsets, f"{name}.ids": self.ids}
+        return arrays if self._values is None else {**arrays, f"{name}.values": self._values}
+
+    @property
+    def values(self) -> Array:
+        if self._values is None:
+            return frozen(np.ones(len(self.ids), np.float32))
+        return self._values
+
+    @property
+    def lengths(self) -> Array:
+        return self.offsets[1:] - self.offsets[:-1]
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def row(self, index: int) -> tuple[Array, Array]:
+        return (row := self.slice(slice(index, index + 1))).ids, row.values
+
+    def row_of_entries(self) -> Array:
+        return self.spread(np.arange(len(self)))
+
+    def place_of_entries(self) -> Array:
+        """Each entry's position in its own row."""
+        places: Array = np.arange(len(self.ids)) - self.spread(self.offsets[:-1])
+        return places
+
+    def spread(self, by_row: Array) -> Array:
+        """A value for each row, repeated for each of the row's entries."""
+        return np.repeat(by_row, self.lengths)
+
+    def with_values(self, values: Array | None) -> Rows:
+        return Rows(self.offsets, self.ids, values, self.width)
+
+    def with_width(self, width: int) -> Rows:
+        """Columns past a narrower width are dropped."""
+        rows = self.where(self.ids < width) if width < self.width else self
+        return Rows(rows.offsets, rows.ids, rows._values, width)
+
+    def slice(self, span: slice) -> Rows:
+        offsets = self.offsets[span.start : span.stop + 1]
+        entries = slice(offsets[0], offsets[-1])
+        values = None if self._values is None else self._values[entries]
+        return Rows(offsets - offsets[0], self.ids[entries], values, self.width)
+
+    def take(self, rows: Array) -> Rows:
+        starts = self.offsets[:-1][rows]
+        offsets = offsets_of(self.offsets[1:][rows] - starts)
+        values = None if self._values is None else gather(self._values, starts, offsets)
+        return Rows(offsets, gather(self.ids, starts, offsets), values, self.width)
+
+    def where(self, keep: Array) -> Rows:
+        """The entries that a mask over all entries keeps."""
+        size = np.count_nonzero(keep)
+        if size == len(keep):
+            return self
+        offsets, ids, values = _outputs(len(self), int(size))
+        sparse.keep_entries(*self.parts, frozen(keep, np.bool_), offsets, ids, values)
+        return Rows(offsets, ids[:-1], None if self._values is None else values[:-1], self.width)
+
+    def merged(self) -> Rows:
+        """Rows that may repeat a column, with each column once and its values summed."""
+        return self.times(Rows.one_each(np.arange(self.width), self.width))
+
+    def contains(self, other: Rows) -> Array:
+        """For each entry of `other`, whether the same row here has that column."""
+        width = max(self.width, other.width)
+        mine = np.sort(self.row_of_entries() * width + self.ids)
+        theirs = other.row_of_entries() * width + other.ids
+        found: Array = np.append(mine, -1)[np.searchsorted(mine, theirs)] == theirs
+        return found
+
+    @property
+    def parts(self) -> tuple[Array, Array, Array]:
+        """The three arrays, as kernels take them."""
+        return self.offsets, self.ids, self.values
+
+    def row_sums(self) -> Array:
+        sums = np.empty(len(self))
+        sparse.sum_rows(self.offsets, self.values, sums)
+        return sums
+
+    def row_norms(self) -> Array:
+        norms: Array = np.sqrt(self.with_values(np.square(self.values)).row_sums())
+        return norms
+
+    def column_counts(self) -> Array:
+        counts = np.zeros(self.width, np.int64)
+        sparse.count_columns(self.ids, counts)
+        return counts
+
+    def column_sums(self) -> Array:
+        sums = np.zeros(self.width)
+        sparse.sum_columns(self.ids, self.values, sums)
+        return sums
+
+    def transposed(self) -> Rows:
+        """Columns come out in ascending order within each row."""
+        offsets = offsets_of(self.column_counts())
+        ids, values = np.empty(len(self.ids), np.uint32), np.empty(len(self.ids), np.float32)
+        sparse.transpose(*self.parts, offsets[:-1].copy(), ids, values)
+        return Rows(offsets, ids, None if self._values is None else values, len(self))
+
+    def times(self, right: Rows) -> Rows:
+        """The sparse product. A sum that cancels stays as an entry of zero."""
+        if self.width > len(right):
+            return self.with_width(len(right)).times(right)
+        if right._values is None and len(self.ids) < len(right) // 8:
+            # A few rows of a large table: spare the table's array of ones.
+            places = Rows(self.offsets, np.arange(len(self.ids)), self._values, len(self.ids))
+            return places.times(right.take(self.ids))
+        right_parts = right.parts
+        products = offsets_of(right.offsets[1:][self.ids] - right.offsets[:-1][self.ids])
+        products = products[self.offsets]
+
+        def product(span: slice) -> Rows:
+            most = np.minimum(np.diff(products[span.start : span.stop + 1]), right.width).sum()
+            offsets, ids, values = _outputs(span.stop - span.start, most)
+            scratch = pool.zeros(right.width, np.float64), pool.zeros(right.width, np.uint8)
+            sparse.multiply(*self.slice(span).parts, *right_parts, *scratch, offsets, ids, values)
+            return Rows(offsets, ids[: offsets[-1]], values[: offsets[-1]], right.width)
+
+        chunks = pool.spans_by_cost(products, _PRODUCTS_A_CHUNK)
+        return Rows.concatenate(pool.parallel(product, chunks))
+
+    def times_dense(self, right: Rows) -> Array:
+        """The product as a float64 block, for a few rows at a time."""
+        block = np.zeros((len(self), right.width))
+        sparse.multiply_dense(*self.with_width(len(right)).parts, *right.parts, block)
+        return block
+
+    @classmethod
+    def from_scipy(cls, matrix: Any) -> Rows:
+        from scipy.sparse import csr_array
+
+        rows = csr_array(matrix)
+        # Kernels do not check bounds, and count on each column standing once in a row.
+        rows.check_format(full_check=True)
+        result = cls(rows.indptr, rows.indices, rows.data, rows.shape[1])
+        if not rows.has_canonical_format:
+            result = result.merged()
+        return result.where(result.values != 0)
+
+    def to_scipy(self) -> Any:
+        """A CSR matrix that owns its arrays, since SciPy sorts them in place."""
+        from scipy.sparse import csr_matrix
+
+        index = np.int32 if max(len(self.ids), self.width) < 2**31 else np.int64
+        arrays = self.values.copy(), self.ids.astype(index), self.offsets.astype(index)
+        return csr_matrix(arrays, shape=(len(self), self.width))
+
+
+def _outputs(rows: int, entries: int) -> tuple[Array, Array, Array]:
+    """Offsets, ids and values for a kernel to fill, with the spare cell that kernels ask for."""
+    spare = entries + 1
+    return np.zeros(rows + 1, np.int64), np.empty(spare, np.uint32), np.empty(spare, np.float32)
