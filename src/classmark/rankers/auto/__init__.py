@@ -1,0 +1,1 @@
+"""The default method: many kinds of evidence, weighed by a small learned model."""
