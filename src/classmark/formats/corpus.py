@@ -47,6 +47,10 @@ class Corpus:
         with progress.task("Reading", reading.size) as advance:
             yield from one_ahead(reading.run(advance))
 
+    def columns(self) -> list[str]:
+        """All columns of all sources, in order. A source that is no table has only "id"."""
+        return Pass(self._inputs, self.options).columns()
+
     def with_options(self, **changes: Any) -> Corpus:
         return Corpus(self._inputs, self.options.changed(**changes))
 
@@ -77,6 +81,10 @@ def _is_several(source: Any) -> bool:
 
 def _input(source: Any) -> Input:
     if is_frame(source):
+        if type(source).__name__ == "LazyFrame":
+            source = source.collect()
+        elif hasattr(source, "read_all"):  # An Arrow stream, which can be read only once.
+            source = source.read_all()
         return Frame("the table", source)
     if not isinstance(source, str | os.PathLike):
         raise InputError(

@@ -22,6 +22,7 @@ class ReadOptions:
 
     text_columns: tuple[str, ...] = ()
     label_column: str | None = None
+    #: The empty string says that no column holds ids.
     id_column: str | None = None
     #: The empty string says that a cell is one label, however much it looks like a list.
     label_separator: str | None = None

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
 from importlib import import_module
-from itertools import groupby
+from itertools import groupby, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +16,7 @@ from classmark.formats.options import ReadOptions, SourceSummary
 from classmark.formats.records import folders
 from classmark.formats.records.batching import batched
 from classmark.formats.source import Pipe, Source
+from classmark.formats.tables.names import numbered
 from classmark.values.document import Batch
 
 if TYPE_CHECKING:
@@ -63,6 +64,11 @@ Input = Path | Frame | Piped
 def _reader(name: str) -> Any:
     module, _, function = name.rpartition(".")
     return getattr(import_module(f"classmark.formats.{module}"), function)
+
+
+def table_blocks(source: Source | Frame, kind: str) -> Iterator[Block]:
+    blocks: Iterator[Block] = _reader(_TABLES[kind])(source)
+    return blocks
 
 
 class Pass:
@@ -117,6 +123,18 @@ class Pass:
                     if len(batch):
                         yield batch, block
 
+    def columns(self) -> list[str]:
+        found: dict[tuple[str, int], None] = {}
+        for source, summary in zip(self._sources, self.summaries, strict=True):
+            names = ["id"]
+            if summary.format in _TABLES and summary.format != "annif":
+                blocks = table_blocks(source, summary.format)
+                # Only JSON can bring a new column after its first block.
+                for block in blocks if "json" in summary.format else islice(blocks, 1):
+                    names = block.names
+            found |= dict.fromkeys(numbered(names))
+        return [name for name, _ in found] or ["id"]
+
     def _read(self, source: Any, summary: SourceSummary) -> Iterator[tuple[Batch, Block | None]]:
         if summary.format in _RECORDS:
             records = _reader(_RECORDS[summary.format])(source)
@@ -128,7 +146,7 @@ class Pass:
         headless = summary.format == "annif"
         options = ReadOptions() if headless else self._options
         converter = Converter(options, summary, self._attributes)
-        for block in _reader(_TABLES[summary.format])(source):
+        for block in table_blocks(source, summary.format):
             yield converter.batch(block), None if headless else block
         if headless:
             summary.columns, summary.used = (), {}

@@ -82,6 +82,10 @@ def integers(values: Array) -> pa.Array:
     return pa.Array.from_buffers(pa.int64(), len(values), [None, buffer])
 
 
+def floats(values: Array) -> pa.Array:
+    return pa.Array.from_buffers(pa.float64(), len(values), [None, pa.py_buffer(values)])
+
+
 def to_numpy(array: pa.Array, dtype: type[np.generic], missing: float = 0) -> Array:
     if len(array) == array.null_count:
         return np.full(len(array), missing, dtype)

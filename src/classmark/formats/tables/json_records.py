@@ -5,7 +5,7 @@ from __future__ import annotations
 import codecs
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -164,8 +164,12 @@ def _checked(record: Any, text: str, source: Source, line: int) -> dict[str, Any
 
 def read_json(source: Source) -> Iterator[Block]:
     """An array of records, one under a key such as "documents", or objects one after another."""
+    return json_blocks(Values(source))
+
+
+def json_blocks(values: Iterable[tuple[dict[str, Any], int, int]]) -> Iterator[Block]:
     keys, records, lines, size = Keys(), [], [], 0
-    for record, line, length in _Values(source):
+    for record, line, length in values:
         records.append(record)
         lines.append(line)
         size += length
@@ -176,7 +180,7 @@ def read_json(source: Source) -> Iterator[Block]:
         yield keys.block(records, lines)
 
 
-class _Values:
+class Values:
     """The records of a JSON file, decoded one at a time from a window on it."""
 
     def __init__(self, source: Source) -> None:

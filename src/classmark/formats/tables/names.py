@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import count
 
 from classmark.base.errors import InputError, did_you_mean
 from classmark.formats.cells import clean_label
@@ -39,6 +41,16 @@ def is_known(name: str, options: ReadOptions) -> bool:
     return key(name) in _KNOWN or key(name) in {key(column) for column in given if column}
 
 
+def is_identifier(name: str) -> bool:
+    return key(name) in " ".join(_ID).split()
+
+
+def numbered(names: Sequence[str]) -> list[tuple[str, int]]:
+    """Each name with how often it came before, since a header may repeat one."""
+    counts: defaultdict[str, Iterator[int]] = defaultdict(count)
+    return [(name, next(counts[name])) for name in names]
+
+
 def listed(columns: Sequence[str]) -> str:
     shown = ", ".join(f"'{column[:40]}'" for column in columns[:40])
     return shown + (f" and {len(columns) - 40:,} more" if len(columns) > 40 else "")
@@ -67,12 +79,13 @@ class Columns:
 
     def layout(self, options: ReadOptions) -> Layout:
         """A layout with no title, text or features leaves the table's kind to its cells."""
-        identifier = self.named(options.id_column, "--id-column")
+        identifier = self.named(options.id_column or None, "--id-column")
         labels = self.named(options.label_column, "--label-column", options.ignore_labels)
         text = self._all(options.text_columns, "--text-column")
         features = self._all(options.feature_columns, "--feature-column")
         taken = {*identifier, *labels, *text, *features}
-        identifier = identifier or self._usual(_ID, taken)[:1]
+        if options.id_column is None:
+            identifier = self._usual(_ID, taken)[:1]
         if not options.label_column:
             labels = self._usual(_LABELS, taken)
         title: tuple[str, ...] = ()

@@ -1,0 +1,109 @@
+"""Long XML lists, cut between records so that each piece parses alone and on any thread."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from lxml import etree
+
+from classmark.formats.source import Source
+
+#: Unicode keeps these for programs' own use, so no text holds them.
+FIELD, ITEM = "\ufdd0", "\ufdd1"
+
+_PIECE_BYTES = 1 << 20
+_DECLARED = re.compile(r"""\s*<\?xml[^>]*encoding\s*=\s*["']([\w.-]+)""")
+_PREFIXES = re.compile(rb"""\sxmlns:\w+\s*=\s*(?:"[^"]*"|'[^']*')""")
+
+
+@dataclass(frozen=True, slots=True)
+class Piece:
+    """Whole records, without the prolog and the list's own tags."""
+
+    source: Source
+    data: bytes
+    line: int
+    encoding: str = "utf-8"
+    prefixes: bytes = b""
+
+    def parse(self) -> etree._Element:
+        try:
+            parser = etree.XMLParser(
+                encoding=self.encoding,
+                resolve_entities=False,
+                no_network=True,
+                load_dtd=False,
+                collect_ids=False,
+            )
+            return etree.fromstring(
+                b"".join([b"<list", self.prefixes, b">", self.data, b"</list>"]), parser
+            )
+        except LookupError:
+            raise self.source.undecodable(1) from None
+        except etree.XMLSyntaxError as error:
+            if self.encoding.lower() == "utf-8":
+                self.source.decode(self.data, self.line)
+            cause = re.split(r" line \d|, line \d|, use XML_|, try XML_", error.msg)[0].strip()
+            raise self.source.error(
+                self.line + max(error.lineno or 1, 1) - 1,
+                f"this XML is malformed, cut short or past a limit ({cause}). Export it again.",
+            ) from None
+
+    def rows(self, root: etree._Element, templates: str, width: int) -> list[list[str]]:
+        """The fields that XSLT templates print, each closed by FIELD. XSLT runs without the GIL."""
+        sheet = (
+            '<stylesheet version="1.0" xmlns="http://www.w3.org/1999/XSL/Transform">'
+            f'<output method="text" encoding="utf-8"/>{templates}</stylesheet>'
+        )
+        denied = etree.XSLTAccessControl.DENY_ALL
+        fields = str(etree.XSLT(etree.XML(sheet), access_control=denied)(root)).split(FIELD)[:-1]
+        if len(fields) % width:
+            raise self.source.error(
+                self.line, "the text from here on holds U+FDD0, which is no character."
+            )
+        return [fields[at : at + width] for at in range(0, len(fields), width)]
+
+
+def pieces(source: Source, lists: str, records: tuple[str, ...]) -> Iterator[Piece]:
+    """`lists` matches the root's name, ending in Set. A cut follows the first of `records` in use."""
+    declared = None if source.options.encoding else _DECLARED.match(source.head())
+    encoding = declared[1] if declared and not declared[1].lower().startswith("utf") else "utf-8"
+    wrapping = re.compile(
+        rf"<(?:\?xml\s[^>]*|!DOCTYPE[^>\[]*(?:\[\s*\]\s*)?|(/?)(?:{lists})\b([^>]*))>".encode()
+    )
+    ends = [f"</{name}>".encode() for name in records]
+
+    def cut(data: bytes) -> int:
+        stop = len(data)
+        end = next((end for end in ends if end in data), b"\0")
+        while (at := data.rfind(end, 0, stop)) >= 0:
+            stop = data.rfind(b"<!", 0, at) if b"!" in data else -1
+            closing = {b"<!--": b"-->", b"<![C": b"]]>"}.get(data[stop : stop + 4])
+            if stop < 0 or closing is None or data.find(closing, stop, at) >= 0:
+                return at + len(end)
+        return 0
+
+    depth, prefixes, line = 0, b"", 1
+
+    def blank(tag: re.Match[bytes]) -> bytes:
+        nonlocal depth, prefixes
+        if tag[1] is not None and not tag[2].endswith(b"/"):
+            depth += -1 if tag[1] else 1
+            prefixes = b"".join(_PREFIXES.findall(tag[2])) or prefixes
+        return b"\n" * tag[0].count(b"\n")
+
+    for data, line in source.blocks(cut, _PIECE_BYTES):
+        if line == 1 or b"Set>" in data:
+            if b"<!ENTITY" in data:
+                message = (
+                    "this XML declares entities, which are never loaded. Export it without them."
+                )
+                raise source.error(line + data.count(b"\n", 0, data.find(b"<!ENTITY")), message)
+            data = wrapping.sub(blank, data)
+        yield Piece(source, data, line, encoding, prefixes)
+    if depth:
+        raise source.error(
+            None, "the XML ends before its closing tag. It was cut short: copy it again."
+        )
