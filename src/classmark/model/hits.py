@@ -1,0 +1,201 @@
+"""What `search` returns. Text is read only when asked for, so a run of ids costs little."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from classmark.base.arrays import Array, offsets_of
+from classmark.features.analyzer import GRAM, PAIR, Terms
+from classmark.features.tokens import tokenise
+from classmark.index.snapshot import Index
+from classmark.values.ranking import Ranking
+from classmark.values.rows import Rows
+from classmark.values.strings import Strings
+
+SNIPPET_CHARACTERS = 200
+#: A snippet comes from the first this many characters of a text.
+_SCANNED = 50_000
+_LEAD_WORDS = 3
+# Bounded, so that a script without spaces has pieces too.
+_PIECE = re.compile(r"\S{1,40}")
+
+
+@dataclass(frozen=True, slots=True)
+class Hit:
+    id: str
+    #: In 0..1, to six decimals.
+    score: float
+    title: str
+    #: The passage of the text that matches the query best.
+    snippet: str
+    labels: list[str]
+
+    def as_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+@dataclass(frozen=True, slots=True)
+class QueryTerm:
+    #: As the query or the judged documents most often spell it.
+    word: str
+    #: As the index has it: for most, a stem.
+    term: str
+    weight: float
+    #: Whether feedback brought it in.
+    added: bool
+
+
+class SearchResult:
+    """One query's hits, best first. An empty one has a `reason`."""
+
+    def __init__(
+        self, index: Index, asked: str | SearchResult, row: int, starts: Rows, vectors: Rows,
+        sources: Rows, judged: Rows, ranking: Ranking,
+    ) -> None:  # fmt: skip
+        """The rows are those of a whole batch, in which this query is number `row`."""
+        self._index, self._asked, self._row = index, asked, row
+        self._starts, self._vectors, self._sources = starts, vectors, sources
+        self._judged, self._ranking = judged, ranking
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __iter__(self) -> Iterator[Hit]:
+        return iter(self.hits)
+
+    def __getitem__(self, place: Any) -> Any:
+        return self.hits[place]
+
+    def __repr__(self) -> str:
+        return f"SearchResult({self.hits or self.reason!r})"
+
+    @cached_property
+    def ids(self) -> list[str]:
+        return list(self._index.ids.take(self._own(self._ranking)))
+
+    @cached_property
+    def scores(self) -> list[float]:
+        exact = self._ranking.row(self._row)[1].astype(np.float64)
+        scores: list[float] = np.minimum(exact, 1).round(6).tolist()
+        return scores
+
+    @property
+    def judged(self) -> list[str]:
+        """The ids marked relevant or irrelevant, for this result and those that led to it."""
+        return sorted(self._index.ids.take(self._own(self._judged)))
+
+    @property
+    def reason(self) -> str | None:
+        if len(self):
+            return None
+        if len(self._own(self._vectors)):
+            judged = len(self._own(self._judged))
+            return f"no document matches{', other than those judged' if judged else ''}"
+        if len(self._own(self._starts)):
+            return "feedback took the weight from every word of the query"
+        return "the query has no word that the model searches by"
+
+    @cached_property
+    def hits(self) -> list[Hit]:
+        index, documents = self._index, self._own(self._ranking)
+        if not len(documents):
+            return []
+        vector = self._vectors.slice(slice(self._row, self._row + 1))
+        snippets = _snippets(index, list(index.strings("texts", documents)), vector)
+        rows = index.labels_of(documents)
+        names = list(index.labels.names.take(rows.ids))
+        labels = (names[start:stop] for start, stop in pairwise(rows.offsets.tolist()))
+        titles = index.strings("titles", documents)
+        return list(map(Hit, self.ids, self.scores, titles, snippets, labels))
+
+    @cached_property
+    def query(self) -> list[QueryTerm]:
+        """The query as it was run, after any feedback: unit length, heaviest term first."""
+        numbers, weights = self._vectors.row(self._row)
+        added = ~np.isin(numbers, self._own(self._starts))
+        words = self._words()
+        terms = [self._index.terms[number] for number in numbers.tolist()]
+        shown = (_readable(term, words) for term in terms)
+        query = map(QueryTerm, shown, terms, weights.tolist(), added.tolist())
+        return sorted(query, key=lambda term: (-term.weight, term.term))
+
+    @property
+    def added(self) -> list[str]:
+        """The words that this search's feedback added, heaviest first."""
+        return [term.word for term in self.query if term.added]
+
+    def _own(self, rows: Rows) -> Array:
+        return rows.ids[rows.offsets[self._row] : rows.offsets[self._row + 1]]
+
+    def _words(self) -> dict[str, str]:
+        index, sources, words = self._index, self._own(self._sources), {}
+        if len(sources):
+            texts = [index.strings(field, sources) for field in ("titles", "texts")]
+            words = _spellings(index, Strings.concatenate(texts))
+        if isinstance(self._asked, str):
+            return words | _spellings(index, Strings.of([self._asked]))
+        return words | {term.term: term.word for term in self._asked.query}
+
+
+def _terms(index: Index, texts: Strings) -> Terms:
+    return Terms(tokenise(Strings.blank(len(texts)), texts), index.settings)
+
+
+def count_terms(index: Index, texts: Strings) -> Rows:
+    return _terms(index, texts).count(index.terms)[1]
+
+
+def _spellings(index: Index, texts: Strings) -> dict[str, str]:
+    """Each stem's commonest word in some texts; among equals, the shortest."""
+    terms = _terms(index, texts)
+    words = terms.tokens.words
+    uses = terms.sequence(np.arange(len(words)), len(words)).column_counts()
+    order = np.lexsort((-words.lengths, uses))
+    return dict(zip(terms.stems.take(order), words.take(order), strict=True))
+
+
+def _readable(term: str, words: dict[str, str]) -> str:
+    if term in words:
+        return words[term]
+    if term.startswith(PAIR):
+        return " ".join(words.get(stem, stem) for stem in term[1:].split(" "))
+    return f"*{term[1:]}*".replace("* ", "").replace(" *", "") if term.startswith(GRAM) else term
+
+
+def _snippets(index: Index, texts: Sequence[str], vector: Rows) -> list[str]:
+    """Pieces go through the index's own analysis, so that they match as the search matched."""
+    texts = [" ".join(text[:_SCANNED].split()) for text in texts]
+    pieces = [
+        list(_PIECE.finditer(text)) if len(text) > SNIPPET_CHARACTERS else [] for text in texts
+    ]
+    if not any(pieces):
+        return texts
+    counts = count_terms(index, Strings.of(piece[0] for own in pieces for piece in own))
+    weights = np.zeros(vector.width, np.float32)
+    weights[vector.ids] = vector.values
+    gains = counts.with_values(weights[counts.ids]).row_sums()
+    by_text = np.split(gains, offsets_of([len(own) for own in pieces])[1:-1])
+    return list(map(_passage, texts, pieces, by_text))
+
+
+def _passage(text: str, pieces: Sequence[re.Match[str]], gains: Array) -> str:
+    if not pieces:
+        return text
+    starts, stops = np.array([piece.span() for piece in pieces]).T
+    ends = np.searchsorted(stops, starts + SNIPPET_CHARACTERS, "right")
+    running = np.append(0, np.cumsum(gains))
+    totals = (running[ends] - running[:-1]).round(6)
+    # Of the best windows, prefer the opening, and then one that starts just before its match.
+    first = int(totals.argmax())
+    if first:
+        lead = max(first, first + int((gains[first:] > 0).argmax()) - _LEAD_WORDS)
+        first = min(lead, max(first, int(ends.argmax())))
+    start, stop = starts[first], stops[ends[first] - 1]
+    return f"{'… ' * (first > 0)}{text[start:stop]}{' …' * int(stop < len(text))}"

@@ -1,0 +1,169 @@
+"""Ranked retrieval over the stored documents, with Rocchio's relevance feedback."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from classmark.base import pool
+from classmark.base.arrays import Array, offsets_of
+from classmark.base.errors import InputError
+from classmark.index.segment import in_memory
+from classmark.index.snapshot import Index
+from classmark.model.hits import SearchResult as SearchResult
+from classmark.model.hits import count_terms
+from classmark.values.feedback import Feedback, amount
+from classmark.values.ranking import Ranking, best, head, score_at
+from classmark.values.rows import Rows
+from classmark.values.settings import BAYES, Settings
+from classmark.values.strings import Strings
+
+#: A text, or an earlier result, whose refined query and judgments carry over.
+Query = str | SearchResult
+Ids = str | int | Iterable[str | int]
+
+_reweighted: WeakKeyDictionary[Index, Index] = WeakKeyDictionary()
+
+
+def search(
+    index: Index, query: Query, limit: int = 10, relevant: Ids = (), irrelevant: Ids = (),
+    pseudo: int = 0, **options: Any,
+) -> SearchResult:  # fmt: skip
+    return search_all(index, [query], limit, [relevant], [irrelevant], pseudo, **options)[0]
+
+
+def search_all(
+    index: Index, queries: Sequence[Query], limit: int = 10,
+    relevant: Sequence[Ids] | None = None, irrelevant: Sequence[Ids] | None = None,
+    pseudo: int = 0, *, rounds: int = 1, exclude_judged: bool = False, threads: int | None = None,
+    **settings: Any,
+) -> list[SearchResult]:  # fmt: skip
+    """A result for each query, from one batch. Judgments are a list of ids for each query."""
+    feedback, rounds = Feedback.of(settings), amount("rounds", rounds, least=1)
+    limit = min(amount("limit", limit, least=1), len(index))
+    pseudo = min(amount("pseudo", pseudo), len(index))
+    if not len(queries):
+        return []
+    good, bad = (_documents(index, ids, len(queries)) for ids in (relevant, irrelevant))
+    for number in good.ids[bad.contains(good)][:1].tolist():
+        raise InputError(f"'{index.ids[number]}' is marked both relevant and irrelevant.")
+    judged = _union(good, bad, _judged_before(index, queries))
+    with pool.using_threads(threads):
+        index = _searchable(index)
+        vectors, sources = _vectors(index, queries), good
+        starts = vectors
+        for _ in range(rounds if pseudo or len(good.ids) or len(bad.ids) else 0):
+            liked = _union(good, _ranked(index, vectors, pseudo, bad)) if pseudo else good
+            vectors = _refined(index, vectors, liked, bad, feedback)
+            sources = _union(sources, liked)
+        ranking = _ranked(index, vectors, limit, judged if exclude_judged else None)
+    return [
+        SearchResult(index, query, row, starts, vectors, sources, judged, ranking)
+        for row, query in enumerate(queries)
+    ]
+
+
+def _searchable(index: Index) -> Index:
+    """Naive Bayes weighs counts for its own ends, under which long documents would always win."""
+    if index.settings.method not in BAYES:
+        return index
+    if index not in _reweighted:
+        usual = {key: getattr(Settings, key) for key in ("tf", "idf", "norm")}
+        _reweighted[index] = replace(index.afresh(replace(index.settings, **usual)), sink=in_memory)
+    return _reweighted[index]
+
+
+def _documents(index: Index, judgments: Sequence[Ids] | None, count: int) -> Rows:
+    """Each query's judged documents."""
+    if judgments is None:
+        return Rows.empty(count, len(index))
+    if len(judgments) != count:
+        raise InputError(f"Give one list of ids for each query: {count}, not {len(judgments)}.")
+    lists = [
+        dict.fromkeys(map(str, [ids] if isinstance(ids, str | int) else ids)) for ids in judgments
+    ]
+    given = [identifier for ids in lists for identifier in ids]
+    numbers = index.find(Strings.of(given)) if given else np.zeros(0, np.int64)
+    if unknown := [given[place] for place in np.flatnonzero(numbers < 0)[:5]]:
+        listed = ", ".join(map(repr, unknown))
+        raise InputError(f"The model has no document with the id {listed}. Use the ids of hits.")
+    return Rows(offsets_of([len(ids) for ids in lists]), numbers, None, len(index))
+
+
+def _judged_before(index: Index, queries: Sequence[Query]) -> Rows:
+    earlier = [query.judged if isinstance(query, SearchResult) else [] for query in queries]
+    found = (index.find(Strings.of(ids)) if ids else np.zeros(0) for ids in earlier)
+    return Rows.of((numbers[numbers >= 0].tolist() for numbers in found), len(index))
+
+
+def _union(*parts: Rows) -> Rows:
+    filled = [part.with_values(None) for part in parts if len(part.ids)] or [parts[0]]
+    return Rows.beside(filled).merged().with_values(None) if len(filled) > 1 else filled[0]
+
+
+def _vectors(index: Index, queries: Sequence[Query]) -> Rows:
+    """Each query's weights, at unit length."""
+    for query in queries:
+        if not isinstance(query, Query):
+            raise InputError(f"A query is a text or an earlier result, not {type(query).__name__}.")
+    texts = Strings.of(query if isinstance(query, str) else "" for query in queries)
+    vectors = index.weighting.queries(count_terms(index, texts))
+    if not all(isinstance(query, str) for query in queries):
+        # By spelling and not by number, so that a result outlives an update of its model.
+        earlier = [[] if isinstance(query, str) else query.query for query in queries]
+        terms = [term for query in earlier for term in query]
+        numbers = index.terms.find(Strings.of(term.term for term in terms))
+        offsets = offsets_of([len(query) for query in earlier])
+        carried = Rows(offsets, numbers, [term.weight for term in terms], len(index.terms))
+        vectors = Rows.beside([vectors, carried.where(numbers >= 0)])
+    return _unit(vectors)
+
+
+def _unit(rows: Rows) -> Rows:
+    return _divided(rows, rows.row_norms())
+
+
+def _divided(rows: Rows, by_row: Array) -> Rows:
+    return rows.with_values(rows.values / rows.spread(np.where(by_row > 0, by_row, 1)))
+
+
+def _refined(index: Index, vectors: Rows, good: Rows, bad: Rows, feedback: Feedback) -> Rows:
+    """One round of Rocchio's formula, as one product over the queries and judged documents."""
+    count = len(vectors)
+    documents = np.union1d(good.ids, bad.ids)
+    if not len(documents):
+        return vectors
+    stack = Rows.concatenate([vectors, _unit(index.searcher.rows(documents))])
+    # Only the ratios matter, and large values would overflow.
+    largest = max(feedback.alpha, feedback.beta, feedback.gamma) or 1
+
+    def mean(rows: Rows, places: Array, weight: float) -> Rows:
+        shares = weight / largest / rows.spread(rows.lengths)
+        return Rows(rows.offsets, places, shares, len(stack))
+
+    own = np.arange(count)
+    mixture = [
+        mean(Rows.one_each(own, count), own, feedback.alpha),
+        mean(good, count + np.searchsorted(documents, good.ids), feedback.beta),
+        mean(bad, count + np.searchsorted(documents, bad.ids), -feedback.gamma),
+    ]
+    moved = Rows.beside(mixture).times(stack)
+    moved = moved.where(moved.values > 0)
+    asked = vectors.contains(moved)
+    added = best(moved.where(~asked), feedback.terms, index.terms.strings())
+    return _unit(Rows.beside([moved.where(asked), added]))
+
+
+def _ranked(index: Index, vectors: Rows, limit: int, without: Rows | None) -> Ranking:
+    """Cosines or, where documents are not of unit length, shares of the best score."""
+    spare = 0 if without is None else int(without.lengths.max())
+    ranking = index.searcher.search(vectors, limit + spare)
+    if index.settings.norm != "cosine":
+        ranking = _divided(ranking, score_at(ranking, 0))
+    if without is not None and spare:
+        ranking = head(ranking.where(~without.contains(ranking)), limit)
+    return ranking

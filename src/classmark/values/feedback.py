@@ -1,0 +1,46 @@
+"""The settings of search: Rocchio's relevance feedback, and how a collection is best indexed."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any
+
+from classmark.base.errors import SettingError, did_you_mean
+
+#: What a search-only model takes in place of a classifier's defaults.
+SEARCH_DEFAULTS: dict[str, Any] = {}
+
+
+@dataclass(frozen=True)
+class Feedback:
+    """q' = alpha q + beta mean(relevant) - gamma mean(irrelevant), without negative weights."""
+
+    alpha: float = 1.0
+    beta: float = 0.75
+    gamma: float = 0.15
+    #: The most terms that one round adds to a query, since a long query is slow.
+    terms: int = 100
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any]) -> Feedback:
+        """Values may be text, as `--set` gives them."""
+        kinds = {field.name: type(field.default) for field in fields(cls)}
+        for key in given.keys() - kinds:
+            raise SettingError(
+                f"Unknown search setting '{key}'.{did_you_mean(key, kinds)} "
+                f"The settings are: {', '.join(kinds)}."
+            )
+        return cls(**{key: amount(key, value, kinds[key]) for key, value in given.items()})
+
+
+def amount(name: str, value: Any, kind: Any = int, least: int = 0) -> Any:
+    """A finite number of a kind, from a number or its text."""
+    try:
+        if least <= (number := kind(str(value))) < math.inf:
+            return number
+    except ValueError:
+        pass
+    noun = "a whole number" if kind is int else "a number"
+    raise SettingError(f"{name} must be {noun} of {least} or more, not '{value}'.")
