@@ -14,6 +14,8 @@ from classmark.base.errors import ClassmarkError, InputError, ModelError, Settin
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from classmark.evaluation.scoring import Evaluation as Evaluation
+    from classmark.evaluation.scoring import evaluate as evaluate
     from classmark.formats.corpus import Corpus as Corpus
     from classmark.formats.corpus import read as read
     from classmark.index.nearest import Nearest as Nearest
@@ -27,6 +29,8 @@ if TYPE_CHECKING:
 
 # Imported on first use, so that `classmark --help` loads neither Numba nor SciPy.
 _HOMES = {
+    "Evaluation": "evaluation.scoring",
+    "evaluate": "evaluation.scoring",
     "Corpus": "formats.corpus",
     "read": "formats.corpus",
     "Nearest": "index.nearest",

@@ -19,7 +19,7 @@ from classmark.model.scope import allowed_labels
 from classmark.rankers.decision import Decision
 from classmark.rankers.registry import ranker_for
 from classmark.values.document import Batch
-from classmark.values.ranking import Ranking
+from classmark.values.ranking import Ranking, head
 
 SCORE_DECIMALS = 6
 
@@ -65,6 +65,10 @@ class Classifier:
         # Filtered last, or leaving out the best label would lower the bar for the others.
         decided = self.decision.apply(self.ranker.rank(features, self.decision.depth))
         return decided if allowed is None else decided.where(allowed[decided.ids])
+
+    def decide(self, ranking: Ranking) -> Ranking:
+        """The model's own decision, from a ranking at least `decision.depth` deep."""
+        return self.decision.apply(head(ranking, self.decision.depth))
 
     def scores(self, ranking: Ranking) -> Array:
         """The score in 0..1 of each entry, as every interface shows it."""

@@ -1,0 +1,85 @@
+"""Ranks a test corpus once, and keeps what scoring needs: label numbers, and no texts."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from classmark.base.arrays import Array
+from classmark.index.intake import Tally, fingerprints
+from classmark.metrics.sets import score_sets
+from classmark.model.classifier import Classifier
+from classmark.values.document import Batch
+from classmark.values.labels import Labels
+from classmark.values.ranking import Ranking, score_at
+from classmark.values.rows import Rows
+
+#: How far down each document's ranking is scored.
+DEPTH = 100
+#: How many of the worst documents keep their text.
+MISTAKES = 12
+
+
+@dataclass(frozen=True)
+class Mistake:
+    #: The document's row in the trial, and the document as a batch of one.
+    row: int
+    batch: Batch
+    #: Lower is worse: the document's F1, then how sure its best wrong label was, negated.
+    merit: tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One row for each test document that has a label."""
+
+    #: The model's labels, then those that only the test corpus has.
+    labels: Labels
+    truth: Rows
+    #: Both with raw scores.
+    ranking: Ranking
+    decided: Ranking
+    #: Whether each document's text is also a training document's.
+    seen: Array
+    mistakes: list[Mistake]
+
+
+def run_trial(classifier: Classifier, batches: Iterable[Batch], depth: int, tally: Tally) -> Trial:
+    ranker, labels = classifier.ranker, classifier.index.labels
+    truths, rankings, decisions = [], [], []
+    contents = [np.zeros(0, np.uint64)]
+    mistakes: list[Mistake] = []
+    first = 0
+    for batch in batches:
+        tally.records += len(batch)
+        if not batch.label_counts.all():
+            tally.unlabelled += int(np.count_nonzero(batch.label_counts == 0))
+            batch = batch.take(np.flatnonzero(batch.label_counts))
+        if not len(batch):
+            continue
+        labels, truth = labels.extended(batch.labels, batch.label_offsets)
+        ranking = ranker.rank(ranker.features(batch), depth)
+        decided = classifier.decide(ranking)
+        mistakes += _worst(batch, first, truth, decided)
+        mistakes = sorted(mistakes, key=lambda mistake: mistake.merit)[:MISTAKES]
+        truths.append(truth)
+        rankings.append(ranking)
+        decisions.append(decided)
+        contents.append(fingerprints(batch))
+        first += len(batch)
+    whole = (Rows.concatenate(p).with_width(len(labels)) for p in (truths, rankings, decisions))
+    truth, ranking, decided = whole
+    seen = np.isin(np.concatenate(contents), classifier.index.fingerprints)
+    return Trial(labels, truth, ranking, decided, seen, mistakes)
+
+
+def _worst(batch: Batch, first: int, truth: Rows, decided: Ranking) -> list[Mistake]:
+    f1 = score_sets(truth, decided).documents.f1
+    doubt = -score_at(decided.where(~truth.contains(decided)), 0, -np.inf)
+    rows = np.lexsort((doubt, f1))[:MISTAKES]
+    return [
+        Mistake(first + row, batch.take(np.array([row])), (float(f1[row]), float(doubt[row])))
+        for row in rows[f1[rows] < 1].tolist()
+    ]
