@@ -159,10 +159,13 @@ def _refined(index: Index, vectors: Rows, good: Rows, bad: Rows, feedback: Feedb
 
 
 def _ranked(index: Index, vectors: Rows, limit: int, without: Rows | None) -> Ranking:
-    """Cosines or, where documents are not of unit length, shares of the best score."""
+    """Dot products, as shares of the largest possible or, where there is none, of the best."""
     spare = 0 if without is None else int(without.lengths.max())
     ranking = index.searcher.search(vectors, limit + spare)
-    if index.settings.norm != "cosine":
+    norm, slope = index.settings.norm, index.settings.slope
+    if norm == "pivoted" and slope:
+        ranking = ranking.with_values(ranking.values * slope)
+    elif norm != "cosine":
         ranking = _divided(ranking, score_at(ranking, 0))
     if without is not None and spare:
         ranking = head(ranking.where(~without.contains(ranking)), limit)

@@ -9,8 +9,9 @@ from typing import Any
 
 from classmark.base.errors import SettingError, did_you_mean
 
-#: What a search-only model takes in place of a classifier's defaults.
-SEARCH_DEFAULTS: dict[str, Any] = {}
+#: What a search-only model takes in place of a classifier's defaults. Against a short query,
+#: cosine favours short documents, and one rare word or a stray stop word decides too much.
+SEARCH_DEFAULTS: dict[str, Any] = {"norm": "pivoted", "idf": "smooth", "stop_list": "english"}
 
 
 @dataclass(frozen=True)
