@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from classmark.model.model import Model as Model
     from classmark.model.model import load as load
     from classmark.model.model import train as train
+    from classmark.model.results import Evidence as Evidence
     from classmark.model.results import Prediction as Prediction
     from classmark.model.results import Suggestion as Suggestion
     from classmark.values.document import Document as Document
@@ -38,6 +39,7 @@ _HOMES = {
     "Model": "model.model",
     "load": "model.model",
     "train": "model.model",
+    "Evidence": "model.results",
     "Prediction": "model.results",
     "Suggestion": "model.results",
     "Document": "values.document",

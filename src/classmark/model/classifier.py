@@ -14,8 +14,9 @@ from classmark.base.arrays import Array
 from classmark.base.errors import ModelError, SettingError
 from classmark.features.analyzer import Features
 from classmark.index.snapshot import Index
-from classmark.model.results import Prediction, Suggestion
+from classmark.model.results import OperatingPoint, Prediction, Suggestion
 from classmark.model.scope import allowed_labels
+from classmark.rankers.calibration import Calibration
 from classmark.rankers.decision import Decision
 from classmark.rankers.registry import ranker_for
 from classmark.values.document import Batch
@@ -26,13 +27,16 @@ SCORE_DECIMALS = 6
 
 @dataclass(frozen=True)
 class Request:
-    """Which labels to give. With neither `limit` nor `threshold`, the model decides."""
+    """Which labels to give. With no `limit`, `threshold` or `precision`, the model decides."""
 
     limit: int | None = None
     threshold: float | None = None
     #: Labels never to give, and labels whose subtrees to keep to: by id, name or synonym.
     exclude: Sequence[str] = ()
     within: Sequence[str] = ()
+    #: Accept only scores at which this share of labels is right.
+    precision: float | None = None
+    explain: bool = False
 
     def __post_init__(self) -> None:
         if self.limit is not None and not (isinstance(self.limit, Integral) and self.limit >= 1):
@@ -40,6 +44,13 @@ class Request:
         threshold = self.threshold
         if threshold is not None and not (isinstance(threshold, Real) and 0 <= threshold <= 1):
             raise SettingError(f"threshold must be a number from 0 to 1, not {threshold!r}.")
+        precision = self.precision
+        if precision is not None and not (isinstance(precision, Real) and 0 < precision < 1):
+            raise SettingError(
+                f"precision must be above 0 and below 1, such as 0.9, not {precision!r}."
+            )
+        if precision is not None and threshold is not None:
+            raise SettingError("precision chooses a threshold. Give one or the other.")
 
 
 class Classifier:
@@ -51,10 +62,17 @@ class Classifier:
         self.index = index
         self.ranker = ranker_for(index)
         self.decision = Decision(index)
+        self.calibration = Calibration(index)
 
     def choose(self, features: Features, request: Request) -> Ranking:
         """The requested labels, with raw scores."""
         allowed = allowed_labels(self.index.labels, request.exclude, request.within)
+        if request.precision is not None:
+            cut = self.calibration.cut(request.precision)
+            # Filtered last, since the cut was measured on whole rankings.
+            accepted = cut.apply(self.ranker.rank(features, cut.depth))
+            accepted = accepted if allowed is None else accepted.where(allowed[accepted.ids])
+            return head(accepted, request.limit or cut.depth)
         if request.limit is not None or request.threshold is not None:
             ranking = self.ranker.rank(features, request.limit or len(self.index.labels), allowed)
             if request.threshold:
@@ -72,7 +90,16 @@ class Classifier:
 
     def scores(self, ranking: Ranking) -> Array:
         """The score in 0..1 of each entry, as every interface shows it."""
-        bounded = self.ranker.bounded(ranking.values.astype(np.float64))
+        return self._shown(ranking.values.astype(np.float64))
+
+    def operating_point(self, precision: float) -> OperatingPoint:
+        Request(precision=precision)
+        cut = self.calibration.cut(precision)
+        return OperatingPoint(float(self._shown(np.array([cut.raw]))[0]), cut.precision, cut.recall)
+
+    def _shown(self, raw: Array) -> Array:
+        probabilities = self.calibration.probabilities(raw)
+        bounded = self.ranker.bounded(raw) if probabilities is None else probabilities
         return np.round(bounded, SCORE_DECIMALS) + 0.0  # The sum turns -0.0 into 0.0.
 
     def predict(self, batch: Batch, request: Request) -> list[Prediction]:
@@ -93,7 +120,17 @@ class Classifier:
                 prediction.id = identifier or None
         for row in np.flatnonzero(chosen.lengths == 0).tolist():
             predictions[row].reason = self._reason(batch, features, row, request)
+        if request.explain:
+            self._explain(batch, chosen, predictions)
         return predictions
+
+    def _explain(self, batch: Batch, chosen: Ranking, predictions: list[Prediction]) -> None:
+        from classmark.model.explain import explain
+
+        for row, prediction in enumerate(predictions):
+            evidence = explain(self.ranker, batch.take(np.array([row])), chosen.row(row)[0])
+            for suggestion, own in zip(prediction, evidence, strict=True):
+                suggestion.evidence = own
 
     @cached_property
     def _spellings(self) -> dict[int, tuple[str, str | None]]:
@@ -110,4 +147,6 @@ class Classifier:
             return "with alpha=0, every label is impossible; set alpha above 0"
         if request.exclude or request.within:
             return "no permitted label scores high enough"
+        if request.precision is not None:
+            return f"no label is sure enough for a precision of {request.precision:g}"
         return "no label scores high enough"

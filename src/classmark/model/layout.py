@@ -24,7 +24,9 @@ class History:
     corrections: int = 0
 
 
-def pack(index: Index, history: History) -> tuple[dict[str, Any], dict[str, Bundle]]:
+def pack(
+    index: Index, history: History, reading: dict[str, Any]
+) -> tuple[dict[str, Any], dict[str, Bundle]]:
     groups: dict[str, dict[Any, Bundle | None]] = {
         "vocabulary": {0: index.labels.vocabulary},
         "terms": dict(enumerate(index.terms.parts)),
@@ -41,7 +43,8 @@ def pack(index: Index, history: History) -> tuple[dict[str, Any], dict[str, Bund
         for key, bundle in members.items()
         if bundle is not None
     }
-    return {"settings": asdict(index.settings), "history": asdict(history)}, bundles
+    meta = {"settings": asdict(index.settings), "history": asdict(history), "reading": reading}
+    return meta, bundles
 
 
 def unpack(meta: dict[str, Any], bundles: dict[str, Bundle]) -> tuple[Index, History]:

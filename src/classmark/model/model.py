@@ -14,13 +14,14 @@ import numpy as np
 from classmark.base import pool
 from classmark.base.errors import ModelError
 from classmark.formats.corpus import Corpus, as_batches
-from classmark.index.segment import in_memory
+from classmark.index.segment import Sink, in_memory
 from classmark.index.snapshot import Index
 from classmark.model import layout, retrieval
 from classmark.model.changes import Change, with_documents, without_documents
 from classmark.model.classifier import Classifier, Request
 from classmark.model.layout import History
-from classmark.model.results import Prediction
+from classmark.model.reading import Reading, as_corpus, recalled, remembered
+from classmark.model.results import OperatingPoint, Prediction
 from classmark.model.retrieval import SearchResult
 from classmark.model.training import Vocabulary, build_index, counted
 from classmark.store.folder import FORMAT, Stored, Writer, open_folder
@@ -32,8 +33,12 @@ Location = str | os.PathLike[str]
 class Model:
     """Made by `train` or `load`. Threads may predict while another updates."""
 
-    def __init__(self, index: Index, history: History | None = None) -> None:
+    def __init__(
+        self, index: Index, history: History | None = None, reading: Reading | None = None
+    ) -> None:
         self.index, self.history = index, history or History()
+        #: How the training corpus was read.
+        self.reading = reading or {}
         #: The commit that this was loaded from or last saved as.
         self.stored: Stored | None = None
         self._classifier: Classifier | None = None
@@ -55,13 +60,14 @@ class Model:
 
     def predict(
         self, documents: Any, limit: int | None = None, threshold: float | None = None, *,
-        exclude: Sequence[str] = (), within: Sequence[str] = (), threads: int | None = None,
+        precision: float | None = None, explain: bool = False, exclude: Sequence[str] = (),
+        within: Sequence[str] = (), threads: int | None = None,
     ) -> list[Prediction]:  # fmt: skip
         """One list of labels for each document, in order, best first.
 
-        With neither `limit` nor `threshold`, these are the labels that the model decides on.
+        With no `limit`, `threshold` or `precision`, these are the labels that the model decides on.
         """
-        request = Request(limit, threshold, exclude, within)
+        request = Request(limit, threshold, exclude, within, precision, explain)
         return list(self.stream(documents, request, threads))
 
     def stream(
@@ -77,9 +83,15 @@ class Model:
 
     def for_prediction(self, documents: Any) -> Any:
         """A corpus read as prediction needs it: every record, and no complaint about labels."""
+        documents = recalled(self.reading, documents)
         if isinstance(documents, Corpus):
             return documents.with_options(every_record=True, ignore_labels=True)
         return documents
+
+    def operating_point(self, precision: float, *, threads: int | None = None) -> OperatingPoint:
+        """The cut that `predict(precision=...)` uses, and the recall that it leaves."""
+        with pool.using_threads(threads):
+            return self.classifier.operating_point(precision)
 
     def search(
         self, query: str, limit: int = 10, *, relevant: Sequence[str] = (),
@@ -88,8 +100,14 @@ class Model:
         """The stored documents that best match a query, refined by Rocchio feedback if given."""
         return retrieval.search(self.index, query, limit, relevant, irrelevant, pseudo, **feedback)
 
-    def add(self, documents: Any, *, threads: int | None = None) -> Change:
-        """Learn documents at once. One with a known id replaces the stored one."""
+    def add(
+        self, documents: Any, *, target: str | None = None, threads: int | None = None
+    ) -> Change:
+        """Learn documents at once. One with a known id replaces the stored one.
+
+        MeSH headings are read under the `target` of training, unless another is given.
+        """
+        documents = recalled(self.reading, documents, target)
         with self._lock, pool.using_threads(threads):
             return self._apply(*with_documents(self.index, documents))
 
@@ -130,7 +148,7 @@ class Model:
                 self._commit(writer)
 
     def _commit(self, writer: Writer) -> None:
-        self.stored = writer.commit(*layout.pack(self.index, self.history))
+        self.stored = writer.commit(*layout.pack(self.index, self.history, self.reading))
         # From now on the arrays are the folder's, and the next save writes only what is new.
         self.index, _ = layout.unpack(self.stored.meta, self.stored.bundles)
 
@@ -158,11 +176,11 @@ class Model:
         return f"<classmark.Model: {self.settings.method}, {counted(len(self.index), 'document')}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpacked, layout.pack(self.index, self.history)
+        return _unpacked, layout.pack(self.index, self.history, self.reading)
 
 
 def _unpacked(meta: dict[str, Any], bundles: dict[str, Any]) -> Model:
-    return Model(*layout.unpack(meta, bundles))
+    return Model(*layout.unpack(meta, bundles), meta.get("reading"))
 
 
 def fitted(index: Index) -> Index:
@@ -201,13 +219,19 @@ def train(
     With `output`, the model is saved there, and goes to disk as it is built.
     """
     chosen = Settings.of({"method": method, **settings})
+    documents = as_corpus(documents)
+
+    def trained(sink: Sink) -> Model:
+        index = fitted(build_index(documents, chosen, vocabulary, sink))
+        return Model(index, reading=remembered(documents))
+
     with pool.using_threads(threads):
         if output is None:
-            return Model(fitted(build_index(documents, chosen, vocabulary, in_memory)))
+            return trained(in_memory)
         with Writer(output) as writer:
             if not replace:
                 _refuse_to_lose(writer, None)
-            model = Model(fitted(build_index(documents, chosen, vocabulary, writer.put)))
+            model = trained(writer.put)
             model._commit(writer)
             return model
 

@@ -2,8 +2,61 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    """`document.title[start:stop]` or `document.text[start:stop]`, in Unicode code points."""
+
+    field: Literal["title", "text"]
+    start: int
+    stop: int
+
+
+@dataclass(frozen=True, slots=True)
+class Word:
+    """All the words of a document that have one stem, under the first one's spelling."""
+
+    word: str
+    #: How far the label's raw score falls without them. Compare weights within a label only.
+    weight: float
+    spans: list[Span]
+
+
+@dataclass(frozen=True, slots=True)
+class Attribute:
+    """A cell of a table row, weighed as a word is."""
+
+    name: str
+    value: float | str
+    weight: float
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    """A training document that carries the label."""
+
+    id: str
+    title: str
+    snippet: str
+    similarity: float
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    """Why a label was given. Each list has the strongest first."""
+
+    words: list[Word]
+    attributes: list[Attribute]
+    documents: list[Example]
+    #: "shared" where no single word moves the score. The words are then those that the text
+    #: shares with `documents`, and their weights are their parts of the similarity.
+    basis: Literal["removal", "shared"] = "removal"
+
+    def as_dict(self) -> dict[str, Any]:
+        return {k: v for k, v in asdict(self).items() if k != "attributes" or self.attributes}
 
 
 @dataclass(slots=True)
@@ -13,10 +66,13 @@ class Suggestion:
     score: float
     #: The vocabulary's identifier, if the label has one.
     uri: str | None = None
+    #: Given with `explain=True`.
+    evidence: Evidence | None = None
 
     def as_dict(self) -> dict[str, Any]:
         uri = {"uri": self.uri} if self.uri else {}
-        return {"label": self.label, **uri, "score": self.score}
+        evidence = {"evidence": self.evidence.as_dict()} if self.evidence else {}
+        return {"label": self.label, **uri, "score": self.score, **evidence}
 
 
 class Prediction(list[Suggestion]):
@@ -28,3 +84,20 @@ class Prediction(list[Suggestion]):
     def as_dict(self) -> dict[str, Any]:
         reason = {"reason": self.reason} if self.reason else {}
         return {"id": self.id, "labels": [label.as_dict() for label in self], **reason}
+
+
+@dataclass(frozen=True, slots=True)
+class OperatingPoint:
+    """The cut that a wanted precision leads to, and what it gave on held-out training documents."""
+
+    #: The lowest score that is accepted.
+    threshold: float
+    precision: float
+    recall: float
+
+    def __str__(self) -> str:
+        return (
+            f"Accepting scores from {self.threshold:.6g}. On held-out training documents "
+            f"{self.precision:.1%} of those labels were right, and they were {self.recall:.1%} "
+            "of the true labels (recall)."
+        )

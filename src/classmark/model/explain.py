@@ -1,0 +1,121 @@
+"""Evidence by occlusion: a word weighs as much as a label's raw score falls without it.
+
+The shortened texts go through the ranker as any text does, so this holds for every method.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from classmark.base.arrays import Array
+from classmark.features.analyzer import Features
+from classmark.index.snapshot import Index
+from classmark.model.explain_examples import examples, overlaps, supporters
+from classmark.model.explain_words import spans_by_stem, without
+from classmark.model.results import Attribute, Evidence, Span, Word
+from classmark.model.retrieval import _searchable as searchable
+from classmark.rankers.ranker import Ranker
+from classmark.values.document import Batch, Document
+from classmark.values.rows import Rows
+from classmark.values.strings import Strings
+
+WORDS_SHOWN = 10
+#: Each word tried costs one more ranking of the whole text, so a long text tries fewer.
+_MOST_TRIED, _LEAST_TRIED = 200, 20
+_CHARACTERS_TRIED = 4_000_000
+#: A smaller change, relative to the score, is float32's rounding.
+_NOISE = 1e-6
+
+
+def explain(ranker: Ranker, single: Batch, labels: Array) -> list[Evidence]:
+    """The evidence for each of some labels, on a batch of one document."""
+    if not len(labels):
+        return []
+    index, (document,) = searchable(ranker.index), single
+    query = index.weighting.queries(index.features(single).counts)
+    spans = spans_by_stem(document, index.settings)
+    stems = _worth_trying(index, document, list(spans), query, labels)
+    cells = {name: cell for name, cell in document.attributes.items() if cell is not None}
+    variants = _variants(single, document, [spans[stem] for stem in stems], list(cells))
+    falls = _falls(ranker, ranker.features(variants), labels)
+    found = supporters(index, query, labels)
+    evidence, columns = [], list(cells.items())
+    for own, backing, shown in zip(falls, found, examples(index, query, found), strict=True):
+        shared = bool(len(backing.ids)) and not (own > 0).any()
+        if shared:
+            parts = overlaps(index, query, backing.ids).column_sums() / len(backing.ids)
+            own = np.append(_by_stem(index, stems, parts), np.zeros(len(cells)))
+        words = [_word(document, spans[stems[i]], w) for i, w in _strongest(own[: len(stems)])]
+        attributes = [Attribute(*columns[i], w) for i, w in _strongest(own[len(stems) :])]
+        evidence.append(Evidence(words, attributes, shown, "shared" if shared else "removal"))
+    return evidence
+
+
+def _by_stem(index: Index, stems: Sequence[str], by_term: Array) -> Array:
+    """The value of each stem's term, or 0."""
+    numbers = index.terms.find(Strings.of(stems))
+    known = (numbers >= 0) & (numbers < len(by_term))
+    values = np.zeros(len(stems))
+    values[known] = by_term[numbers[known]]
+    return values
+
+
+def _worth_trying(
+    index: Index, document: Document, stems: list[str], query: Rows, labels: Array
+) -> list[str]:
+    """All stems or, of too many, those of the labels' own names and then the heaviest."""
+    affordable = _CHARACTERS_TRIED // (len(document.title) + len(document.text) + 1)
+    most = min(_MOST_TRIED, max(_LEAST_TRIED, affordable))
+    if len(stems) <= most:
+        return stems
+    named = spans_by_stem(Document(" ".join(index.labels.names.take(labels))), index.settings)
+    weights = _by_stem(index, stems, query.column_sums())
+    order = np.lexsort((-weights, [stem not in named for stem in stems]))
+    return [stems[place] for place in np.sort(order[:most]).tolist()]
+
+
+def _variants(
+    single: Batch, document: Document, words: Sequence[Sequence[Span]], cells: Sequence[str]
+) -> Batch:
+    """The document as it is, then without each word, then without each attribute."""
+    cuts = [(), *words, *[()] * len(cells)]
+    copies = single.take(np.zeros(len(cuts), np.int64))
+    attributes = dict(copies.attributes)
+    for row, name in enumerate(cells, 1 + len(words)):
+        column, missing = attributes[name], np.arange(len(cuts)) == row
+        is_text = isinstance(column, Strings)
+        attributes[name] = column.blanked(missing) if is_text else np.where(missing, np.nan, column)
+    titles, texts = (
+        Strings.of(without(document, f, cut) for cut in cuts) for f in ("title", "text")
+    )
+    return replace(copies, titles=titles, texts=texts, attributes=attributes)
+
+
+def _falls(ranker: Ranker, variants: Features, labels: Array) -> Array:
+    """Labels x variants after the first: how far each score lies below the first variant's."""
+    allowed = np.zeros(len(ranker.index.labels), np.bool_)
+    allowed[labels] = True
+    ranking = ranker.rank(variants, len(labels), allowed)
+    places = np.zeros(len(allowed), np.int64)
+    places[labels] = np.arange(len(labels))
+    scores = np.full((len(labels), len(variants)), np.inf)
+    scores[places[ranking.ids], ranking.row_of_entries()] = ranking.values
+    # A label that is no longer ranked at all has no votes, or else lies below all that was seen.
+    lowest = scores.min(axis=1, keepdims=True)
+    from_zero = (lowest > 0) & (ranker.bounded(np.zeros(1))[0] == 0)
+    scores = np.where(scores < np.inf, scores, np.where(from_zero, 0, np.minimum(lowest, 0) - 1))
+    falls = scores[:, :1] - scores[:, 1:]
+    return np.where(falls > _NOISE * np.abs(scores[:, :1]), falls, 0)
+
+
+def _strongest(weights: Array) -> list[tuple[int, float]]:
+    order = np.argsort(-weights, kind="stable")[:WORDS_SHOWN].tolist()
+    return [(place, float(f"{weights[place]:.6g}")) for place in order if weights[place] > 0]
+
+
+def _word(document: Document, spans: list[Span], weight: float) -> Word:
+    first = spans[0]
+    return Word(getattr(document, first.field)[first.start : first.stop], weight, spans)

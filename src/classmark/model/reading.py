@@ -1,0 +1,68 @@
+"""A model remembers how its corpus was read, so that later files need no options."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from classmark.formats.corpus import Corpus, ReadOptions, read
+from classmark.formats.objects import is_frame
+from classmark.formats.tables.names import key
+
+#: Fields of `ReadOptions`. Those about a file's bytes, such as its encoding, are never among them.
+Reading = dict[str, Any]
+
+_CONTENT = ("text_columns", "feature_columns", "categorical_columns")
+_OTHERS = ("label_column", "id_column", "label_separator")
+
+
+def as_corpus(documents: Any) -> Any:
+    """A path or a table as a corpus. Anything else stays as it is."""
+    return (
+        read(documents) if isinstance(documents, os.PathLike) or is_frame(documents) else documents
+    )
+
+
+def remembered(documents: Any) -> Reading:
+    """What to keep of a corpus that has just been read."""
+    if not isinstance(documents, Corpus):
+        return {}
+    options, plain = documents.options, ReadOptions()
+    names = ("target", *_CONTENT, *_OTHERS)
+    kept = {n: getattr(options, n) for n in names if getattr(options, n) != getattr(plain, n)}
+    used = next((source.used for source in documents.summary() if source.used), {})
+    content = (*used.get("title", ()), *used.get("text", ()))
+    if used.get("features"):
+        # Named, since a file to be labelled has no label column to tell them apart from.
+        kept |= {"feature_columns": used["features"], "text_columns": content}
+    if set(kept) - {"target"}:
+        kept["columns"] = {"content": (*content, *used.get("features", ()))}
+        kept["columns"]["labels"] = used.get("labels", ())
+    return kept
+
+
+def recalled(reading: Reading, documents: Any, target: str | None = None) -> Any:
+    """A corpus with the remembered options, where it has none of its own and they fit it."""
+    documents = as_corpus(documents)
+    if not isinstance(documents, Corpus):
+        return documents
+    if target is None and documents.options.target == ReadOptions().target:
+        target = reading.get("target")
+    corpus: Corpus = documents.with_options(target=target) if target else documents
+    if "columns" not in reading:
+        return corpus
+    own = corpus.options
+    changes = {n: reading[n] for n in _OTHERS if n in reading and getattr(own, n) is None}
+    if not (own.text_columns or own.feature_columns or own.tables):
+        changes |= {n: reading[n] for n in _CONTENT if n in reading and not getattr(own, n)}
+    present = set(map(key, corpus.with_options(**changes).columns()))
+    if not present.issuperset(map(key, reading["columns"]["content"])):
+        return corpus
+    if own.label_column or not present.issuperset(map(key, reading["columns"]["labels"])):
+        # A separator belongs to its column.
+        if key(own.label_column or "") not in map(key, reading["columns"]["labels"]):
+            changes.pop("label_separator", None)
+        changes.pop("label_column", None)
+    if changes.get("id_column") and key(changes["id_column"]) not in present:
+        del changes["id_column"]
+    return corpus.with_options(**changes)
