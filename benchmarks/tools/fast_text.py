@@ -1,5 +1,6 @@
 """fastText, supervised and untuned."""
 
+import random
 import re
 from pathlib import Path
 from urllib.parse import quote, unquote
@@ -7,7 +8,6 @@ from urllib.parse import quote, unquote
 from benchmarks.corpora import Corpus, records, texts
 from benchmarks.measure import timed
 from benchmarks.scorer import Ranked
-from benchmarks.tools.features import characters
 from benchmarks.tools.tool import DEPTH, Predictions, Tool, Training
 
 _PREFIX = "__label__"
@@ -24,7 +24,10 @@ class FastText(Tool):
         examples = folder / "examples.txt"
 
         def whole() -> None:
-            documents, labels = zip(*records(corpus.train), strict=True)
+            shuffled = records(corpus.train)
+            # It learns in file order, and many corpora are sorted by class.
+            random.Random(0).shuffle(shuffled)
+            documents, labels = zip(*shuffled, strict=True)
             with examples.open("w", encoding="utf-8") as lines:
                 for text, names in zip(documents, labels, strict=True):
                     tags = [_PREFIX + quote(name) for name in names]
@@ -53,8 +56,7 @@ class FastText(Tool):
 
 
 def _tokenised(text: str, corpus: Corpus) -> str:
-    text = text.lower()
-    return " ".join(re.findall(r"\w+", text) if corpus.language else characters(text))
+    return " ".join(re.findall(r"\w+" if corpus.language else r"\S", text.lower()))
 
 
 def _loss(labels: tuple[list[str], ...]) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 
 import Stemmer
 
-_WORD = re.compile(r"\w\w+")
+_WORD = re.compile(r"\w+")
 
 
 class StemmedWords:
@@ -21,12 +21,8 @@ class StemmedWords:
         return StemmedWords, (self.language,)
 
 
-def characters(text: str) -> list[str]:
-    return list("".join(text.split()))
-
-
 def tfidf(language: str | None, **settings: Any) -> Any:
     from sklearn.feature_extraction.text import TfidfVectorizer
 
-    tokenizer = StemmedWords(language) if language else characters
+    tokenizer = StemmedWords(language) if language else list
     return TfidfVectorizer(tokenizer=tokenizer, token_pattern=None, sublinear_tf=True, **settings)
