@@ -3,24 +3,33 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable
+import sys
+from collections.abc import Iterator
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 import classmark
-from classmark.base.errors import InputError
+from classmark.base import progress
+from classmark.base.errors import InputError, SettingError
 from classmark.cli.options import ModelPath, Threads, reads_corpora
+from classmark.cli.stdout import results
 from classmark.cli.terminal import printable
 
 if TYPE_CHECKING:
-    from classmark.model.results import Prediction
+    from classmark.model.classifier import Request
+    from classmark.model.model import Model
+    from classmark.model.results import Evidence, Prediction
+
+_EXAMPLE_CHARACTERS = 70
 
 
 class Format(StrEnum):
     table = "table"
     jsonl = "jsonl"
+    csv = "csv"
+    medline = "medline"
 
 
 @reads_corpora
@@ -31,10 +40,18 @@ def predict(
         list[str] | None, Argument(metavar="[INPUT...]", help="Files; - is standard input.")
     ] = None,
     text: Annotated[list[str] | None, Option(help="A text to label; repeatable.")] = None,
+    title: Annotated[list[str] | None, Option(help="The title of each --text.")] = None,
     limit: Annotated[int | None, Option(help="Give the N best labels.", metavar="N")] = None,
     threshold: Annotated[
         float | None, Option(help="Give labels that score at least X.", metavar="X")
     ] = None,
+    precision: Annotated[
+        float | None,
+        Option(help="Give only labels so sure that this share is right, such as 0.9.", metavar="P"),
+    ] = None,
+    explain: Annotated[
+        bool, Option("--explain", help="Show the words and documents behind each label.")
+    ] = False,
     exclude: Annotated[
         list[str] | None, Option(help="Never give this label; repeatable.", metavar="LABEL")
     ] = None,
@@ -44,29 +61,83 @@ def predict(
     output_format: Annotated[Format, Option("--format")] = Format.table,
     threads: Threads = None,
 ) -> None:
-    """Label documents. Without --limit or --threshold, the model decides how many labels."""
+    """Label documents. Without --limit, --threshold or --precision, the model decides how many."""
     from classmark.model.classifier import Request
 
-    if bool(inputs) == bool(text):
+    if bool(inputs) == bool(text or title):
         raise InputError("Give either input files (- is standard input) or --text TEXT.")
-    request = Request(limit, threshold, exclude or (), within or ())
+    if explain and output_format not in (Format.table, Format.jsonl):
+        raise SettingError(f"--format {output_format} has no place for --explain. Use jsonl.")
+    request = Request(limit, threshold, exclude or (), within or (), precision, explain)
+    documents = classmark.read(inputs, **reading) if inputs else _typed(text or [], title or [])
     model = classmark.load(model_path)
-    predictions = model.stream(text or classmark.read(inputs, **reading), request, threads)
-    (_print_jsonl if output_format is Format.jsonl else _print_table)(predictions)
+    if precision is not None:
+        progress.note(str(model.operating_point(precision, threads=threads)))
+    with results(for_people=output_format is Format.table):
+        if output_format is Format.csv:
+            _write_csv(model, documents, request, threads)
+            return
+        lines = {Format.jsonl: _jsonl, Format.medline: _medline, Format.table: _table}
+        for position, prediction in enumerate(model.stream(documents, request, threads), 1):
+            print("\n".join(lines[output_format](prediction, position)))
 
 
-def _print_jsonl(predictions: Iterable[Prediction]) -> None:
-    for position, prediction in enumerate(predictions, 1):
-        prediction.id = prediction.id or str(position)
-        print(json.dumps(prediction.as_dict(), ensure_ascii=False))
+def _typed(texts: list[str], titles: list[str]) -> list[classmark.Document]:
+    if texts and titles and len(texts) != len(titles):
+        raise InputError("Give one --title for each --text, or none.")
+    pairs = zip(texts or [""] * len(titles), titles or [""] * len(texts), strict=True)
+    return [classmark.Document(text, title=title) for text, title in pairs]
 
 
-def _print_table(predictions: Iterable[Prediction]) -> None:
-    for position, prediction in enumerate(predictions, 1):
-        lines = [prediction.id or f"Document {position}"]
-        for suggestion in prediction:
-            uri = f"  <{suggestion.uri}>" if suggestion.uri else ""
-            lines.append(f"  {suggestion.score:.6f}  {suggestion.label}{uri}")
-        if prediction.reason:
-            lines.append(f"  No labels: {prediction.reason}.")
-        print("\n".join(map(printable, lines)))
+def _write_csv(model: Model, documents: Any, request: Request, threads: int | None) -> None:
+    from classmark.formats.output import write_csv
+    from classmark.values.document import Batch
+
+    if isinstance(documents, list):
+        import pyarrow as pa
+
+        batch = Batch.of(documents)
+        documents = classmark.read(pa.table({"title": [*batch.titles], "text": [*batch.texts]}))
+
+    def scored(batch: Batch) -> list[list[tuple[str, float]]]:
+        return [[(s.label, s.score) for s in own] for own in model.stream(batch, request, threads)]
+
+    write_csv(model.for_prediction(documents), scored, sys.stdout)
+
+
+def _jsonl(prediction: Prediction, position: int) -> Iterator[str]:
+    prediction.id = prediction.id or str(position)
+    yield json.dumps(prediction.as_dict(), ensure_ascii=False)
+
+
+def _medline(prediction: Prediction, position: int) -> Iterator[str]:
+    from classmark.values.mesh import as_medline
+
+    yield printable(f"PMID- {prediction.id or position}")
+    for heading in as_medline(suggestion.label for suggestion in prediction):
+        yield printable(f"MH  - {heading}")
+    yield ""
+
+
+def _table(prediction: Prediction, position: int) -> Iterator[str]:
+    lines = [prediction.id or f"Document {position}"]
+    for suggestion in prediction:
+        uri = f"  <{suggestion.uri}>" if suggestion.uri else ""
+        lines.append(f"  {suggestion.score:.6f}  {suggestion.label}{uri}")
+        if suggestion.evidence:
+            lines += (" " * 12 + line for line in _reasons(suggestion.evidence))
+    if prediction.reason:
+        lines.append(f"  No labels: {prediction.reason}.")
+    return map(printable, lines)
+
+
+def _reasons(evidence: Evidence) -> Iterator[str]:
+    if evidence.words:
+        kind = "shared words" if evidence.basis == "shared" else "words"
+        yield f"{kind}: " + ", ".join(f"{w.word} {w.weight:.2g}" for w in evidence.words)
+    if evidence.attributes:
+        yield "attributes: " + ", ".join(f"{a} {a.weight:.2g}" for a in evidence.attributes)
+    for example in evidence.documents:
+        about = example.title or example.snippet
+        about = about[:_EXAMPLE_CHARACTERS] + "..." * (len(about) > _EXAMPLE_CHARACTERS)
+        yield f"like {example.id} ({example.similarity:.2f}) {about}".rstrip()

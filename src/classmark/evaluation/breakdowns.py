@@ -11,6 +11,7 @@ from classmark.evaluation.trial import Trial
 from classmark.metrics.confusion import NO_LABEL, confused_pairs, confusion
 from classmark.metrics.sets import Counts
 from classmark.values.labels import Labels
+from classmark.values.mesh import CHECK_TAGS
 
 Table = list[dict[str, Any]]
 
@@ -71,6 +72,13 @@ def confusions(trial: Trial, multilabel: bool) -> dict[str, Table]:
     }
 
 
-def check_tags(labels: Labels, trained: Array) -> Array:
-    """The labels that are MeSH check tags."""
-    return np.zeros(0, np.int64)
+def check_tags(trial: Trial) -> Array:
+    """Those labels, true or ranked, that are MeSH check tags."""
+    labels = trial.labels
+    used = np.flatnonzero(trial.truth.column_counts() + trial.ranking.column_counts())
+    spellings = zip(labels.names.take(used), labels.uris.take(used), strict=True)
+    tags = [
+        name.lstrip("*") in CHECK_TAGS or uri.rpartition("/")[2] in CHECK_TAGS
+        for name, uri in spellings
+    ]
+    return used[np.array(tags, np.bool_)]

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator, Mapping
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,7 @@ import numpy as np
 from classmark.base import pool
 from classmark.base.arrays import Array
 from classmark.evaluation import breakdowns
+from classmark.evaluation.extra import require_report_extra
 from classmark.evaluation.trial import DEPTH, Trial, run_trial
 from classmark.formats.corpus import as_batches
 from classmark.index.intake import Tally
@@ -23,6 +26,7 @@ from classmark.metrics.ranks import RankScores, score_ranks
 from classmark.metrics.sets import SetScores, score_sets
 from classmark.model.classifier import Classifier
 from classmark.model.model import Model
+from classmark.model.reading import recalled
 from classmark.model.training import refuse_unusable
 from classmark.values.rows import Rows
 
@@ -32,7 +36,9 @@ CUTOFFS = (1, 3, 5, 10)
 class Evaluation(Mapping[str, Any]):
     """The figures by name, as in `result["micro_f1"]`. One that does not apply is absent."""
 
-    def __init__(self, classifier: Classifier, trial: Trial, unlabelled: int) -> None:
+    def __init__(
+        self, classifier: Classifier, trial: Trial, unlabelled: int, precision: float | None
+    ) -> None:
         self.classifier, self.trial = classifier, trial
         #: Whether the model or the test corpus has a document with several labels.
         self.multilabel = classifier.decision.multilabel or len(trial.truth.ids) > len(trial.truth)
@@ -56,6 +62,8 @@ class Evaluation(Mapping[str, Any]):
             "calibration_error": self.calibration.error,
         }
         self._figures |= self._hierarchy() | self._without_check_tags()
+        if precision is not None:
+            self._figures["at_precision"] = self._at_precision(precision)
         self._figures |= {
             "intervals": _intervals(self.sets, ranks),
             "by_frequency": breakdowns.by_frequency(self.sets.labels, self.trained),
@@ -81,6 +89,16 @@ class Evaluation(Mapping[str, Any]):
         """What `--format json` prints."""
         return dict(self._figures)
 
+    def write_report(
+        self, path: str | os.PathLike[str], title: str = "Evaluation", *, threads: int | None = None
+    ) -> None:
+        """One self-contained web page. It needs the `report` extra."""
+        require_report_extra()
+        from classmark.evaluation.report.page import render
+
+        with pool.using_threads(threads):
+            Path(path).write_text(render(self, title), encoding="utf-8")
+
     @cached_property
     def calibration(self) -> Calibration:
         ranking = self.trial.ranking
@@ -95,13 +113,25 @@ class Evaluation(Mapping[str, Any]):
 
     def _without_check_tags(self) -> dict[str, Any]:
         trial = self.trial
-        tags = breakdowns.check_tags(trial.labels, self.trained)
+        tags = breakdowns.check_tags(trial)
+        if not (self.multilabel and len(tags)):
+            return {}
         truth, decided, ranking = (
             without_labels(rows, tags) for rows in (trial.truth, trial.decided, trial.ranking)
         )
-        if not len(tags) or not len(truth.ids):
-            return {}
-        return {"without_check_tags": quality(truth, decided, ranking)}
+        return {"without_check_tags": quality(truth, decided, ranking)} if len(truth.ids) else {}
+
+    def _at_precision(self, wanted: float) -> dict[str, Any]:
+        accepted = self.classifier.calibration.cut(wanted).apply(self.trial.ranking)
+        point = self.classifier.operating_point(wanted)
+        return {
+            "wanted": wanted,
+            "threshold": point.threshold,
+            **score_sets(self.trial.truth, accepted).micro._asdict(),
+            "answered": mean(accepted.lengths > 0),
+            "held_out_precision": point.precision,
+            "held_out_recall": point.recall,
+        }
 
 
 def _named(prefix: str, figures: Mapping[str, Any]) -> dict[str, Any]:
@@ -140,11 +170,26 @@ def _intervals(sets: SetScores, ranks: RankScores) -> dict[str, list[float]]:
     return {name: list(interval) for name, interval in intervals.items()}
 
 
-def evaluate(model: Model, documents: Any, *, threads: int | None = None) -> Evaluation:
-    """Score a model on labelled documents, in any form that `train` takes."""
+def evaluate(
+    model: Model,
+    documents: Any,
+    *,
+    precision: float | None = None,
+    target: str | None = None,
+    threads: int | None = None,
+) -> Evaluation:
+    """Score a model on labelled documents, in any form that `train` takes.
+
+    `precision` adds what `predict(precision=...)` gives. MeSH headings are read under the `target`
+    of training, unless another is given.
+    """
+    documents = recalled(model.reading, documents, target)
     with pool.using_threads(threads):
         classifier, tally = model.classifier, Tally()
         depth = max(DEPTH, classifier.decision.depth)
+        if precision is not None:
+            classifier.operating_point(precision)  # Refuses a bad one before the corpus is read.
+            depth = max(depth, classifier.calibration.cut(precision).depth)
         trial = run_trial(classifier, as_batches(documents), depth, tally)
         refuse_unusable(documents, tally, len(trial.truth))
-        return Evaluation(classifier, trial, tally.unlabelled)
+        return Evaluation(classifier, trial, tally.unlabelled, precision)

@@ -33,6 +33,9 @@ class Attribute:
     value: float | str
     weight: float
 
+    def __str__(self) -> str:
+        return f"{self.name}={self.value if isinstance(self.value, str) else f'{self.value:.12g}'}"
+
 
 @dataclass(frozen=True, slots=True)
 class Example:

@@ -13,14 +13,31 @@ from classmark.values.labels import Labels
 from classmark.values.strings import Strings
 
 
+def _cleaned(spellings: Sequence[str]) -> list[str]:
+    given = [spellings] if isinstance(spellings, str) else spellings
+    return [unicodedata.normalize("NFC", spelling.strip()) for spelling in given]
+
+
 def label_numbers(labels: Labels, spellings: Sequence[str]) -> Array:
     """The labels that a user names by id, name or synonym. An unknown one is an error."""
-    given = [spellings] if isinstance(spellings, str) else list(spellings)
-    numbers = labels.find(Strings.of(unicodedata.normalize("NFC", s.strip()) for s in given))
+    given = _cleaned(spellings)
+    numbers = labels.find(Strings.of(given))
     for unknown in np.flatnonzero(numbers < 0)[:1].tolist():
-        hint = did_you_mean(given[unknown], labels.names)
+        hint = did_you_mean(given[unknown], [*labels.names, *labels.pairs])
         raise SettingError(f"The model has no label '{given[unknown]}'.{hint}")
     return numbers
+
+
+def _with_pairs(labels: Labels, spellings: Sequence[str]) -> Array:
+    """As `label_numbers`, with each descriptor's pairs. It need not be a label itself."""
+    given = _cleaned(spellings)
+    alone = labels.find(Strings.of(given)) >= 0
+    named = [
+        s for s, is_label in zip(given, alone, strict=True) if is_label or s not in labels.pairs
+    ]
+    numbers = label_numbers(labels, named)
+    spelled = np.array([pair for s in given for pair in labels.pairs.get(s, ())], np.int64)
+    return np.concatenate([numbers, spelled, np.flatnonzero(np.isin(labels.descriptors, numbers))])
 
 
 def allowed_labels(labels: Labels, exclude: Sequence[str], within: Sequence[str]) -> Array | None:
@@ -29,10 +46,10 @@ def allowed_labels(labels: Labels, exclude: Sequence[str], within: Sequence[str]
         return None
     allowed = np.full(len(labels), not within)
     if within:
-        narrower, reached = labels.broader.transposed(), label_numbers(labels, within)
+        narrower, reached = labels.broader.transposed(), _with_pairs(labels, within)
         while len(reached):
             allowed[reached] = True
             children = np.unique(narrower.take(reached).ids)
             reached = children[~allowed[children]]
-    allowed[label_numbers(labels, exclude)] = False
+    allowed[_with_pairs(labels, exclude)] = False
     return allowed

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -10,6 +11,7 @@ import numpy as np
 from classmark.base.arrays import Array, offsets_of
 from classmark.values.arrays import Bundle
 from classmark.values.lexicon import Lexicon, distinct
+from classmark.values.mesh import QUALIFIERS
 from classmark.values.rows import Rows
 from classmark.values.strings import Strings
 from classmark.values.vocabulary import Concept
@@ -86,11 +88,32 @@ class Labels:
 
     @cached_property
     def broader(self) -> Rows:
-        """Each label's parents."""
-        parts = [Rows.empty(len(self.others), len(self))]
+        """Each label's parents. A MeSH pair's parent is its descriptor."""
+        parts = [Rows.one_each(self.descriptors[self.concepts :], len(self))]
         if self.vocabulary is not None:
             parts.insert(0, Rows.stored(self.vocabulary, "broader", len(self)))
         return Rows.concatenate(parts)
+
+    @cached_property
+    def pairs(self) -> dict[str, list[int]]:
+        """Labels such as `Asthma/therapy` and `*Asthma`, under their descriptors' spellings."""
+        qualifiers, found = {"", *QUALIFIERS.values()}, defaultdict(list)
+        for number, name in enumerate(self.others.strings(), self.concepts):
+            descriptor, _, qualifier = name.lstrip("*").partition("/")
+            if descriptor and descriptor != name and qualifier.lstrip("*") in qualifiers:
+                found[descriptor].append(number)
+        return dict(found)
+
+    @cached_property
+    def descriptors(self) -> Array:
+        """For each label that is a pair of one of the vocabulary's concepts, that concept; else -1."""
+        numbers = np.full(len(self), -1, np.int64)
+        if self.concepts and self.pairs:
+            for own, found in zip(
+                self.pairs.values(), self.find(Strings.of(self.pairs)), strict=True
+            ):
+                numbers[own] = found if found < self.concepts else -1
+        return numbers
 
     def find(self, spellings: Strings) -> Array:
         """The number of each label, given by id, name or synonym; -1 if there is none."""

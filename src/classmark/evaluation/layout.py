@@ -1,0 +1,114 @@
+"""An evaluation's figures arranged for reading: the same tables for the terminal and the report."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from classmark.evaluation.scoring import CUTOFFS, Evaluation
+from classmark.model.training import counted
+
+NO_LABEL = "(no label)"
+
+
+@dataclass(frozen=True)
+class Table:
+    header: list[str]
+    rows: list[list[Any]]
+
+
+def findings(result: Evaluation) -> list[str]:
+    """What a reader must know before trusting the figures."""
+    notes = {
+        "unlabelled": ("Left out for having no label", "record"),
+        "seen_in_training": (
+            "With a text seen in training, which flatters the figures",
+            "document",
+        ),
+        "unseen_labels": ("True but on no training document", "label"),
+        "unanswered": ("Given no label", "document"),
+    }
+    return [
+        f"{what}: {counted(result[k], noun)}." for k, (what, noun) in notes.items() if result[k]
+    ]
+
+
+def headline(result: Evaluation) -> list[tuple[str, float, list[float] | None]]:
+    """The main figures: name, value, and 95% interval where there is one."""
+    names = {"accuracy": "Accuracy", "macro_f1": "Macro F1", "map": "MAP"}
+    if result.multilabel:
+        names = {"micro_f1": "Micro F1", "ndcg@10": "nDCG@10", "f1@5": "F1@5", "map": "MAP"}
+    return [(name, result[key], result["intervals"].get(key)) for key, name in names.items()]
+
+
+def decision(result: Evaluation) -> Table:
+    def row(name: str, figures: Mapping[str, Any], prefix: str) -> list[Any]:
+        return [name, *(figures[prefix + metric] for metric in ("precision", "recall", "f1"))]
+
+    rows = [row("Micro", result, "micro_"), row("Macro", result, "macro_")]
+    if result.multilabel:
+        rows.append(row("By document", result, "document_"))
+    if "without_check_tags" in result:
+        rows.append(row("Micro, without check tags", result["without_check_tags"], "micro_"))
+    if "hierarchical_f1" in result:
+        rows.append(row("Hierarchical", result, "hierarchical_"))
+    if asked := result.get("at_precision"):
+        rows.append(row(f"Micro, asking for precision {asked['wanted']:g}", asked, ""))
+    return Table(["Decision", "Precision", "Recall", "F1"], rows)
+
+
+def ranking(result: Evaluation) -> Table:
+    metrics = ("precision", "recall", "f1", "ndcg")
+    rows = [[f"Best {k}", *(result[f"{metric}@{k}"] for metric in metrics)] for k in CUTOFFS]
+    return Table(["Ranking", "Precision", "Recall", "F1", "nDCG"], rows)
+
+
+def others(result: Evaluation) -> Table:
+    names = {
+        "break_even": "Break-even, one threshold",
+        "break_even_by_label": "Break-even, a threshold for each label",
+        "calibration_error": "Calibration error, scores from 0.1",
+    }
+    if result.multilabel:
+        names["accuracy"] = "Documents labelled exactly right"
+    return Table([], [[name, result[k]] for k, name in names.items() if result[k] is not None])
+
+
+def _table(records: list[dict[str, Any]], columns: dict[str, str]) -> Table:
+    rows = [[NO_LABEL if r[key] is None else r[key] for key in columns] for r in records]
+    return Table(list(columns.values()), rows)
+
+
+_COUNTS = {
+    "true": "True",
+    "given": "Given",
+    "precision": "Precision",
+    "recall": "Recall",
+    "f1": "F1",
+}
+
+
+def by_frequency(result: Evaluation) -> Table:
+    columns = {"training": "Training documents", "labels": "Labels"}
+    return _table(result["by_frequency"], columns | _COUNTS)
+
+
+def by_label(result: Evaluation) -> Table:
+    return _table(result["by_label"], {"label": "Label", "training": "Training"} | _COUNTS)
+
+
+def confused(result: Evaluation, limit: int) -> Table:
+    columns = {"true": "Missed", "given": "Given instead", "count": "Documents"}
+    return _table(result["confused_pairs"][:limit], columns)
+
+
+def matrix(result: Evaluation, most_labels: int) -> Table | None:
+    """True labels down and given ones across, for a single-label task with few labels."""
+    if result.multilabel or len(result["by_label"]) > most_labels:
+        return None
+    cells = {(cell["true"], cell["given"]): cell["count"] for cell in result["confusion"]}
+    names = sorted({name for pair in cells for name in pair if name is not None})
+    given = [*names, *[None] * bool(result["unanswered"])]
+    rows = [[true, *(cells.get((true, other), 0) for other in given)] for true in names]
+    return Table(["True \\ given", *(name or NO_LABEL for name in given)], rows)
