@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
+from itertools import islice
 from typing import TypeVar
 
 from classmark.base.pool import thread_count
@@ -17,6 +18,8 @@ Result = TypeVar("Result")
 def one_ahead(items: Generator[Item]) -> Iterator[Item]:
     """The items, each made on a second thread while the one before is in use."""
     try:
+        # The first can take minutes, and only on this thread can Ctrl-C stop it.
+        yield from islice(items, 1)
         if thread_count() == 1:
             yield from items
             return

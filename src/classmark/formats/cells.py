@@ -5,14 +5,17 @@ from __future__ import annotations
 import datetime
 import json
 import numbers
+import re
 import unicodedata
 from collections.abc import Iterable, Mapping
+from itertools import repeat
 from typing import Any
 
 import numpy as np
 
 #: The keys under which a label given as an object holds its value, best first.
 LABEL_KEYS = ("uri", "label", "name", "id")
+_URI = re.compile(r"<[^<>]+>|(https?://|urn:).+")
 
 
 def cell_text(value: Any) -> str:
@@ -26,7 +29,7 @@ def cell_text(value: Any) -> str:
     if isinstance(value, float | np.floating):
         if value != value:
             return ""
-        return str(int(value)) if value.is_integer() and abs(value) < 1e21 else str(value)
+        return str(int(value)) if value.is_integer() and abs(float(value)) < 1e21 else str(value)
     if isinstance(value, datetime.datetime) and value.time() == datetime.time():
         return value.date().isoformat()
     if isinstance(value, list | dict):
@@ -39,7 +42,12 @@ def clean_label(label: str) -> str:
 
 
 def clean_labels(labels: Iterable[str]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(filter(None, map(clean_label, labels))))
+    composed = map(unicodedata.normalize, repeat("NFC"), map(str.strip, labels))
+    return tuple(dict.fromkeys(filter(None, composed)))
+
+
+def are_uris(text: str) -> bool:
+    return bool(text.strip()) and all(map(_URI.fullmatch, text.split()))
 
 
 def bare_uri(uri: str) -> str:
@@ -66,5 +74,6 @@ def _label(item: Any) -> str:
     elif not isinstance(item, Iterable) or isinstance(item, str | numbers.Number):
         return cell_text(item)
     raise ValueError(
-        f"{str(item)[:60]} is not a label. Use a string, a number, or an object with 'uri' or 'label'."
+        f"{str(item)[:60]} is not a label. "
+        "Use a string, a number, or an object with 'uri' or 'label'."
     )

@@ -109,7 +109,7 @@ def _input(source: Any) -> Input:
 
 
 def as_batches(documents: Any, **options: Any) -> Iterator[Batch]:
-    """Batches of whatever a Python user passes. `options` apply to corpora, paths, tables and dicts."""
+    """Batches of whatever a Python user passes. The options are those of `read`."""
     if isinstance(documents, Batch):
         return iter([documents])
     if isinstance(documents, Corpus):

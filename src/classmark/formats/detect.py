@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import csv
 import re
 
+from classmark.formats.cells import are_uris
+from classmark.formats.options import ReadOptions
 from classmark.formats.source import Source
 from classmark.formats.tables.names import is_known
 
@@ -18,7 +21,6 @@ _SMART = re.compile(r"\s*\.I\b.*\n\s*\.[A-Z]\b")
 _MEDLINE = re.compile(r"\s*(?=[A-Z][A-Z\d ]{3}-)(.*\n){0,60}?(PMID|PMC )- ")
 _RIS = re.compile(r"^TY {1,2}- ?\w*\s*\n\s*[A-Z][A-Z\d] {1,2}-", re.MULTILINE)
 _FASTTEXT = re.compile(r"(^|\s)__label__\S")
-_URIS = re.compile(r"\t\s*((<[^\s<>]+>|(https?://|urn:)\S+)\s*)+$")
 
 
 def detect(source: Source) -> str:
@@ -38,34 +40,49 @@ def detect(source: Source) -> str:
 
 
 def _text_format(head: str, source: Source) -> str:
-    lines = [line for line in head.split("\n")[:50] if line.strip()]
+    lines = [line for line in head.split("\n") if line.strip() and not line.startswith("```")][:50]
     if not lines:
         return "lines"
     for name, pattern in (("pubmed", _XML), ("smart", _SMART), ("medline", _MEDLINE)):
         if pattern.match(head):
             return name
-    if _JSON.match(head) or source.suffix in _JSON_SUFFIXES:
-        first = lines[0].strip()
-        by_line = first.startswith("{") and (
-            source.suffix in _JSON_SUFFIXES[1:]
-            and first != "{"
-            or (first.endswith("}") and len(lines) > 1)
-        )
-        return "jsonl" if by_line else "json"
-    named = [is_known(cell.strip('"'), source.options) for cell in re.split("[,;\t|]", lines[0])]
-    # A sentence may hold a word such as "text" between commas; a header is mostly such words.
-    header = sum(named) >= min(2, len(named)) or (any(named) and " " not in lines[0].strip())
-    if header and source.suffix != ".ris" and (len(named) > 1 or source.suffix != ".txt"):
-        return "tsv" if "\t" in lines[0] else "csv"
+    first, suffix, options = lines[0].strip(), source.suffix, source.options
+    if _JSON.match(head) or suffix in _JSON_SUFFIXES:
+        if suffix in _JSON_SUFFIXES[1:]:
+            return "json" if first == "{" or first.startswith("[") else "jsonl"
+        return "jsonl" if first[0] + first[-1] == "{}" and len(lines) > 1 else "json"
+    if _is_header(first, options) or (is_known(first, options) and suffix == ""):
+        return "tsv" if "\t" in first else "csv"
     if _RIS.search(head):
         return "ris"
-    if _FASTTEXT.search(lines[0]):
+    if _FASTTEXT.search(first):
         return "fasttext"
-    subjects = [line for line in lines if "\t" in line.rstrip()]
-    if subjects and _URIS.search(subjects[0]) and source.suffix != ".csv":
+    tabbed = [line.rstrip().rpartition("\t")[2] for line in lines if "\t" in line.rstrip()]
+    if tabbed and are_uris(tabbed[0]) and not any(_is_header(line, options) for line in lines[:5]):
         return "annif"
-    if source.suffix in _BY_SUFFIX:
-        return _BY_SUFFIX[source.suffix]
-    if len(lines) > 1 and all("\t" in line.strip() for line in lines[:-1]):
-        return "tsv"
-    return "csv" if source.options.text_columns or source.options.label_column else "text"
+    if suffix in _BY_SUFFIX:
+        return _BY_SUFFIX[suffix]
+    if options.text_columns or options.label_column or _is_table(lines, options):
+        return "csv"
+    return "text"
+
+
+def _is_header(line: str, options: ReadOptions) -> bool:
+    """A sentence may hold a word such as "text" between commas; a header is mostly such words."""
+    cells = [cell.strip().strip('"') for cell in re.split("[,;\t|]", line)]
+    known = sum(is_known(cell, options) for cell in cells)
+    terse = len(cells) > 1 and all(len(cell.split()) <= 4 for cell in cells)
+    return terse and (known > 1 or (known == 1 and " " not in line.strip()))
+
+
+def _is_table(lines: list[str], options: ReadOptions) -> bool:
+    """A table whose name does not say so must not pass for one long text."""
+    if any(_is_header(line, options) for line in lines[:5]):
+        return True
+    for delimiter in "\t,;":
+        header, *rows = csv.reader(lines[:10], delimiter=delimiter)
+        even = rows and {len(row) for row in rows[:-1] or rows} == {len(header)}
+        named = all(0 < len(cell.split()) <= 3 for cell in header[1:]) and ", " not in lines[0]
+        if even and len(header) > 1 and (named or (delimiter == "\t" and header[0])):
+            return True
+    return False

@@ -127,7 +127,7 @@ class _Items:
             ):
                 options = replace(options, tables=True)
             self._dicts = (
-                Keys(),
+                Keys(_SOURCE),
                 Converter(options, SourceSummary(_SOURCE, "dicts"), self._attributes),
             )
         keys, converter = self._dicts

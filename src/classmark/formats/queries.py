@@ -19,7 +19,7 @@ _HEADER = re.compile(r"(q|query[_ -]?|_)?id\t(text|query|title)\s*", re.IGNORECA
 def read_queries(
     path: str | os.PathLike[str], encoding: str | None = None
 ) -> list[tuple[str, str]]:
-    """Each query's id and text, from SMART's format, TREC's topics, or lines of id, tab and text."""
+    """Each query's id and text, from SMART's format, TREC's topics or TSV."""
     source = Source(str(path), Path(path), ReadOptions(encoding=encoding))
     head = source.head().lstrip()
     if head.startswith(".I"):

@@ -24,7 +24,7 @@ _PROPERTIES = {
     **{_XL + name: name for name in ("prefLabel", "altLabel", "hiddenLabel", "literalForm")},
 }
 #: Protégé abbreviates namespaces with entities. Any other could name a file or grow without end.
-_RISKY_ENTITY = re.compile(rb"""<!ENTITY(?!\s+[\w.-]+\s+["'][^"'&%<]{0,200}["']\s*>)""")
+_RISKY_ENTITY = re.compile(rb"""<!ENTITY(?!\s+[\w.-]+\s+["']https?://[^"'&%<]{0,200}["']\s*>)""")
 
 #: For each property and subject, the objects.
 Facts = dict[str, defaultdict[str, list[Any]]]
@@ -84,6 +84,12 @@ def _facts(source: Source, is_xml: bool) -> Facts:
         raise source.error(
             None, "this XML declares entities, which are never loaded. Export it as Turtle."
         )
+    if (
+        is_xml
+        and re.search(rb"<[\w:]*RDF\s", data)
+        and not re.search(rb"</[\w:]*RDF\s*>", data[-4096:])
+    ):
+        raise source.error(None, "the XML ends before its closing tag. It was cut short.")
     syntax = pyoxigraph.RdfFormat.RDF_XML if is_xml else pyoxigraph.RdfFormat.TURTLE
     facts: Facts = {name: defaultdict(list) for name in _PROPERTIES.values()}
     try:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import codecs
 import io
 import lzma
+import os
 import shutil
 import sys
 import tempfile
@@ -12,7 +13,7 @@ import weakref
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 
@@ -36,7 +37,7 @@ class Pipe:
         if self._copy is None:
             handle, name = tempfile.mkstemp(prefix="classmark-")
             weakref.finalize(self, Path(name).unlink, missing_ok=True)
-            with open(handle, "wb") as copy:
+            with os.fdopen(handle, "wb") as copy:
                 if self._path is None:
                     shutil.copyfileobj(sys.stdin.buffer, copy)
                 else:
@@ -120,17 +121,25 @@ class Source:
         self, cut: Callable[[bytes], int] = last_line_end, size: int | None = None
     ) -> Iterator[tuple[bytes, int]]:
         """Whole records, and the line on which they start. `cut` finds where the last one ends."""
-        line, rest, stream = 1, b"", self.utf8(size)
+        line, stream = 1, self.utf8(size)
+        held: list[bytes] = []
+        uncut = length = 0
         following = next(stream, None)
         while following is not None:
-            data, following = rest + following, next(stream, None)
-            end = len(data) if following is None else cut(data)
-            block, rest = data[:end], data[end:]
-            if len(rest) > limits.RECORD_BYTES:
+            held.append(following)
+            length, following = length + len(following), next(stream, None)
+            # Waiting until a long record has doubled keeps the search for its end linear.
+            if following is not None and length < min(2 * uncut, limits.RECORD_BYTES):
+                continue
+            data = b"".join(held)
+            end = length if following is None else cut(data)
+            block, held = data[:end], [data[end:]]
+            uncut = length = length - end
+            if length > limits.RECORD_BYTES:
                 raise limits.too_long(self.name, line + count_lines(block))
             if block:
                 yield block, line
-                line += count_lines(block)
+                line += 0 if following is None else count_lines(block)
 
     def decode(self, block: bytes, line: int) -> str:
         try:
@@ -155,13 +164,13 @@ class Source:
         )
 
 
-def _unpacking(file: io.BufferedReader) -> tuple[IO[bytes] | Any, tuple[type[Exception], ...]]:
+def _unpacking(file: io.BufferedReader) -> tuple[Any, Any]:
     """The stream to read, and the errors by which it reports damage."""
     magic = file.peek(10)
     if magic.startswith(b"\x1f\x8b"):
         from isal import igzip, isal_zlib
 
-        return igzip.GzipFile(fileobj=file), (EOFError, OSError, isal_zlib.error)
+        return igzip.open(file), (EOFError, OSError, isal_zlib.error)
     if magic.startswith(b"BZh") and magic[4:10] == b"1AY&SY":
         import bz2
 

@@ -27,7 +27,7 @@ _COLUMNS = {
     "tree": ("treenumbers", "treenumber"),
 }
 _TURTLE = re.compile(
-    r"(?im)^\s*(@?(prefix|base)\s[^\n]*<|(<[^\s>]*>|_:\w+)\s+(<[^\s>]*>|a)\s+[<\"_])"
+    r"(?im)^[ \t]*(@?(prefix|base)\s[^\n]*<|(<[^\s>]*>|_:\w+)\s+(<[^\s>]*>|a)\s+[<\"_])"
 )
 
 
@@ -48,7 +48,7 @@ def read_vocabulary(
         from classmark.formats.skos import read_skos
 
         concepts = read_skos(source, language, is_xml)
-    elif re.match(r"\s*(<[^\s>]+>|\w+://\S+|urn:\S+) *\t", head):
+    elif re.match(r"\s*(<[^\s>]+>|\w+://\S+|urn:\S+|[\w.:-]*\d[\w.:-]*) *\t", head):
         concepts = _concepts(_annif(source), source)
     else:
         concepts = _concepts(_table(source, language), source)
@@ -72,7 +72,7 @@ def _concepts(entries: Iterable[Entry], source: Source) -> list[Concept]:
                 pass
             if number and owners[number] != uri:
                 parents.append(owners[number])
-        others = tuple(name for name in clean_labels(synonyms) if name != label) if synonyms else ()
+        others = clean_labels([label, *synonyms])[1:] if synonyms else ()
         concept = Concept(uri, label, others, tuple(dict.fromkeys(parents)), notation or None)
         if concepts.setdefault(uri, concept).label != label:
             message = (
@@ -92,10 +92,14 @@ def _descriptors(source: Source) -> Iterator[Entry]:
     from classmark.formats.ahead import in_order
     from classmark.formats.xml import FIELD, ITEM, pieces
 
-    templates = f"""<template match="/"><for-each select="list/DescriptorRecord">
-        <value-of select="DescriptorUI"/>{FIELD}<value-of select="DescriptorName/String"/>{FIELD}<for-each
-        select="ConceptList/Concept/TermList/Term/String"><value-of select="."/>{ITEM}</for-each>{FIELD}<for-each
-        select="TreeNumberList/TreeNumber"><value-of select="."/>{ITEM}</for-each>{FIELD}</for-each></template>"""
+    each = f'<for-each select="{{}}"><value-of select="."/>{ITEM}</for-each>{FIELD}'.format
+    templates = (
+        '<template match="/"><for-each select="list/DescriptorRecord">'
+        f'<value-of select="DescriptorUI"/>{FIELD}<value-of select="DescriptorName/String"/>{FIELD}'
+        + each("ConceptList/Concept/TermList/Term/String")
+        + each("TreeNumberList/TreeNumber")
+        + "</for-each></template>"
+    )
     parts = pieces(source, "DescriptorRecordSet", ("DescriptorRecord",))
     for rows in in_order(lambda piece: piece.rows(piece.parse(), templates, 4), parts):
         for uri, label, terms, numbers in rows:

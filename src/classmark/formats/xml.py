@@ -8,12 +8,12 @@ from dataclasses import dataclass
 
 from lxml import etree
 
+from classmark.formats import limits
 from classmark.formats.source import Source
 
 #: Unicode keeps these for programs' own use, so no text holds them.
 FIELD, ITEM = "\ufdd0", "\ufdd1"
 
-_PIECE_BYTES = 1 << 20
 _DECLARED = re.compile(r"""\s*<\?xml[^>]*encoding\s*=\s*["']([\w.-]+)""")
 _PREFIXES = re.compile(rb"""\sxmlns:\w+\s*=\s*(?:"[^"]*"|'[^']*')""")
 
@@ -67,17 +67,17 @@ class Piece:
 
 
 def pieces(source: Source, lists: str, records: tuple[str, ...]) -> Iterator[Piece]:
-    """`lists` matches the root's name, ending in Set. A cut follows the first of `records` in use."""
+    """`lists` matches the root's name, which ends in Set. `records` are tags, outermost first."""
     declared = None if source.options.encoding else _DECLARED.match(source.head())
     encoding = declared[1] if declared and not declared[1].lower().startswith("utf") else "utf-8"
     wrapping = re.compile(
         rf"<(?:\?xml\s[^>]*|!DOCTYPE[^>\[]*(?:\[\s*\]\s*)?|(/?)(?:{lists})\b([^>]*))>".encode()
     )
-    ends = [f"</{name}>".encode() for name in records]
+    tags = [(re.compile(rf"<{name}[\s>]".encode()), f"</{name}>".encode()) for name in records]
 
     def cut(data: bytes) -> int:
         stop = len(data)
-        end = next((end for end in ends if end in data), b"\0")
+        end = next((end for opening, end in tags if opening.search(data)), b"\0")
         while (at := data.rfind(end, 0, stop)) >= 0:
             stop = data.rfind(b"<!", 0, at) if b"!" in data else -1
             closing = {b"<!--": b"-->", b"<![C": b"]]>"}.get(data[stop : stop + 4])
@@ -94,7 +94,7 @@ def pieces(source: Source, lists: str, records: tuple[str, ...]) -> Iterator[Pie
             prefixes = b"".join(_PREFIXES.findall(tag[2])) or prefixes
         return b"\n" * tag[0].count(b"\n")
 
-    for data, line in source.blocks(cut, _PIECE_BYTES):
+    for data, line in source.blocks(cut, limits.XML_BYTES):
         if line == 1 or b"Set>" in data:
             if b"<!ENTITY" in data:
                 message = (

@@ -46,7 +46,7 @@ def survey(folder: Source) -> tuple[str, list[Path]]:
     files = [file for file in files if not _is_note(file)]
     if folders:
         inside = [file for inner in folders for file in entries(inner)[0] if not _is_note(file)]
-        # NLM's own layout, baseline/ and updatefiles/, names no classes.
+        # NLM's baseline/ and updatefiles/ are not classes.
         if inside and all(
             file.suffix == ".xml" and detect(file) == "pubmed" for file in inside[:3]
         ):

@@ -65,6 +65,8 @@ def is_list(column: Column) -> bool:
 
 
 def values_of(column: Column) -> list[Any]:
+    if is_text(column):
+        return list(to_strings(column))
     return column if isinstance(column, list) else column.to_pylist()
 
 
@@ -103,7 +105,7 @@ def to_strings(column: Column) -> Strings:
     if len(column) == column.null_count:
         return Strings.blank(len(column))
     if pa.types.is_dictionary(column.type):
-        return to_strings(column.dictionary_decode())
+        return to_strings(to_arrow(to_strings(column.dictionary)).take(column.indices))
     kind = column.type
     if pa.types.is_float32(kind):
         return to_strings(list(to_numpy(column, np.float32, np.nan)))
@@ -130,13 +132,3 @@ def distinct(strings: Strings) -> tuple[Strings, Array]:
     """The different strings in order of appearance, and each string's place among them."""
     encoded = to_arrow(strings).dictionary_encode()
     return to_strings(encoded.dictionary), to_numpy(encoded.indices, np.int64)
-
-
-def is_utf8(data: bytes) -> bool:
-    try:
-        to_arrow(Strings(np.frombuffer(data, np.uint8), np.array([0, len(data)]))).validate(
-            full=True
-        )
-    except pa.ArrowInvalid:
-        return False
-    return True

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Callable
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from classmark.formats.cells import clean_label
 from classmark.formats.tables import arrow
@@ -15,11 +17,13 @@ from classmark.formats.tables.labels import Blame
 from classmark.values.arrays import Array
 from classmark.values.strings import Strings
 
+_SAMPLE = 2_000
+_PLAIN = r"^-?\d+(\.\d+)?([eE][-+]?\d+)?$"
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "–", "—", "."}
 
 
 def _number_pattern(point: str, group: str) -> Callable[[str], re.Match[str] | None]:
-    whole = rf"(\d+|[1-9]\d{{0,2}}([{group} '’\xa0\u202f]\d{{3}})+)"
+    whole = rf"(\d+|[1-9]\d{{0,2}}([{group} '’]\d{{3}})+)"
     pattern = rf"[-+−]?({whole}([{point}]\d*)?|[{point}]\d+)([eE][-+]?\d+)?"
     return re.compile(pattern, re.ASCII).fullmatch
 
@@ -40,7 +44,7 @@ def is_free_text(column: Column) -> bool:
     """Whether cells read as sentences rather than as numbers or short categories."""
     if _is_numeric_type(column):
         return False
-    strings = arrow.to_strings(column)
+    strings = arrow.to_strings(column[:_SAMPLE])
     cells = [cell for cell in arrow.distinct(strings)[0] if cell.strip()]
     wordy = [cell for cell in cells if not _is_number(cell.strip())]
     if not wordy:
@@ -52,29 +56,38 @@ def is_free_text(column: Column) -> bool:
 
 
 class Attribute:
-    """One feature column. Its first cells settle its kind and decimal mark for all later ones."""
+    """One feature column. Its first cells settle its kind, and each file's its decimal mark."""
 
     def __init__(self, name: str, categorical: bool, decimal: str | None) -> None:
         self._name = name
         self._numeric: bool | None = False if categorical else None
-        self._decimal = decimal
+        self._stated = self._decimal = decimal
+        self._source = ""
 
-    def read(self, column: Column, delimiter: str, blame: Blame) -> Array | Strings:
+    def read(self, column: Column, source: str, delimiter: str, blame: Blame) -> Array | Strings:
+        if source != self._source:
+            self._source, self._decimal = source, self._stated
         if self._numeric is not False and _is_numeric_type(column):
             self._numeric = True
             return self._finite(arrow.to_numpy(column, np.float64, np.nan), blame)
-        names, codes = arrow.distinct(arrow.to_strings(column))
+        strings = arrow.to_strings(column)
+        if self._numeric is not False and (values := self._plain(strings, delimiter)) is not None:
+            self._numeric = True
+            return self._finite(values, blame)
+        names, codes = arrow.distinct(strings)
         cells = [clean_label(cell) for cell in names]
-        present = np.array([cell.lower() not in _MISSING for cell in cells], bool)
+        categories = Strings.of(cells)
         if self._numeric is False:
-            return arrow.take(Strings.of(cells), codes)
+            return arrow.take(categories, codes)
+        cells = [unicodedata.normalize("NFKC", cell) for cell in cells]
+        present = np.array([cell.lower() not in _MISSING for cell in cells], bool)
         stray = present & ~np.array([_is_number(cell) for cell in cells], bool)
         if self._numeric is None:
             strays, filled = stray[codes].sum(), present[codes].sum()
             # A few words among numbers are mistakes; many, as in 2, 3, 4, 5more, are categories.
             self._numeric = bool(strays * 10 <= filled or (strays == 1 and filled > 2))
             if not self._numeric:
-                return arrow.take(Strings.of(cells), codes)
+                return arrow.take(categories, codes)
 
         def refuse(cell: str, problem: str) -> Exception:
             row = int(np.argmax(codes == cells.index(cell)))
@@ -90,6 +103,20 @@ class Attribute:
         numbers = [cell for cell, filled in zip(cells, present, strict=True) if filled]
         values[present] = self._parse(numbers, delimiter, refuse)
         return self._finite(values[codes], blame)
+
+    def _plain(self, strings: Strings, delimiter: str) -> Array | None:
+        """The values, if Arrow can read every cell and a point cannot mark thousands."""
+        filled = np.flatnonzero(strings.lengths)
+        cells = arrow.to_arrow(strings).take(arrow.integers(filled))
+        pointed = bool(pc.match_substring(cells, ".").true_count)
+        if pc.match_substring_regex(cells, _PLAIN).false_count or (
+            pointed and (self._decimal or ("," if delimiter == ";" else ".")) == ","
+        ):
+            return None
+        self._decimal = "." if pointed else self._decimal
+        values = np.full(len(strings), np.nan)
+        values[filled] = arrow.to_numpy(cells, np.float64)
+        return values
 
     def _parse(
         self, cells: list[str], delimiter: str, refuse: Callable[[str, str], Exception]
@@ -109,7 +136,7 @@ class Attribute:
         mark = self._decimal or "."
         if odd := next((cell for cell in marked if not _NUMBER[mark](cell)), None):
             raise refuse(odd, f"does not have the column's decimal mark, '{mark}'. Mend it.")
-        plain = str.maketrans(dict.fromkeys(",. '’\xa0\u202f", "") | {mark: ".", "−": "-"})
+        plain = str.maketrans(dict.fromkeys(",. '’", "") | {mark: ".", "−": "-"})
         return [float(cell.translate(plain)) for cell in cells]
 
     def _finite(self, values: Array, blame: Blame) -> Array:

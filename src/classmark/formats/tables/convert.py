@@ -15,8 +15,8 @@ from classmark.formats.options import ReadOptions, SourceSummary
 from classmark.formats.tables import arrow
 from classmark.formats.tables.arrow import Block, Column
 from classmark.formats.tables.attributes import Attribute, is_free_text
-from classmark.formats.tables.labels import read_labels
-from classmark.formats.tables.names import Columns, Layout, key, listed
+from classmark.formats.tables.labels import Blame, read_labels
+from classmark.formats.tables.names import Columns, Layout, is_text, key, listed
 from classmark.values.document import Batch
 from classmark.values.strings import Strings
 
@@ -42,6 +42,8 @@ class Converter:
         if self._layout is None or tuple(block.names) != self._summary.columns:
             self._layout = self._choose(block)
         layout = self._layout
+        if "json" in self._summary.format and not options.text_columns:
+            _refuse_strays(block, layout, blame)
         labels, offsets = Strings.blank(0), np.zeros(count + 1, np.int64)
         try:
             if layout.labels and not options.ignore_labels:
@@ -51,7 +53,7 @@ class Converter:
             ids = arrow.to_arrow(_joined(block, layout.id))
             attributes = {
                 self._spelling(name): self._attribute(name).read(
-                    block.column(name), block.delimiter, blame
+                    block.column(name), source, block.delimiter, blame
                 )
                 for name in layout.features
             }
@@ -85,10 +87,7 @@ class Converter:
 
     def _choose(self, block: Block) -> Layout:
         summary = self._summary
-        if len(block.names) > limits.COLUMNS:
-            raise InputError(
-                f"{summary.source} has more than the limit of {limits.COLUMNS:,} columns."
-            )
+        limits.check_cells(summary.source, 0, len(block.lines), len(block.names))
         columns = Columns(block.names, summary.source)
         layout = columns.layout(self._options)
         if not (layout.title or layout.text or layout.features):
@@ -98,7 +97,8 @@ class Converter:
                 such = f", such as '{prose[0][:40]}'" if prose else ""
                 raise columns.error(
                     f"no column is named as a text column. Name one with --text-column{such} "
-                    "(or, for a table of attributes, name the labels with --label-column)."
+                    "(or, for a table of attributes, name the labels with --label-column). "
+                    "The first row must be the header."
                 )
             layout = replace(layout, features=others)
         if layout.features:
@@ -118,6 +118,19 @@ class Converter:
             block.skipped,
         )
         return layout
+
+
+def _refuse_strays(block: Block, layout: Layout, blame: Blame) -> None:
+    """A record that keeps its text under another key than the rest must not pass as empty."""
+    for name in block.names if layout.text else ():
+        if is_text(name) and name not in layout.text:
+            empty = _joined(block, layout.text).lengths == 0
+            if (strays := empty & (_text(block.column(name)).lengths > 0)).any():
+                raise blame(
+                    int(strays.argmax()),
+                    f"this record has '{name}' but no {listed(layout.text)}. "
+                    "Name each key that holds text with --text-column.",
+                )
 
 
 def _joined(block: Block, names: tuple[str, ...]) -> Strings:

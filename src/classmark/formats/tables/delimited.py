@@ -1,4 +1,4 @@
-"""CSV, TSV and Annif's TSV. Arrow reads well-formed blocks, and `csv` reads or explains the rest."""
+"""CSV, TSV and Annif's TSV. Arrow reads well-formed blocks; `csv` reads or explains the rest."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from classmark.formats import limits
+from classmark.formats.cells import are_uris
 from classmark.formats.source import Source
 from classmark.formats.tables import arrow
 from classmark.formats.tables.arrow import Block
@@ -20,19 +21,18 @@ from classmark.formats.tables.header import NO_DELIMITER, find_dialect
 from classmark.values.arrays import Array
 
 _QUOTE, _NEWLINE = ord('"'), ord("\n")
-_HEAD_BYTES = 1 << 20
+_HEAD_BYTES = 1 << 18
 
 
 def read_csv(source: Source, usual: str = ",") -> Iterator[Block]:
     # The module has only this process-wide setting, and its default refuses a long text.
     csv.field_size_limit(max(csv.field_size_limit(), 2 * limits.RECORD_BYTES))
     head = next(source.quiet().blocks(size=_HEAD_BYTES), (b"", 1))[0]
-    delimiter, names, header_line, skipped = find_dialect(
-        source.decode(head, 1), source.options, usual
-    )
+    text = source.decode(head, 1)
+    delimiter, names, header_line, skipped = find_dialect(text, source.options, usual)
     if not names:
         return
-    table = _Table(source, names, delimiter)
+    table = _Table(source, names, delimiter, f"{delimiter} " in text.split("\n")[header_line - 1])
     rest, line = b"", header_line + 1
     for data, first in chain(source.blocks(), [(b"", 0)]):
         if 0 < first <= header_line:
@@ -58,26 +58,35 @@ def read_annif(source: Source) -> Iterator[Block]:
         ends = _line_ends(np.frombuffer(data, np.uint8))
         block = _with_arrow(data, names, "\t", False, line + np.arange(len(ends)))
         if block is None:
-            rows = [
-                (*text.split("\t", 1), "")[:2] for text in source.decode(data, line).split("\n")
-            ]
-            block = _from_rows(
-                names, [list(row) for row in rows], list(range(line, line + len(rows)))
-            )
+            rows = list(map(_annif_row, source.decode(data, line).split("\n")))
+            block = _from_rows(names, rows, list(range(line, line + len(rows))))
         yield block
 
 
+def _annif_row(line: str) -> list[str]:
+    """Further tabs belong to the text, unless they stand among the URIs."""
+    cells = line.rstrip().split("\t")
+    first = max(1, len(cells) - 1)
+    while first > 1 and are_uris(cells[first - 1]):
+        first -= 1
+    return ["\t".join(cells[:first]), " ".join(cells[first:])]
+
+
 class _Table:
-    def __init__(self, source: Source, names: list[str], delimiter: str) -> None:
+    def __init__(self, source: Source, names: list[str], delimiter: str, padded: bool) -> None:
         self._source = source
         self._names = names
         self._delimiter = delimiter
+        #: Whether a space follows each separator, as the header shows.
+        self._padded = padded
         # Many writers of TSV never quote, so that a quote may be ordinary text.
         self._lax = delimiter in ("\t", NO_DELIMITER)
 
     def parse(self, data: bytes, line: int, last: bool) -> tuple[Block, bytes, int]:
         """The whole records in `data`, what is left of it, and the line on which that starts."""
-        return (None if last else self._quickly(data, line)) or self._slowly(data, line, last)
+        return (None if last or self._padded else self._quickly(data, line)) or self._slowly(
+            data, line, last
+        )
 
     def _quickly(self, data: bytes, line: int) -> tuple[Block, bytes, int] | None:
         codes = np.frombuffer(data, np.uint8)
@@ -93,20 +102,23 @@ class _Table:
         if not len(closed):
             return None
         stop, used = int(ends[closed[-1]]) + 1, int(closed[-1]) + 1
-        if self._lax and data.count(b"\t", 0, stop if used > len(closed) else 0) > len(closed) * (
-            len(self._names) - 1
-        ):
-            return None
+        tabs = len(closed) * (len(self._names) - 1)
+        if self._lax and used > len(closed) and data.count(b"\t", 0, stop) > tabs:
+            return None  # The quotes may span whole rows, which takes a closer look.
         starts = line + np.concatenate([[0], closed[:-1] + 1])
         block = _with_arrow(data[:stop], self._names, self._delimiter, len(quotes) > 0, starts)
-        return block and (block, data[stop:], line + used)
+        return None if block is None else (block, data[stop:], line + used)
 
     def _slowly(self, data: bytes, line: int, last: bool) -> tuple[Block, bytes, int]:
         lines = [
             text + "\n" for text in self._source.decode(data, line).removesuffix("\n").split("\n")
         ]
         rows, starts, at, width = [], [], 0, len(self._names)
+        limits.check_cells(self._source.name, line, len(lines), width)
         while at < len(lines):
+            if lines[at] == "```\n" and width > 1:  # The end of a table copied from Markdown.
+                at += 1
+                continue
             row, used = self._record(lines, at, line, last)
             if not used:
                 break
@@ -125,18 +137,19 @@ class _Table:
         """The record that starts at a line, and how many lines it takes: none if it runs on."""
         plain = lines[at][:-1].split(self._delimiter)
         if '"' not in lines[at]:
-            return plain, 1
+            return [cell.lstrip(" ") for cell in plain] if self._padded else plain, 1
         following = (lines[index] for index in range(at, len(lines)))
-        padded = f'{self._delimiter} "' in lines[at] and len(plain) > 1 and not self._lax
+        padded = self._padded or (
+            not self._lax and f'{self._delimiter} "' in lines[at] and len(plain) > len(self._names)
+        )
         reader = csv.reader(
             following, delimiter=self._delimiter, strict=True, skipinitialspace=padded
         )
-        complete = self._delimiter == "\t" and len(plain) == len(self._names)
         try:
             row = next(reader)
         except csv.Error as error:
             unclosed = "end of data" in str(error)
-            if unclosed and not last:
+            if unclosed and not last and not self._are_rows(lines[at : at + reader.line_num]):
                 return [], 0
             if self._lax or (
                 not unclosed and reader.line_num == 1 and len(plain) == len(self._names)
@@ -147,10 +160,14 @@ class _Table:
                 "a quote opens in this row and is not closed at the end of its cell. "
                 'Close it, and write a quote inside a quoted cell twice ("").',
             ) from None
-        spanned = lines[at + 1 : at + reader.line_num]
-        if complete and spanned and all(text.count("\t") == len(plain) - 1 for text in spanned):
+        if self._are_rows(lines[at : at + reader.line_num]):
             return plain, 1
         return row, reader.line_num
+
+    def _are_rows(self, lines: list[str]) -> bool:
+        """Whether the lines that a quote seems to span are each a full row of unquoted TSV."""
+        tabs = {line.count("\t") for line in lines}
+        return self._delimiter == "\t" and len(lines) > 1 and tabs == {len(self._names) - 1}
 
 
 def _line_ends(codes: Array) -> Array:

@@ -21,7 +21,8 @@ _SAMPLE = 16
 _SCALARS = {str: arrow.TEXT, int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
 _GAP = re.compile(r"[\s,]*")
 _WRAPPER = re.compile(
-    r'\s*\{\s*"(documents|data|records|items|results|articles)"\s*:\s*(?=\[\s*\{)'
+    r'\{\s*("(?!text"|title")\w+"\s*:\s*("[^"]*"|[\w.]+)\s*,\s*)*'
+    r'"(documents|data|records|items|results|articles)"\s*:\s*(?=\[\s*\{)'
 )
 _TOO_DEEP = f"this record is nested deeper than the limit of {limits.NESTING} levels."
 
@@ -29,15 +30,15 @@ _TOO_DEEP = f"this record is nested deeper than the limit of {limits.NESTING} le
 class Keys:
     """Lays records out in columns: one for each key seen so far, with a.b for a nested one."""
 
-    def __init__(self) -> None:
+    def __init__(self, source: str) -> None:
+        self._source = source
         self.names: dict[str, None] = {}
 
     def block(self, records: Sequence[Mapping[Any, Any]], lines: Sequence[int]) -> Block:
         rows = [_flat(record) for record in records]
         self.names.update((name, None) for row in rows for name in row)
         names = list(self.names)
-        if len(names) > limits.COLUMNS:
-            rows = []  # The converter refuses this many columns, before they fill the memory.
+        limits.check_cells(self._source, lines[0], len(rows), len(names))
         return Block(names, [[row.get(name) for row in rows] for name in names], np.array(lines))
 
     def widened(self, block: Block) -> Block:
@@ -60,7 +61,7 @@ def _flat(record: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:
 
 
 def read_jsonl(source: Source) -> Iterator[Block]:
-    keys = Keys()
+    keys = Keys(source.name)
     shape: dict[str, Any] = {}
     for data, line in source.blocks():
         sample = b"\n".join(data[: data.find(b"\n", 1 << 15) + 1 or None].split(b"\n")[:_SAMPLE])
@@ -102,7 +103,11 @@ def _type(example: Any) -> pa.DataType:
 def _with_arrow(data: bytes, line: int, shape: dict[str, Any]) -> Block | None:
     # Types are given and never inferred, since Arrow would turn "2020-01-01" into a time.
     threads = arrow.all_cores()
-    if not shape or len(shape) > limits.COLUMNS:
+    codes = np.frombuffer(data, np.uint8)
+    starts = np.concatenate([[0], np.flatnonzero(codes[:-1] == ord("\n")) + 1])
+    opens = codes[starts] == ord("{")
+    plain = (opens | (codes[starts] == ord("\n"))).all()
+    if not plain or not 0 < len(_flat(shape)) <= min(limits.COLUMNS, limits.CELLS // len(starts)):
         return None
     try:
         table = pyarrow.json.read_json(
@@ -113,19 +118,14 @@ def _with_arrow(data: bytes, line: int, shape: dict[str, Any]) -> Block | None:
         table.validate(full=True)
     except (pa.ArrowException, UnicodeError):
         return None
-    codes = np.frombuffer(data, np.uint8)
-    starts = np.concatenate([[0], np.flatnonzero(codes[:-1] == ord("\n")) + 1])
-    opens = codes[starts] == ord("{")
-    if opens.sum() != len(table) or not (opens | (codes[starts] == ord("\n"))).all():
-        return None
-    return Block.of(table, line + np.flatnonzero(opens))
+    return Block.of(table, line + np.flatnonzero(opens)) if opens.sum() == len(table) else None
 
 
 def _parse_lines(source: Source, data: bytes, first: int) -> tuple[list[dict[str, Any]], list[int]]:
     records, lines = [], []
     for line, text in enumerate(source.decode(data, first).split("\n"), first):
         # Files laid end to end keep their byte order marks.
-        if text := text.strip().lstrip("\ufeff"):
+        if (text := text.strip().lstrip("\ufeff")) and not text.startswith(("```", "//", "#")):
             try:
                 records.append(_checked(_DECODER.decode(text), text, source, line))
             except RecursionError:
@@ -164,11 +164,11 @@ def _checked(record: Any, text: str, source: Source, line: int) -> dict[str, Any
 
 def read_json(source: Source) -> Iterator[Block]:
     """An array of records, one under a key such as "documents", or objects one after another."""
-    return json_blocks(Values(source))
+    return json_blocks(Values(source), source.name)
 
 
-def json_blocks(values: Iterable[tuple[dict[str, Any], int, int]]) -> Iterator[Block]:
-    keys, records, lines, size = Keys(), [], [], 0
+def json_blocks(values: Iterable[tuple[dict[str, Any], int, int]], source: str) -> Iterator[Block]:
+    keys, records, lines, size = Keys(source), [], [], 0
     for record, line, length in values:
         records.append(record)
         lines.append(line)
@@ -199,7 +199,7 @@ class Values:
                 inside = not inside
                 self._move(self._at + 1)
                 if wrapper and not inside:
-                    return
+                    self._close_wrapper()
                 continue
             record, end = self._decode()
             text = self._text[self._at : end]
@@ -209,6 +209,15 @@ class Values:
             raise self._source.error(
                 self._line, "the file ends before its closing ]. It was cut short."
             )
+
+    def _close_wrapper(self) -> None:
+        self._text, self._at = '{"": 0' + self._text[self._at :], 0
+        others, end = self._decode()
+        self._move(end)
+        lists = (value for value in others.values() if isinstance(value, list))
+        if self._skip_gap() or any(isinstance(item, dict) for value in lists for item in value):
+            message = "this file holds more than one list of records. Save each in its own file."
+            raise self._source.error(self._line, message)
 
     def _decode(self) -> tuple[Any, int]:
         while True:

@@ -141,7 +141,7 @@ def _list_like(cells: list[str]) -> tuple[str, str] | None:
 
 
 def _cleaned(labels: Strings, counts: Array) -> tuple[Strings, Array]:
-    """Stripped, composed, and with none empty or twice in a row. Only distinct names are looked at."""
+    """Stripped, composed, none empty and none twice in a record. Each name is examined once."""
     names, codes = arrow.distinct(labels)
     changed = False
     if _any(arrow.to_arrow(names), r"^[^!-~]|[^!-~]$|[^\x00-\x{2ff}]"):

@@ -45,6 +45,10 @@ def is_identifier(name: str) -> bool:
     return key(name) in " ".join(_ID).split()
 
 
+def is_text(name: str) -> bool:
+    return key(name) in " ".join(_TEXT[:2]).split()
+
+
 def numbered(names: Sequence[str]) -> list[tuple[str, int]]:
     """Each name with how often it came before, since a header may repeat one."""
     counts: defaultdict[str, Iterator[int]] = defaultdict(count)
@@ -94,14 +98,12 @@ class Columns:
             text = tuple(name for name in text if name not in title)
         elif not (features or options.tables):
             title, text = self._usual(_TITLE, taken)[:1], self._usual(_TEXT, taken)
-            subject = self._usual(("subject",), taken)
-            letter = any(self._keys[name] in _LETTERS for name in text)
-            if subject and not title and (labels or letter or options.label_column):
-                title = subject
-            elif subject and not labels:
-                labels = subject
-            if not title and self._usual(("summary",), {*taken, *text}):
-                title = self._usual(("summary",), taken)[:1]
+        subject = self._usual(("subject",), taken) if text or title else ()
+        letter = any(self._keys[name] in _LETTERS for name in text)
+        if subject and not (labels or options.label_column) and (title or not letter):
+            labels = subject
+        elif not (title or options.text_columns or features or options.tables):
+            title = self._usual(("subject", "summary"), {*taken, *text})[:1]
         if len(labels) > 1 and not options.ignore_labels:
             message = f"{listed(labels)} could each hold the labels. Choose with --label-column."
             raise InputError.at(self._source, None, message)

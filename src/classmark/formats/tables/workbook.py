@@ -123,7 +123,8 @@ def _check_size(data: bytes, source: Source) -> None:
         if unpacked > limits.WORKBOOK_BYTES:
             raise source.error(
                 None,
-                f"this workbook unpacks to over {limits.WORKBOOK_BYTES >> 30} GiB, the limit. Save it as CSV.",
+                f"this workbook unpacks to over {limits.WORKBOOK_BYTES >> 30} GiB, the limit. "
+                "Save it as CSV.",
             )
         for member in archive.infolist():
             height = width = 0
@@ -135,11 +136,11 @@ def _check_size(data: bytes, source: Source) -> None:
                         height = max(height, *map(int, set(numbers)))
                         width = max(width, *map(_column_number, set(letters)))
                     tail = block[-500:]
-            if height * width > limits.SHEET_CELLS:
+            if height * width > limits.CELLS:
                 raise source.error(
                     None,
                     f"a sheet spans {height:,} rows and {width:,} columns, past the limit of "
-                    f"{limits.SHEET_CELLS:,} cells. Clear any stray far cell, or save it as CSV.",
+                    f"{limits.CELLS:,} cells. Clear any stray far cell, or save it as CSV.",
                 )
 
 

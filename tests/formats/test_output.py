@@ -1,0 +1,46 @@
+import csv
+import io
+
+import pytest
+
+from classmark.formats.corpus import read
+from classmark.formats.output import safe_cell, write_csv
+
+
+def written(*paths, scored=(("a", 0.5), ("=b", 0.25))):
+    stream = io.StringIO(newline="")
+    write_csv(read(paths), lambda batch: [scored] * len(batch), stream)
+    return list(csv.reader(io.StringIO(stream.getvalue(), newline="")))
+
+
+def test_a_table_keeps_its_own_columns(write, any_block_size):
+    path = write("a.csv", 'Nr;text;x;x;labels\n007;"=1+1\nb";-1,5;2;old\n')
+    assert written(path) == [
+        ["Nr", "text", "x", "x", "labels", "predicted_labels", "predicted_scores"],
+        ["007", "'=1+1\nb", "-1,5", "2", "old", "a; =b", "0.5000; 0.2500"],
+    ]
+
+
+def test_sources_with_different_columns(write, any_block_size):
+    lines = '{"text": "one\\rtwo"}\n{"text": "three", "n": [1]}\n'
+    assert written(write("a.jsonl", lines), write("b.nbib", "PMID- 5\nTI  - t\n"), scored=()) == [
+        ["text", "n", "id", "labels", "scores"],
+        ["one\rtwo", "", "", "", ""],
+        ["three", "[1]", "", "", ""],
+        ["", "", "5", "", ""],
+    ]
+
+
+def test_labels_that_hold_the_separator(write):
+    rows = written(write("a.nbib", "PMID- 5\nTI  - t\n"), scored=[("a;b", 1.0)])
+    assert rows == [["id", "labels", "scores"], ["5", '["a;b"]', "1.0000"]]
+
+
+@pytest.mark.parametrize("text", ["=A1", "+a", "-1+2", "@a", "\tx", " =A1"])
+def test_formulas_are_escaped(text):
+    assert safe_cell(text) == "'" + text
+
+
+@pytest.mark.parametrize("text", ["-1.5", "+3", "-1e-5", "a=b", ""])
+def test_numbers_and_plain_text_are_not(text):
+    assert safe_cell(text) == text

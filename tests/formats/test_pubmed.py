@@ -1,0 +1,209 @@
+import gzip
+import io
+import re
+
+import pytest
+from Bio import Entrez, Medline
+
+from classmark.base.errors import InputError
+from classmark.base.pool import using_threads
+from classmark.formats.corpus import read
+from classmark.values.document import Document
+from classmark.values.mesh import CHECK_TAGS, Heading, as_medline
+
+MESH = """<MeshHeadingList>
+<MeshHeading><DescriptorName MajorTopicYN="N">Asthma</DescriptorName>
+ <QualifierName MajorTopicYN="N">complications</QualifierName>
+ <QualifierName MajorTopicYN="Y">therapy</QualifierName></MeshHeading>
+<MeshHeading><DescriptorName MajorTopicYN="Y">Dust</DescriptorName></MeshHeading>
+<MeshHeading><DescriptorName MajorTopicYN="N">Humans</DescriptorName></MeshHeading>
+</MeshHeadingList>"""
+
+
+def article(pmid, title="T", inside="", after=""):
+    return (
+        f'<PubmedArticle><MedlineCitation><PMID Version="1">{pmid}</PMID><Article>'
+        f"<ArticleTitle>{title}</ArticleTitle>{inside}</Article>{after}<CommentsCorrectionsList>"
+        "<CommentsCorrections><PMID>1</PMID></CommentsCorrections></CommentsCorrectionsList>"
+        "</MedlineCitation></PubmedArticle>\n"
+    )
+
+
+def deletion(*pmids):
+    return f"<DeleteCitation>{''.join(f'<PMID>{pmid}</PMID>' for pmid in pmids)}</DeleteCitation>"
+
+
+def file(*entries):
+    return (
+        '<?xml version="1.0"?>\n<!DOCTYPE PubmedArticleSet SYSTEM "absent.dtd">\n'
+        f'<PubmedArticleSet xmlns:mml="urn:m">\n{"".join(entries)}</PubmedArticleSet>\n'
+    )
+
+
+FAMILY = {
+    "xml": file(article(5, after=MESH)),
+    "medline": "PMID- 5\nTI  - T\nMH  - Asthma/complications/\n      *therapy\nMH  - *Dust\nMH  - Humans\n",
+    "smart": ".I 1\r\n.U\r\n5\r\n.M\r\nAsthma/CO/*TH; Dust/*; Humans.\r\n.T T\r\n.X\r\n1 2\r\n",
+}
+
+
+@pytest.mark.parametrize("form", FAMILY)
+@pytest.mark.parametrize(
+    ("target", "labels"),
+    [
+        ("descriptors", "Asthma Dust Humans"),
+        ("major", "Asthma Dust"),
+        ("pairs", "Asthma/complications Asthma/therapy Dust Humans"),
+        ("headings", "Asthma/complications Asthma/*therapy *Dust Humans"),
+    ],
+)
+def test_targets(documents, form, target, labels):
+    assert documents("a.ris", FAMILY[form], target=target) == [
+        Document("", tuple(labels.split()), "5", "T")
+    ]
+
+
+def test_headings():
+    heading = Heading.parse("Carbon Monoxide Poisoning/CO/*TH")
+    assert (heading.qualifiers, heading.major) == (("complications", "therapy"), True)
+    assert not Heading.parse("Human").major
+    labels = ["A/*therapy", "*B", "A/blood", "billing/refund", "billing/late", "x/CO"]
+    assert as_medline(labels) == ["A/blood/*therapy", "*B", *labels[3:]]
+    assert {"Humans", "Human", "D006801"} <= CHECK_TAGS
+
+
+@pytest.mark.parametrize("ending", ["P.H.S..", "P.H.S."])
+def test_a_name_keeps_its_own_full_stop(pairs, ending):
+    assert pairs("a", f".I 1\n.M\nHuman; Support, {ending}\n") == [
+        ("", ("Human", "Support, P.H.S."))
+    ]
+
+
+def test_markup_books_and_comments(documents, any_block_size):
+    abstract = (
+        '<Abstract><AbstractText Label="AIM">CO<sub>2</sub> &amp; <mml:mi>x</mml:mi></AbstractText>'
+        "<AbstractText><![CDATA[a </PubmedArticle> b]]></AbstractText></Abstract>"
+    )
+    book = (
+        "<PubmedBookArticle><BookDocument><PMID>3</PMID><Book><BookTitle>B</BookTitle></Book>"
+        "</BookDocument></PubmedBookArticle>"
+    )
+    found = documents(
+        "a.xml", file(article(2, "<i>E.</i>\n coli", abstract), f"<!--{article(2)}-->", book)
+    )
+    assert found == [
+        Document("CO2 & x a </PubmedArticle> b", (), "2", "E. coli"),
+        Document(id="3", title="B"),
+    ]
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_updates_give_pubmeds_state(write, any_block_size, threads):
+    corpus = read(
+        write("a.xml", file(article(1), article(2), article(3, "old"), article(4, "old"))),
+        write("b.csv", "id,title\n9,between\n"),
+        write("c.xml", file(article(3, "new"), deletion(2, 4, 77))),
+        write("d.nbib", "PMID- 4\nTI  - back\n"),
+    )
+    with using_threads(threads):
+        batches = list(corpus.batches())
+    found = [(d.id, d.title) for batch in batches for d in batch]
+    assert found == [("1", "T"), ("9", "between"), ("3", "new"), ("4", "back")]
+    assert [pmid for batch in batches for pmid in batch.deleted] == ["2", "77"]
+    first = corpus.summary()[0]
+    assert (first.records, first.revised, first.deleted) == (1, 2, 1)
+    assert [d.id for d in corpus.with_options(every_record=True)] == list("1234934")
+
+
+def test_pmc_exports(documents, any_block_size):
+    content = (
+        "PMC - PMC1\nTI  - a\nPMID- 5\n\nPMC - PMC2\nTI  - b\n\nPMID- 6\nTI  - c\nPMC - PMC3\n"
+    )
+    assert [(d.id, d.title) for d in documents("a.txt", content)] == [
+        ("5", "a"),
+        ("PMC2", "b"),
+        ("6", "c"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (file(article(1), article(2, "a & b")), "line 5: this XML is malformed"),
+        (file(article(1)).removesuffix("</PubmedArticleSet>\n"), "cut short"),
+        (file(article(1))[:-40], "malformed|cut short"),
+        (
+            file(article(1, "&x;")).replace('dtd">', 'dtd" [<!ENTITY x SYSTEM "x.txt">]>'),
+            "entities",
+        ),
+        (file(article(1, "<i>" * 300 + "</i>" * 300)), "past a limit"),
+        ('<?xml version="1.0"?><records/>', "root <records>"),
+        (gzip.compress(file(article(1)).encode())[:-20], "damaged or cut short"),
+    ],
+    ids=lambda value: str(value)[-20:],
+)
+def test_bad_xml(documents, any_block_size, content, message):
+    with pytest.raises(InputError, match=message):
+        documents("a.xml", content)
+
+
+def test_declared_encoding(documents):
+    content = file(article(1, "é")).replace('"1.0"', '"1.0" encoding="ISO-8859-1"')
+    assert documents("a.xml", content.encode("latin-1"))[0].title == "é"
+
+
+@pytest.mark.parametrize(
+    ("name", "counts"),
+    [
+        ("formats/ohsumed/ohsumed.87.head", (444, 289)),
+        ("pubmed/pubmed20n0014.xml.gz", (30_000, 14_832, 29_998)),
+        ("pubmed/2004_TREC_ASCII_MEDLINE_sample10k.gz", (10_000, 4_140, 9_557)),
+        ("formats/pubmed-xml/pubmed21n1298-excerpt.xml", (33,)),
+        ("formats/nbib/pubmed-balloongui-set.nbib", (75,)),
+        ("formats/nbib/_baseline_pubmed.ris", (50,)),
+        ("formats/csv/banking77-train.csv.gz", (10_003,)),
+    ],
+)
+def test_record_counts(data, name, counts):
+    found = list(read(data / name))
+    totals = len(found), sum(bool(d.text) for d in found), sum(bool(d.labels) for d in found)
+    assert totals[: len(counts)] == counts
+
+
+def test_medline_agrees_with_biopython(data):
+    for path in [*(data / "formats/nbib").iterdir(), *(data / "pubmed").glob("2004*")]:
+        content = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
+        theirs = Medline.parse(io.StringIO(content.decode(), newline=None))
+        for ours, record in zip(read(path, target="headings"), theirs, strict=True):
+            assert ours.id == record["PMID"]
+            assert ours.title.split() == record.get("TI", "").split()
+            assert ours.text.split() == record.get("AB", "").split()
+            assert _parts(as_medline(ours.labels)) == _parts(record.get("MH", []))
+
+
+def _parts(headings):
+    return {
+        (heading.split("/")[0], part.strip()) for heading in headings for part in heading.split("/")
+    }
+
+
+@pytest.mark.parametrize("name", ["pubmed1", "pubmed2", "pubmed4", "pubmed21n1298-excerpt"])
+def test_xml_agrees_with_biopython(data, name):
+    def letters(text):  # Biopython keeps inline tags as text.
+        return "".join(re.sub(r"</?(i|b|u|su[bp]|(mml:)?m[a-z]+)( [^<>]*)?/?>", "", text).split())
+
+    def starred(part):
+        return "*" * (part.attributes["MajorTopicYN"] == "Y") + part
+
+    path = data / f"formats/pubmed-xml/{name}.xml"
+    with path.open("rb") as stream:
+        theirs = [record["MedlineCitation"] for record in Entrez.read(stream)["PubmedArticle"]]
+    for ours, record in zip(read(path, target="headings"), theirs, strict=True):
+        abstract = record["Article"].get("Abstract", {}).get("AbstractText", [])
+        headings = record.get("MeshHeadingList", [])
+        assert ours.id == record["PMID"]
+        assert letters(ours.title) == letters(record["Article"]["ArticleTitle"])
+        assert letters(ours.text) == letters(" ".join(abstract))
+        assert _parts(ours.labels) == _parts(
+            ["/".join(map(starred, [h["DescriptorName"], *h["QualifierName"]])) for h in headings]
+        )
