@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -16,6 +16,9 @@ from classmark.cli.tables import print_table
 def info(
     model_path: ModelPath,
     verify: Annotated[bool, Option("--verify", help="Check every byte of the model.")] = False,
+    label: Annotated[
+        str | None, Option(help="Show what the model takes this label to be.", metavar="NAME")
+    ] = None,
     output_format: Annotated[ReportFormat, Option("--format")] = ReportFormat.table,
 ) -> None:
     """Describe a model."""
@@ -24,11 +27,30 @@ def info(
 
         folder.verify(model_path)
         progress.note("Every checksum matches.")
-    facts = classmark.load(model_path).info()
+    model = classmark.load(model_path)
+    if label is None:
+        facts = model.info()
+    else:
+        from classmark.model.profile import label_profile
+
+        facts = label_profile(model.index, label)
     if output_format is ReportFormat.json:
         print(json.dumps(facts, indent=2, ensure_ascii=False))
+        return
+    if label is not None:
+        _print_profile(facts)
         return
     facts["holds training text"] = facts.pop("holds_text")
     for group in ("changes", "settings"):
         facts[group] = " ".join(f"{key}={value}" for key, value in facts.pop(group).items())
     print_table(facts.items())
+
+
+def _print_profile(facts: dict[str, Any]) -> None:
+    terms = facts.pop("terms")
+    print_table((facts | {"prior": f"{facts['prior']:.6g}"}).items())
+    if terms:
+        print()
+        # As text, since four decimals would round a small probability to nothing.
+        rows = ([v if isinstance(v, str) else f"{v:.6g}" for v in term.values()] for term in terms)
+        print_table(rows, header=list(terms[0]))

@@ -49,16 +49,22 @@ class Weighting:
     def fit(
         cls, settings: Settings, parts: Sequence[Rows], width: int, stretch: Array | None = None
     ) -> Weighting:
-        """Learn from rows of counts. `stretch` multiplies each term's weight; 0 removes it."""
+        """Learn from rows of counts. `stretch` multiplies each term's weight; 0 removes it.
+
+        Its last value is for all terms that it does not reach.
+        """
         documents = max(1, sum(map(len, parts)))
         frequencies = document_frequencies(parts, width)
         by_frequency = np.arange(1, frequencies.max(initial=1) + 1)
         table = np.append(0, inverse_frequency(settings.idf, by_frequency, documents))
         scales = table.astype(np.float32)[frequencies]
-        if stretch is not None:
-            scales *= stretch
+        if settings.kind == "matrix" and settings.idf == "none":
+            scales[:] = 1  # A matrix's columns are all features, even the empty ones.
         # Statistics that outlive an update treat a later term as one seen once.
         constants = [table[1], 1.0, 1.0]
+        if stretch is not None:
+            scales *= stretch.take(np.arange(width), mode="clip")
+            constants[0] *= stretch[-1]
 
         def so_far() -> Weighting:
             return cls(settings, Bundle({"scales": scales, "constants": np.array(constants)}))
@@ -87,6 +93,11 @@ class Weighting:
         plain = self.settings.tf == "bm25" and self.settings.similarity == "dot"
         weights = counts if plain else self.documents(counts)
         return weights.where(weights.values != 0)
+
+    def blank(self, counts: Rows, queries: Rows) -> Array:
+        """Which documents give the model nothing to go on. In a matrix, zeros are values."""
+        blank: Array = (queries.lengths == 0) & (self.settings.kind != "matrix")
+        return blank
 
     def _lengths(self, counts: Rows) -> Array:
         known = counts.with_width(len(self.scales))

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from classmark.base.arrays import Array
-from classmark.index.snapshot import Index
+
+if TYPE_CHECKING:
+    from classmark.index.snapshot import Index
 
 
 def shuffled_keys(fingerprints: Array, seed: int) -> Array:

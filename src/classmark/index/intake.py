@@ -11,6 +11,7 @@ import xxhash
 from classmark.base.arrays import Array
 from classmark.base.errors import InputError
 from classmark.features.analyzer import Terms
+from classmark.features.table import Cells, refuse_other_kind, row_fingerprints
 from classmark.features.tokens import tokenise
 from classmark.index.postings import SEGMENT_DOCUMENTS
 from classmark.index.segment import Records, Segment, Sink, in_memory
@@ -46,6 +47,8 @@ def _hashes(strings: Strings) -> Array:
 
 def fingerprints(batch: Batch) -> Array:
     """A hash of each document's content, without its id and labels."""
+    if batch.attributes:
+        return row_fingerprints(batch)
     hashes: Array = _hashes(batch.titles) * _ODD + _hashes(batch.texts)
     return hashes
 
@@ -98,24 +101,29 @@ class Intake:
             start = stop
 
     def _segment(self, records: Records) -> Segment:
+        if self.settings.kind == "table":
+            return Segment.of(records, self._sink)
         terms = Terms(tokenise(records.titles, records.texts), self.settings)
         self.terms, counts = terms.count(self.terms, grow=True)
         return Segment.of(replace(records, counts=counts), self._sink)
 
     def _admit(self, batch: Batch) -> Records:
-        """The batch's usable documents, with ids and label numbers but no counts yet."""
+        """The batch's usable documents, with ids and label numbers but, for text, no counts."""
+        refuse_other_kind(batch, self.settings)
         self.tally.records += len(batch)
         self.tally.withdrawn += batch.deleted
         if not self.settings.search_only and not batch.label_counts.all():
             self.tally.unlabelled += int(np.count_nonzero(batch.label_counts == 0))
             batch = batch.take(np.flatnonzero(batch.label_counts))
-        content = fingerprints(batch)
+        content, counts, texts = fingerprints(batch), Rows.empty(len(batch), 0), batch.texts
+        if self.settings.kind == "table":
+            cells = Cells(batch, self.settings)
+            self.terms, counts = cells.count(self.terms, grow=True)
+            texts = cells.texts()
         hashes = _record_hashes(batch, content)
         ids = batch.ids if batch.ids.lengths.all() else self._with_derived_ids(batch.ids, hashes)
         self.labels, labels = self.labels.extended(batch.labels, batch.label_offsets)
-        records = Records(
-            ids, Rows.empty(len(batch), 0), labels, content, batch.titles, batch.texts
-        )
+        records = Records(ids, counts, labels, content, batch.titles, texts)
         fresh = self._first_uses(batch, ids, hashes)
         self.tally.repeated += len(batch) - len(fresh)
         return records if len(fresh) == len(batch) else records.take(fresh)

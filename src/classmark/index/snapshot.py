@@ -11,9 +11,12 @@ import numpy as np
 from classmark.base import pool, progress
 from classmark.base.arrays import Array, offsets_of
 from classmark.features.analyzer import Features, Terms
+from classmark.features.scaling import TableWeighting, column_ranges
+from classmark.features.table import Cells, refuse_other_kind
 from classmark.features.weighting import Weighting
 from classmark.index.postings import Postings, Searcher, across, invert
 from classmark.index.segment import Segment, Sink, in_memory
+from classmark.index.stretch import learn_stretch
 from classmark.values.arrays import Bundle
 from classmark.values.document import Batch
 from classmark.values.labels import Labels
@@ -113,17 +116,35 @@ class Index:
         return numbers
 
     def features(self, batch: Batch) -> Features:
+        refuse_other_kind(batch, self.settings)
+        if self.settings.kind == "table":
+            return Features(Cells(batch, self.settings).count(self.terms)[1])
         return Features(Terms.of(batch, self.settings).count(self.terms)[1])
 
     @cached_property
     def weighting(self) -> Weighting:
+        settings = self.settings
+
         def fit() -> Arrays:
-            counts = [segment.counts() for segment in self.segments]
-            statistics = Weighting.fit(self.settings, counts, len(self.terms)).statistics
+            statistics = self.weighting_with(self.stretch).statistics
             return {name: statistics[name] for name in statistics.names()}
 
-        part = self.learned if self.keeps_weighting else self.derived
-        return Weighting(self.settings, part("weighting", fit))
+        statistics = (self.learned if self.keeps_weighting else self.derived)("weighting", fit)
+        return (TableWeighting if settings.kind == "table" else Weighting)(settings, statistics)
+
+    def weighting_with(self, stretch: Array | None) -> Weighting:
+        settings, counts = self.settings, [segment.counts() for segment in self.segments]
+        if settings.kind != "table":
+            return Weighting.fit(settings, counts, len(self.terms), stretch)
+        ranges = self.learned("ranges", lambda: column_ranges(settings, counts))
+        return TableWeighting.of(settings, counts, self.terms, ranges, stretch)
+
+    @property
+    def stretch(self) -> Array | None:
+        """The selected and weighted features: a factor for each term, or each table column."""
+        if self.settings.select == "none" and not self.settings.weights:
+            return None
+        return self.learned("stretch", lambda: {"factors": learn_stretch(self)})["factors"]
 
     @property
     def keeps_weighting(self) -> bool:

@@ -3,33 +3,44 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from classmark.base import progress
+from classmark.base.arrays import Array
 from classmark.base.errors import InputError
 from classmark.features.language import primary_language, stemmer
+from classmark.features.table import listed
 from classmark.formats.corpus import Corpus, as_batches
 from classmark.index.intake import Intake, Tally
 from classmark.index.segment import Sink
 from classmark.index.snapshot import Index
+from classmark.model.vectors import with_vectors
+from classmark.values.document import Batch
 from classmark.values.labels import Labels, compile_vocabulary
 from classmark.values.lexicon import Lexicon
-from classmark.values.settings import Settings
+from classmark.values.settings import Settings, refuse_idle
+from classmark.values.strings import Strings
 from classmark.values.vocabulary import Concept
 
 Vocabulary = str | os.PathLike[str] | Sequence[Concept] | None
 
 _EXAMPLES = 3
+_SAMPLE_DOCUMENTS = 2000
+_PROSE_BYTES = 100
 
 
 def build_index(documents: Any, settings: Settings, vocabulary: Vocabulary, sink: Sink) -> Index:
     stemmer(settings.language)  # An unknown language fails before any reading.
-    intake = Intake(settings, Lexicon(), _labels(vocabulary, settings), sink)
-    segments = intake.read(as_batches(documents))
-    index = Index(settings, intake.terms, intake.labels, tuple(segments), sink=sink)
+    labels, asked = _labels(vocabulary, settings), settings.method
+    settings, batches = _settled(settings, _batches(documents, settings))
+    intake = Intake(settings, Lexicon(), labels, sink)
+    segments = tuple(intake.read(batches))
+    settings = settings.for_size(sum(map(len, segments)))
+    index = Index(settings, intake.terms, intake.labels, segments, sink=sink)
     refuse_unusable(documents, intake.tally, len(index))
     if not len(index.terms):
         raise InputError(
@@ -38,7 +49,79 @@ def build_index(documents: Any, settings: Settings, vocabulary: Vocabulary, sink
         )
     for line in summary(documents, intake.tally, index):
         progress.note(line)
+    if settings.method != asked:
+        progress.note(
+            f"auto is for text, so this table gets {settings.method}. Choose another with --method."
+        )
     return index
+
+
+def _batches(documents: Any, settings: Settings) -> Iterator[Batch]:
+    if settings.method != "categorical":
+        yield from as_batches(with_vectors(documents))
+    elif not isinstance(documents, Corpus):
+        yield from as_batches(documents, tables=True)
+    else:
+        # On the corpus itself and not a copy, since its summary must be of this pass.
+        options = documents.options
+        documents.options = options.changed(tables=not options.text_columns)
+        try:
+            yield from documents.batches()
+        finally:
+            documents.options = options
+
+
+def _is_prose(name: str, cells: Array | Strings) -> bool:
+    return isinstance(cells, Strings) and (
+        name.lower() in ("text", "abstract") or len(cells.used) > _PROSE_BYTES * len(cells)
+    )
+
+
+def _settled(settings: Settings, batches: Iterator[Batch]) -> tuple[Settings, Iterable[Batch]]:
+    """The settings that suit the first documents, and all the batches still."""
+    sample: list[Batch] = []
+    for batch in batches:
+        sample.append(batch)
+        if sum(map(len, sample)) >= _SAMPLE_DOCUMENTS:
+            break
+    columns = {name: cells for batch in sample for name, cells in batch.attributes.items()}
+    # An iterator lets go of the sample once it is used up.
+    whole: Iterable[Batch] = chain(iter(sample), batches)
+    only_tables = settings.method == "categorical" and bool(sample)
+    if only_tables and (not columns or any(_is_prose(*column) for column in columns.items())):
+        raise InputError(
+            "categorical is for a table of categories, and this has text. Use nb for text, or "
+            "name the table's columns with --feature-column."
+        )
+    if columns:
+        categorical = [name for name in columns if isinstance(columns[name], Strings)]
+        numeric = [name for name in columns if not isinstance(columns[name], Strings)]
+        settings = settings.for_table(numeric, categorical)
+        whole = (_whole_row(batch, settings) for batch in whole)
+    elif settings.method == "auto":
+        from classmark.rankers.auto.choice import choose_settings
+
+        settings = choose_settings(settings, settings.given, sample)
+    if sample:
+        refuse_idle(settings)
+    return settings, whole
+
+
+def _whole_row(batch: Batch, settings: Settings) -> Batch:
+    """Nothing of a training row is passed over in silence."""
+    if settings.search_only:
+        raise InputError(f"--search-only is for text, and {batch.source} is a table.")
+    if batch.attributes and (len(batch.texts.used) or len(batch.titles.used)):
+        raise InputError(
+            f"{batch.source} has both text and feature columns, and a model learns from one or "
+            "the other. Give only --text-column or only --feature-column."
+        )
+    if late := tuple(sorted(set(batch.attributes).difference(settings.columns))):
+        raise InputError(
+            f"{batch.source} has columns that the first rows lack: {listed(late)}. "
+            "Give every row the same columns, or name them with --feature-column."
+        )
+    return batch
 
 
 def _labels(vocabulary: Vocabulary, settings: Settings) -> Labels:
@@ -74,6 +157,14 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
+def _features(index: Index) -> str:
+    settings = index.settings
+    if settings.kind != "table":
+        return counted(len(index.terms), "term")
+    kinds = {"numeric column": settings.numeric, "categorical column": settings.categorical}
+    return ", ".join(f"{counted(len(c), kind)} ({listed(c)})" for kind, c in kinds.items() if c)
+
+
 def summary(documents: Any, tally: Tally, index: Index) -> list[str]:
     lines = list(map(str, documents.summary())) if isinstance(documents, Corpus) else []
     counts, names = index.label_counts, index.labels.names
@@ -83,7 +174,7 @@ def summary(documents: Any, tally: Tally, index: Index) -> list[str]:
         return "; ".join(f"{names[label]} ({counts[label]:,})" for label in chosen)
 
     used = np.flatnonzero(counts)
-    line = f"{counted(len(index), 'document')}, {counted(len(index.terms), 'term')}"
+    line = f"{counted(len(index), 'document')}, {_features(index)}"
     if len(used):
         line += f", {counted(len(used), 'label')}, {counts.sum() / len(index):.1f} a document."
         line += f" Commonest: {commonest(used)}"

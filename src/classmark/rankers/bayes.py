@@ -1,4 +1,7 @@
-"""Naive Bayes: multinomial, Bernoulli and complement. Multi-label is one label against the rest."""
+"""Naive Bayes: multinomial, Bernoulli, complement and categorical.
+
+Multi-label is one label against the rest.
+"""
 
 from __future__ import annotations
 
@@ -7,13 +10,17 @@ import numpy as np
 from classmark.base.arrays import Array
 from classmark.features.analyzer import Features
 from classmark.index.snapshot import Arrays, Index
-from classmark.rankers.likelihoods import Bernoulli, Form, Multinomial, finite_log, is_zero
-from classmark.rankers.ranker import Ranker, logistic
-from classmark.rankers.weights import label_sums, weighted_sums
+from classmark.rankers.likelihoods import (
+    Bernoulli,
+    Categorical,
+    Form,
+    Multinomial,
+    finite_log,
+    is_zero,
+)
+from classmark.rankers.ranker import CERTAIN, Ranker, TermWeights, logistic
+from classmark.rankers.weights import label_sum, label_sums, weighted_sums
 from classmark.values.rows import Rows
-
-# Log-odds that stand for certainty, and still leave arithmetic finite.
-_CERTAIN = 1e6
 
 
 class NaiveBayes(Ranker):
@@ -31,8 +38,8 @@ class NaiveBayes(Ranker):
         self._absent = np.flatnonzero(index.label_counts == 0)
 
     def _likelihood(self, totals: Array) -> Multinomial:
-        kind = Bernoulli if self.settings.method == "bernoulli" else Multinomial
-        return kind(self.settings.alpha, totals, self.index.label_counts, len(self.index))
+        kinds = {"bernoulli": Bernoulli, "categorical": Categorical}
+        return kinds.get(self.settings.method, Multinomial)(self.index, totals)
 
     def _build(self) -> Arrays:
         sums, totals = label_sums(self.index)
@@ -57,12 +64,12 @@ class NaiveBayes(Ranker):
         if not self._against_rest:
             return finite_log(sizes)
         others = len(self.index) - sizes
-        return np.where(others > 0, finite_log(sizes) - finite_log(others), _CERTAIN)
+        return np.where(others > 0, finite_log(sizes) - finite_log(others), CERTAIN)
 
     def _apply(self, name: str, documents: Rows) -> Array:
         constant = self.tables[f"{name}.constant"]
         scores = weighted_sums(documents, self.tables, name, len(constant))
-        scores += np.outer(documents.row_sums(), self.tables[f"{name}.per_length"])
+        scores += self.likelihood.by_length(documents, self.tables[f"{name}.per_length"])
         scores += constant
         return scores
 
@@ -73,14 +80,25 @@ class NaiveBayes(Ranker):
             scores -= self.likelihood.rest_by_term(documents, finite_log)
         if "rest_zeros.constant" in self.tables:
             zeros = self._apply("rest_zeros", documents)
-            scores[zeros + self.likelihood.rest_by_term(documents, is_zero) > 1e-4] = _CERTAIN
+            scores[zeros + self.likelihood.rest_by_term(documents, is_zero) > 1e-4] = CERTAIN
         if "own_zeros.constant" in self.tables:
             scores[self._apply("own_zeros", documents) > 1e-4] = -np.inf
-        scores[:, self._absent] = scores[documents.lengths == 0] = -np.inf
+        scores[:, self._absent] = scores[self.weighting.blank(features.counts, documents)] = -np.inf
         return scores if self._against_rest else odds_among(scores)
 
     def bounded(self, raw: Array) -> Array:
         return logistic(raw)
+
+    def profile(self, label: int) -> TermWeights:
+        """Terms are ordered by their part in the divergence between the label and the rest."""
+        size, own = int(self.index.label_counts[label]), label_sum(self.index, label)
+        inside = self.likelihood.probabilities(own, size)
+        outside = self.likelihood.probabilities(
+            np.maximum(self.tables["totals"] - own, 0), max(len(self.index) - size, 1)
+        )
+        telling = inside * np.log(np.maximum(inside, 1e-30) / np.maximum(outside, 1e-30))
+        columns = {"probability": inside, "probability elsewhere": outside}
+        return TermWeights(np.where(own > 0, telling, -np.inf), columns)
 
 
 def _arrays(name: str, form: Form, sums: Rows) -> Arrays:
@@ -97,7 +115,7 @@ def odds_among(joint: Array) -> Array:
     odds: Array = relative - finite_log(shares.sum(axis=1, keepdims=True) - shares)
     # The winner's rivals may all underflow beside it, so they are summed on their own scale.
     relative[rows, winners] = -np.inf
-    second = np.maximum(relative.max(axis=1), -_CERTAIN)
+    second = np.maximum(relative.max(axis=1), -CERTAIN)
     rivals = second + finite_log(np.exp(relative - second[:, None]).sum(axis=1))
     odds[rows, winners] = np.where(top > -np.inf, -rivals, -np.inf)
     return odds

@@ -7,55 +7,83 @@ import numpy as np
 from classmark.base.arrays import Array
 from classmark.index.snapshot import Arrays, Index
 from classmark.rankers.heldout import HeldOut, held_out
-from classmark.values.ranking import Ranking, score_at
+from classmark.rankers.ranker import CERTAIN
+from classmark.rankers.thresholds import best_cut, label_thresholds
+from classmark.values.ranking import Ranking, head, score_at
+from classmark.values.settings import BAYES, Settings
 
 _RELATIVE_CHOICES = np.linspace(0, 1, 21)
 
 
 class Decision:
-    """Single-label: the best label. Multi-label: raw score - relative x best score >= threshold."""
+    """Single-label: the best label. Multi-label: score - relative x best score >= threshold."""
 
     def __init__(self, index: Index) -> None:
-        self.multilabel = index.multilabel
+        self.multilabel, self._settings = index.multilabel, index.settings
         self.depth, self.relative, self.threshold = 1, 0.0, -np.inf
+        self._by_label = np.zeros(0)
         if self.multilabel:
-            depth, self.relative, self.threshold = index.learned("decision", lambda: _learn(index))[
-                "rule"
-            ].tolist()
-            self.depth = int(depth)
+            rule = index.learned("decision", lambda: _learn(index))
+            depth, self.relative, self.threshold = rule["rule"].tolist()
+            self.depth, self._by_label = int(depth), rule["thresholds"]
+
+    def thresholds(self, labels: Array) -> Array:
+        """A label that came after training takes the global threshold."""
+        thresholds, known = np.full(len(labels), self.threshold), labels < len(self._by_label)
+        thresholds[known] = self._by_label[labels[known]]
+        return thresholds
 
     def apply(self, ranking: Ranking) -> Ranking:
         """`ranking` is `depth` deep."""
-        return ranking.where(_margins(ranking, self.relative) >= self.threshold)
+        if not self.multilabel:
+            return ranking
+        scores, tops = _levels(ranking, self._settings)
+        passed = ranking.where(scores - self.relative * tops >= self.thresholds(ranking.ids))
+        if self._settings.method == "auto":
+            return passed
+        # Only `auto` has probabilities, by which even the best label can be ruled out.
+        fallback = ranking.spread(passed.lengths == 0) & (ranking.place_of_entries() == 0)
+        return ranking.where(passed.contains(ranking) | fallback)
 
 
-def _margins(ranking: Ranking, relative: float) -> Array:
-    tops = ranking.spread(score_at(ranking, 0).astype(np.float64))
-    margins: Array = ranking.values - relative * tops
-    return margins
+def _levels(ranking: Ranking, settings: Settings) -> tuple[Array, Array]:
+    """Each entry's score, and the best of its row, on a scale that documents have in common."""
+    if settings.method not in BAYES:
+        scores = ranking.values.astype(np.float64)
+        return scores, ranking.spread(score_at(ranking, 0).astype(np.float64))
+    # Log-odds grow with the length of a text. Over the largest in the row they do not.
+    doubtful = ranking.values < CERTAIN / 2
+    rest = ranking.where(doubtful)
+    scales = rest.with_values(np.abs(rest.values)).row_maxima(1).astype(np.float64)
+    scores = np.where(doubtful, ranking.values / ranking.spread(scales), 4)
+    return scores, ranking.spread(score_at(rest, 0) / scales)
+
+
+def decision_depth(index: Index) -> int:
+    return int(max(10, 2 * np.quantile(index.label_rows.lengths, 0.99)))
 
 
 def _learn(index: Index) -> Arrays:
-    depth = int(max(10, 2 * np.quantile(index.label_rows.lengths, 0.99)))
-    return {"rule": np.array([depth, *best_rule(held_out(index, depth))[1:]])}
+    depth = decision_depth(index)
+    return learn_rule(index, held_out(index, depth), depth)
 
 
-def best_rule(held: HeldOut) -> tuple[float, float, float]:
+def learn_rule(index: Index, held: HeldOut, depth: int) -> Arrays:
+    """The learned part "decision": the rule with the best micro-F1 on held-out documents."""
+    held = HeldOut(head(held.ranking, depth), held.truth)
+    score, relative, threshold = best_rule(held, index.settings)
+    thresholds = np.zeros(0)
+    if score > 0 and index.settings.thresholds == "label":
+        scores, tops = _levels(held.ranking, index.settings)
+        thresholds = label_thresholds(held, scores - relative * tops, threshold, score)
+    return {"rule": np.array([depth, relative, threshold]), "thresholds": thresholds}
+
+
+def best_rule(held: HeldOut, settings: Settings) -> tuple[float, float, float]:
     """The best micro-F1 on held-out documents, and the `relative` and `threshold` that reach it."""
     right, wanted = held.right, len(held.truth.ids)
-    rules = [(*best_cut(_margins(held.ranking, r), right, wanted), r) for r in _RELATIVE_CHOICES]
+    scores, tops = _levels(held.ranking, settings)
+    rules = [(*best_cut(scores - r * tops, right, wanted), r) for r in _RELATIVE_CHOICES]
     score, threshold, relative = max(rules, key=lambda rule: rule[0])
     # Held-out documents that teach nothing leave the plain rule: the best label and its ties.
     return (score, relative, threshold) if score > 0 else (0.0, 1.0, 0.0)
-
-
-def best_cut(margins: Array, right: Array, wanted: int) -> tuple[float, float]:
-    """The best F1 of any threshold, and a threshold midway through the gap that gives it."""
-    if not len(margins):
-        return 0.0, 0.0
-    ordered, hits = np.sort(margins), np.sort(margins[right])
-    cuts = np.unique(hits) if len(hits) else ordered[-1:]
-    below = np.searchsorted(ordered, cuts)
-    f1 = 2 * (len(hits) - np.searchsorted(hits, cuts)) / (wanted + len(ordered) - below)
-    chosen = int(f1.argmax())
-    return float(f1[chosen]), float(cuts[chosen] + ordered[max(below[chosen] - 1, 0)]) / 2

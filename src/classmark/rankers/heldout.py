@@ -34,11 +34,12 @@ class HeldOut:
 
 
 def held_out(index: Index, depth: int) -> HeldOut:
+    """The documents come in a random order that their content alone settles."""
+    keys = shuffled_keys(index.fingerprints, index.settings.seed)
     if len(index) <= _WHOLE:
         folds = assign_folds(index, _FOLDS)
         masks = [folds == fold for fold in range(_FOLDS)]
     else:
-        keys = shuffled_keys(index.fingerprints, index.settings.seed)
         masks = [keys < np.partition(keys, _SAMPLE)[_SAMPLE]]
     masks = [mask for mask in masks if mask.any() and not mask.all()]
     # With one distinct text there is nothing to hold out, and it is ranked as it stands.
@@ -49,4 +50,6 @@ def held_out(index: Index, depth: int) -> HeldOut:
             rankings.append(judge.rank(Features(index.counts(own)), depth))
             del judge
             advance(1)
-    return HeldOut(Rows.concatenate(rankings), index.labels_of(np.concatenate(documents)))
+    tried = np.concatenate(documents)
+    order = np.argsort(keys[tried], kind="stable")
+    return HeldOut(Rows.concatenate(rankings).take(order), index.labels_of(tried[order]))

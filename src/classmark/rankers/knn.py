@@ -6,10 +6,13 @@ import numpy as np
 
 from classmark.base.arrays import Array
 from classmark.features.analyzer import Features
+from classmark.index.neighbours import space_of
 from classmark.index.snapshot import Index
 from classmark.rankers.ranker import Ranker
-from classmark.values.ranking import Ranking, score_at
+from classmark.rankers.votes import vote_shares
+from classmark.values.ranking import Ranking, head
 from classmark.values.rows import Rows
+from classmark.values.settings import Settings, refuse_ridge
 
 
 def tally_votes(index: Index, votes: Rows) -> Rows:
@@ -23,27 +26,33 @@ class Knn(Ranker):
 
     def __init__(self, index: Index) -> None:
         super().__init__(index)
-        self.weighting, self.searcher = index.weighting, index.searcher
+        self.k = min(self.settings.k, len(index))
+        if self.settings.vote == "ridge":
+            refuse_ridge(self.k)
+        self.weighting, self.searcher = index.weighting, space_of(index)
 
     @property
     def chunk_size(self) -> int:
-        voters = min(self.settings.k, len(self.index))
-        return max(1, min(512, 40_000_000 // (len(self.index) + 256 * voters + 1)))
+        return max(1, min(512, 40_000_000 // (len(self.index) + 256 * self.k + 1)))
+
+    def neighbours(self, features: Features, k: int | None = None) -> Ranking:
+        """The nearest documents, scored by similarity or by minus their Euclidean distance."""
+        queries = self.weighting.queries(features.counts)
+        found = self.searcher.search(queries, min(k or self.k, len(self.index)))
+        return found.where(found.spread(~self.weighting.blank(features.counts, queries)))
+
+    def votes(
+        self, features: Features, neighbours: Ranking, settings: Settings | None = None
+    ) -> Rows:
+        """Each neighbour's part in its labels' scores. `settings` may differ in k and the vote."""
+        settings = settings or self.settings
+        # Only a distance under the dot product needs the queries again.
+        needed = settings.similarity == "dot" and settings.vote in ("inverse", "gaussian")
+        queries = self.weighting.queries(features.counts) if needed else features.counts
+        return vote_shares(settings, self.searcher, queries, head(neighbours, settings.k))
 
     def raw_scores(self, features: Features) -> Rows:
-        queries = self.weighting.queries(features.counts)
-        neighbours = self.searcher.search(queries, min(self.settings.k, len(self.index)))
-        weights = neighbours.with_values(self._weights(neighbours))
-        shares = weights.with_values(weights.values / weights.spread(weights.row_sums()))
-        return tally_votes(self.index, shares)
-
-    def _weights(self, neighbours: Ranking) -> Array:
-        if self.settings.vote == "majority":
-            return np.ones(len(neighbours.ids))
-        # Relative to the nearest, so that a high power neither overflows nor vanishes.
-        relative = neighbours.values / neighbours.spread(score_at(neighbours, 0))
-        weights: Array = relative**self.settings.power
-        return weights
+        return tally_votes(self.index, self.votes(features, self.neighbours(features)))
 
     def bounded(self, raw: Array) -> Array:
         return np.clip(raw, 0, 1)

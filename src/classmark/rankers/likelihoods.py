@@ -13,6 +13,7 @@ from functools import cached_property
 import numpy as np
 
 from classmark.base.arrays import Array
+from classmark.index.snapshot import Index
 from classmark.values.rows import Rows
 
 Log = Callable[[Array | float], Array]
@@ -34,6 +35,7 @@ class Form:
 
     #: One for each entry of the terms x labels sums.
     weights: Array
+    #: For a table's categories it has a row for each column, as each has a length of its own.
     per_length: Array
     constant: Array
 
@@ -52,24 +54,43 @@ class Form:
 class Multinomial:
     """P(t | c) = (count(t, c) + alpha) / (tokens(c) + alpha V)."""
 
-    def __init__(self, alpha: float, totals: Array, sizes: Array, documents: int) -> None:
-        self.alpha, self.totals, self.sizes, self.documents = alpha, totals, sizes, documents
+    def __init__(self, index: Index, totals: Array) -> None:
+        self.alpha, self.totals = index.settings.alpha, totals
+        self.sizes, self.documents = index.label_counts, len(index)
+        self.weighting = index.weighting
 
-    @property
+    @cached_property
+    def known(self) -> Array:
+        """Which terms the model has."""
+        by_weight = self.weighting.settings.kind != "text"
+        known: Array = (self.weighting.scales if by_weight else self.totals) != 0
+        return known
+
+    @cached_property
     def vocabulary_size(self) -> int:
-        return int(np.count_nonzero(self.totals))
+        return int(np.count_nonzero(self.known))
+
+    def by_length(self, documents: Rows, per_length: Array) -> Array:
+        return np.outer(documents.row_sums(), per_length)
+
+    def probabilities(self, sums: Array, size: int) -> Array:
+        """P(t | c) of every term, for a class of `size` documents with these sums of weights."""
+        shares: Array = (sums + self.alpha) / (
+            (sums.sum() + self.alpha * self.vocabulary_size) or 1
+        )
+        return shares
 
     def own(self, sums: Rows, log: Log) -> Form:
         """The likelihood under each label."""
         weights = log(sums.values + self.alpha) - np.float32(log(self.alpha))
-        per_length = log(self.alpha) - self._normaliser(sums.column_sums(), log)
+        per_length = log(self.alpha) - self._normaliser(self._tokens(sums), log)
         return Form(weights, per_length, np.zeros(sums.width))
 
     def rest(self, sums: Rows, log: Log) -> Form:
         """The likelihood under all the other documents, short of `rest_by_term`."""
         weights = log(self._elsewhere(sums) + self.alpha)
         weights -= sums.spread(log(self.totals + self.alpha).astype(np.float32))
-        per_length = -self._normaliser(self.totals.sum() - sums.column_sums(), log)
+        per_length = -self._normaliser(self._all_tokens() - self._tokens(sums), log)
         return Form(weights, per_length, np.zeros(sums.width))
 
     def rest_by_term(self, documents: Rows, log: Log) -> Array:
@@ -82,13 +103,25 @@ class Multinomial:
         elsewhere: Array = totals - sums.values
         return elsewhere
 
+    def _tokens(self, sums: Rows) -> Array:
+        return sums.column_sums()
+
+    def _all_tokens(self) -> Array:
+        return self.totals.sum(keepdims=True)
+
+    def _smoothing(self) -> Array:
+        return np.array(self.alpha * self.vocabulary_size)
+
     def _normaliser(self, tokens: Array, log: Log) -> Array:
         # A label with no tokens is impossible under maximum likelihood, not 0 / 0.
-        return finite_log(tokens + self.alpha * self.vocabulary_size) * (log is finite_log)
+        return finite_log(tokens + self._smoothing()) * (log is finite_log)
 
 
 class Bernoulli(Multinomial):
     """P(t | c) = (documents(t, c) + alpha) / (N_c + 2 alpha), over present and absent terms."""
+
+    def probabilities(self, sums: Array, size: int) -> Array:
+        return (sums + self.alpha) / (size + 2 * self.alpha)
 
     def own(self, sums: Rows, log: Log) -> Form:
         alpha, sizes = self.alpha, self.sizes
@@ -105,7 +138,7 @@ class Bernoulli(Multinomial):
         lacking = others.astype(np.float32)[sums.ids] - sums.spread(self.totals.astype(np.float32))
         absent = log(lacking + sums.values + alpha) - log(np.maximum(lacking, 0) + alpha)
         weights = super().rest(sums, log).weights - absent
-        frequencies, terms = np.unique(self.totals[self.totals > 0], return_counts=True)
+        frequencies, terms = np.unique(self.totals[self.known], return_counts=True)
         constant = self._by_size(lambda size: terms @ self._absent(frequencies, size, log))
         constant -= self.vocabulary_size * log(others + 2 * alpha)
         constant += sums.with_values(absent).column_sums()
@@ -134,3 +167,38 @@ class Bernoulli(Multinomial):
     def _distinct_sizes(self) -> tuple[Array, Array]:
         others, labels = np.unique(self.documents - self.sizes, return_inverse=True)
         return others, labels
+
+
+class Categorical(Multinomial):
+    """P(x | c) = (N(X_i = x, c) + alpha) / (N_c + alpha k_i): a multinomial for each column.
+
+    A missing cell counts in neither N, and an unknown value is passed over like a missing one.
+    """
+
+    def by_length(self, documents: Rows, per_length: Array) -> Array:
+        # Column by column and not by BLAS, whose sums change with the size of the batch.
+        filled = documents.times(self._columns).transposed()
+        scores = np.zeros((len(documents), per_length.shape[1]))
+        for column, constants in enumerate(per_length):
+            scores[filled.row(column)[0]] += constants
+        return scores
+
+    def probabilities(self, sums: Array, size: int) -> Array:
+        columns = self._columns.ids
+        rows = np.bincount(columns, sums + self.alpha * self.known)[columns]
+        shares: Array = (sums + self.alpha) / np.where(rows > 0, rows, 1)
+        return shares
+
+    @cached_property
+    def _columns(self) -> Rows:
+        width = len(self.weighting.settings.columns)
+        return Rows.one_each(self.weighting.statistics["columns"], width)
+
+    def _tokens(self, sums: Rows) -> Array:
+        return self._columns.transposed().times_dense(sums)
+
+    def _all_tokens(self) -> Array:
+        return self._columns.with_values(self.totals).column_sums()[:, None]
+
+    def _smoothing(self) -> Array:
+        return self.alpha * self._columns.with_values(self.known).column_sums()[:, None]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,11 +11,28 @@ from classmark.base import pool
 from classmark.base.arrays import Array
 from classmark.features.analyzer import Features
 from classmark.index.snapshot import Index
+from classmark.rankers.weights import label_sum
 from classmark.values.document import Batch
 from classmark.values.ranking import Ranking, best
 from classmark.values.rows import Rows
 
 _CELLS_A_CHUNK = 1 << 18
+
+#: Log-odds that stand for certainty, and still leave arithmetic finite.
+CERTAIN = 1e12
+
+
+@dataclass(frozen=True)
+class TermWeights:
+    """What a method takes one label to be. Each array has a value for each term."""
+
+    #: By which terms are ordered; -inf for those that have no part in the label.
+    merit: Array
+    columns: dict[str, Array]
+
+    @classmethod
+    def of(cls, name: str, weights: Array) -> TermWeights:
+        return cls(np.where(weights != 0, weights, -np.inf), {name: weights})
 
 
 class Ranker(ABC):
@@ -35,6 +53,11 @@ class Ranker(ABC):
 
     @abstractmethod
     def bounded(self, raw: Array) -> Array: ...
+
+    def profile(self, label: int) -> TermWeights:
+        """A method with no weights of its own for a label shows the mean of its documents."""
+        mean = label_sum(self.index, label) / max(1, self.index.label_counts[label])
+        return TermWeights.of("mean weight", mean)
 
     @property
     def chunk_size(self) -> int:

@@ -11,6 +11,7 @@ from classmark.values.settings import BAYES
 # By name, so that a process imports only the method that it uses.
 _RANKERS = {
     "auto": "auto.ranker.Auto",
+    "gis": "gis.Gis",
     "knn": "knn.Knn",
     "linear": "linear.Linear",
     "rocchio": "rocchio.Rocchio",

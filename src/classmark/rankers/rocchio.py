@@ -7,8 +7,8 @@ import numpy as np
 from classmark.base.arrays import Array
 from classmark.features.analyzer import Features
 from classmark.index.snapshot import Arrays, Index
-from classmark.rankers.ranker import Ranker
-from classmark.rankers.weights import label_sums, weighted_sums
+from classmark.rankers.ranker import Ranker, TermWeights
+from classmark.rankers.weights import label_sums, weighted_sums, weights_of
 
 
 class Rocchio(Ranker):
@@ -52,8 +52,13 @@ class Rocchio(Ranker):
             squares = lengths**2 + norms**2 - 2 * scores
             # Stored weights have seven digits; below that, a difference is only rounding.
             scores = -np.sqrt(np.where(squares > 3e-7 * lengths**2, squares, 0))
-        scores[:, self._absent] = scores[queries.lengths == 0] = -np.inf
+        scores[:, self._absent] = scores[self.weighting.blank(features.counts, queries)] = -np.inf
         return scores
+
+    def profile(self, label: int) -> TermWeights:
+        shares = self.prototypes["shares"]
+        weights = weights_of(self.prototypes, "weights", np.arange(len(shares)) == label)
+        return TermWeights.of("weight", weights + shares[label] * self.prototypes["totals"])
 
     def bounded(self, raw: Array) -> Array:
         if self.settings.similarity == "euclidean":

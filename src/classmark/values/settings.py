@@ -3,18 +3,23 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, fields
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from classmark.base.errors import SettingError, did_you_mean
+from classmark.values.by_name import parse_by_name
 
-BAYES = ("nb", "bernoulli", "complement")
-METHODS = ("auto", "knn", *BAYES, "rocchio", "linear")
+BAYES = ("nb", "bernoulli", "complement", "categorical")
+METHODS = ("auto", "knn", *BAYES, "rocchio", "gis", "linear")
 DEFAULT_METHOD = "knn"
 
 #: `k=all`.
 ALL = 2**31 - 1
+
+#: Methods that ask only whether a feature is there.
+BY_PRESENCE = ("bernoulli", "categorical")
+_WEIGHING = tuple(method for method in METHODS if method not in BY_PRESENCE)
 
 
 def _setting(
@@ -42,66 +47,153 @@ class Settings:
     grams: int = _setting(0, "Add character n-grams of this length as terms.", high=8)
 
     tf: str = _setting(
-        "log", "The weight of a count.", choices=("raw", "binary", "log", "log10", "bm25")
-    )
+        "log", "The weight of a count.", choices=("raw", "binary", "log", "log10", "bm25"),
+        methods=_WEIGHING,
+    )  # fmt: skip
     idf: str = _setting(
-        "bm25", "The weight of rarity.", choices=("none", "plain", "smooth", "bm25")
+        "bm25", "The weight of rarity.", choices=("none", "plain", "smooth", "bm25"),
+        methods=_WEIGHING,
+    )  # fmt: skip
+    norm: str = _setting(
+        "cosine", "Length normalisation.", choices=("none", "cosine", "pivoted"), methods=_WEIGHING
     )
-    norm: str = _setting("cosine", "Length normalisation.", choices=("none", "cosine", "pivoted"))
-    slope: float = _setting(0.75, "The slope of pivoted normalisation.", high=1)
-    k1: float = _setting(1.2, "How slowly a count saturates under BM25.")
-    b: float = _setting(0.75, "How much length matters under BM25.", high=1)
+    slope: float = _setting(0.75, "The slope of pivoted normalisation.", high=1, methods=_WEIGHING)
+    k1: float = _setting(1.2, "How slowly a count saturates under BM25.", methods=_WEIGHING)
+    b: float = _setting(0.75, "How much length matters under BM25.", high=1, methods=_WEIGHING)
     similarity: str = _setting(
         "cosine", "How two vectors compare.", choices=("cosine", "dot", "euclidean"),
-        methods=("knn", "rocchio"),
+        methods=("knn", "rocchio", "gis"),
     )  # fmt: skip
 
-    k: int = _setting(30, "Neighbours that vote, or all.", low=1, high=ALL, methods=("knn",))
-    vote: str = _setting(
-        "similarity", "A neighbour's weight.", choices=("majority", "similarity"), methods=("knn",)
+    scale: str = _setting("range", "How numeric columns are scaled.", choices=("range", "none"))
+    ranges: str = _setting("", "Stated ranges of numeric columns, in place of the training range.")
+    select: str = _setting(
+        "none", "The measure by which features are kept.", choices=("none", "df", "chi2", "mi")
     )
+    features: int = _setting(2000, "How many features selection keeps.", low=1, high=ALL)
+    weights: str = _setting("", "A weight for each named feature, or cv to choose them.")
+
+    k: int = _setting(30, "Neighbours, or all.", low=1, high=ALL, methods=("knn", "gis"))
+    vote: str = _setting(
+        "similarity", "A neighbour's weight.",
+        choices=("majority", "similarity", "inverse", "gaussian", "ridge"), methods=("knn",),
+    )  # fmt: skip
     power: float = _setting(2.0, "The power of similarity in a vote.", high=64, methods=("knn",))
+    sigma: float = _setting(0.3, "The width of the Gaussian vote.", low=1e-9, methods=("knn",))
+    ridge: float = _setting(1.0, "Lambda in the local ridge vote.", low=1e-6, methods=("knn",))
 
     alpha: float = _setting(
-        0.1, "Smoothing; for rocchio, the weight of a label's own documents.",
+        0.1, "Smoothing; for rocchio, the weight of a label's own documents.", high=1e9,
         methods=(*BAYES, "rocchio"),
     )  # fmt: skip
-    beta: float = _setting(1.0, "The weight of the other documents.", methods=("rocchio",))
-    clip: bool = _setting(True, "Set negative prototype weights to zero.", methods=("rocchio",))
+    beta: float = _setting(
+        1.0, "The weight of the other documents.", high=1e9, methods=("rocchio",)
+    )
+    clip: bool = _setting(
+        True, "Set negative prototype weights to zero.", methods=("rocchio", "gis")
+    )
+    form: str = _setting(
+        "rocchio", "How a prototype is generalised.", choices=("rocchio", "widrow-hoff"),
+        methods=("gis",),
+    )  # fmt: skip
+    eta: float = _setting(
+        1.0, "The weight of negative neighbours, or the learning rate.", high=100, methods=("gis",)
+    )
+    pool: int = _setting(
+        200, "The documents around a seed that its prototype may draw on, or all.", low=1,
+        high=ALL, methods=("gis",),
+    )  # fmt: skip
     cost: float = _setting(1.0, "The price of a training error.", low=1e-6, methods=("linear",))
 
+    thresholds: str = _setting(
+        "label", "One threshold for each label, or one for all.", choices=("label", "global")
+    )
     calibrate: bool = _setting(False, "Turn scores into probabilities on held-out documents.")
+
+    # The rest are no settings: they record what the data and the user gave.
+    #: "text", "table", or "matrix" for numbers that stand in for the counts of terms.
+    kind: str = "text"
+    #: A table's feature columns.
+    numeric: tuple[str, ...] = ()
+    categorical: tuple[str, ...] = ()
+    #: The keys that the user set, which no default may override.
+    given: tuple[str, ...] = field(default=(), compare=False)
+
+    def __post_init__(self) -> None:
+        for name in ("numeric", "categorical", "given"):  # JSON gives them back as lists.
+            object.__setattr__(self, name, tuple(getattr(self, name)))
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> Settings:
         """Values may be text, as `--set` gives them."""
-        chosen = {key: _parse(key, value) for key, value in given.items()}
-        method = chosen.get("method", DEFAULT_METHOD)
+        return cls().changed(given)
+
+    def changed(self, changes: Mapping[str, Any]) -> Settings:
+        """For the same data, with more keys set. Defaults that follow from them change too."""
+        chosen = {key: _parse(key, value) for key, value in changes.items()}
+        method = chosen.setdefault("method", self.method)
+        usable = used_by(method)
         for key in chosen:
-            if key not in used_by(method):
+            if key not in usable:
                 users = ", ".join(_FIELDS[key].metadata["methods"])
                 raise SettingError(f"'{key}' has no effect on {method}. It is for {users}.")
-        values = {**_METHOD_DEFAULTS.get(method, {}), **chosen}
-        # Cosine would undo these choices, so they bring their usual companions.
-        if chosen.get("tf") == "bm25" and chosen.get("similarity") != "cosine":
-            values.setdefault("norm", "none")
-        if method == "knn" and values.get("norm", "cosine") != "cosine":
-            values.setdefault("similarity", "dot")
-        return cls(**values)
+        chosen = {key: getattr(self, key) for key in self.given if key in usable} | chosen
+        data = {"kind": self.kind, "numeric": self.numeric, "categorical": self.categorical}
+        values = _defaults(chosen, self) | chosen | data
+        settings = Settings(**values, given=tuple(chosen))
+        _refuse_conflicts(settings)
+        return settings
+
+    def for_table(self, numeric: Sequence[str], categorical: Sequence[str]) -> Settings:
+        """With a table's columns and defaults. `auto` becomes the plain method that suits them."""
+        method = self.method
+        if method == "auto":
+            method = "knn" if numeric or self.weights else "categorical"
+        if method == "categorical":
+            numeric, categorical = (), (*numeric, *categorical)
+        columns: dict[str, Any] = {"numeric": numeric, "categorical": categorical}
+        return replace(self, kind="table", **columns).changed({"method": method})
+
+    def for_size(self, documents: int) -> Settings:
+        """With the defaults that depend on how many documents there are."""
+        if self.method != "gis" or "k" in self.given:
+            return self
+        # A neighbourhood that takes in the whole corpus would leave one prototype a label.
+        return replace(self, k=min(self.k, max(2, documents // 4)))
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.numeric + self.categorical
 
     def relevant(self) -> dict[str, Any]:
-        """The settings that this method uses."""
-        return {key: value for key, value in asdict(self).items() if key in used_by(self.method)}
+        """The settings that this method uses on this kind of data."""
+        idle = _IDLE[self.kind] + ("features",) * (self.select == "none")
+        return {key: getattr(self, key) for key in used_by(self.method) if key not in idle}
 
 
-_FIELDS = {setting.name: setting for setting in fields(Settings)}
+_FIELDS = {setting.name: setting for setting in fields(Settings) if setting.metadata}
+_ANALYSIS = ("language", "stem", "stop_list", "title_weight", "pairs", "grams")
+_SCALING = ("scale", "ranges")
+_IDLE = {
+    "text": _SCALING,
+    "table": (*_ANALYSIS, "tf", "idf", "norm", "slope", "k1", "b"),
+    "matrix": _ANALYSIS + _SCALING,
+}
 _COUNTS = {"tf": "raw", "idf": "none", "norm": "none"}
 _METHOD_DEFAULTS: dict[str, dict[str, Any]] = {
     "nb": _COUNTS,
     "bernoulli": {**_COUNTS, "tf": "binary"},
     "complement": {"alpha": 0.3, "idf": "smooth"},
+    "categorical": {**_COUNTS, "alpha": 1.0},
     "rocchio": {"alpha": 1.0},
 }
+_TABLE_DEFAULTS: dict[str, dict[str, Any]] = {
+    "knn": {"similarity": "euclidean", "k": 7, "vote": "inverse"},
+    "rocchio": {"similarity": "euclidean", "beta": 0.0, "clip": False},
+    "gis": {"similarity": "euclidean", "k": 10, "clip": False},
+    **{method: {"scale": "none"} for method in BAYES},
+}
+_RIDGE_NEIGHBOURS = 2000
 _TRUTH = {"true": True, "yes": True, "on": True, "1": True}
 _TRUTH |= {"false": False, "no": False, "off": False, "0": False}
 
@@ -110,10 +202,64 @@ def used_by(method: str) -> list[str]:
     return [key for key, f in _FIELDS.items() if method in (f.metadata["methods"] or (method,))]
 
 
+def _defaults(chosen: dict[str, Any], data: Settings) -> dict[str, Any]:
+    """The defaults that follow from the method, the data and the other choices."""
+    method = chosen["method"]
+    values = dict(_METHOD_DEFAULTS.get(method, {}))
+    if data.kind != "text":
+        values |= _COUNTS | ({"tf": "binary"} if method == "bernoulli" else {})
+    if data.kind == "table":
+        values |= _TABLE_DEFAULTS.get(method, {})
+        # Unnamed columns are a vector, whose direction a shift to 0..1 would turn.
+        unnamed = data.columns == tuple(map(str, range(len(data.columns))))
+        if unnamed and chosen.get("similarity") in ("cosine", "dot"):
+            values["scale"] = "none"
+    # Cosine would undo these choices, so they bring their usual companions.
+    if chosen.get("tf") == "bm25" and chosen.get("similarity") != "cosine":
+        values["norm"] = "none"
+    unit = (values | chosen).get("norm", "cosine") == "cosine"
+    if method == "knn" and data.kind == "text" and not unit:
+        values["similarity"] = "dot"
+    if "features" in chosen:
+        values["select"] = "chi2"
+    if chosen.get("vote") == "ridge":
+        values["k"] = 50
+    if chosen.get("form") == "widrow-hoff":
+        values["eta"] = 0.25
+    return values
+
+
+def _refuse_conflicts(settings: Settings) -> None:
+    if settings.vote == "ridge" and _RIDGE_NEIGHBOURS < settings.k < ALL:
+        refuse_ridge(settings.k)
+    if settings.method == "gis" and settings.similarity == "dot":
+        raise SettingError("gis compares by cosine or euclidean, not by dot.")
+    if settings.form == "widrow-hoff" and settings.eta > 1:
+        raise SettingError("With form=widrow-hoff, eta must be at most 1, or its steps diverge.")
+
+
+def refuse_ridge(neighbours: int) -> None:
+    """Its cost grows with the cube of the neighbours."""
+    if neighbours > _RIDGE_NEIGHBOURS:
+        raise SettingError(
+            f"vote=ridge takes at most {_RIDGE_NEIGHBOURS:,} neighbours. Lower k; 50 is usual."
+        )
+
+
+def refuse_idle(settings: Settings) -> None:
+    """Once the kind of data is known: a key that was set for another kind is a mistake."""
+    for key in settings.given:
+        if key in _IDLE[settings.kind] and key != "language":
+            data = "text" if settings.kind == "text" else f"a {settings.kind}"
+            raise SettingError(f"'{key}' has no effect on {data}. Leave it out.")
+
+
 def _parse(key: str, value: Any) -> Any:
     if key not in _FIELDS:
         hint = did_you_mean(key, _FIELDS) or f" The settings are: {', '.join(_FIELDS)}."
         raise SettingError(f"Unknown setting '{key}'.{hint}")
+    if key in ("weights", "ranges"):
+        return parse_by_name(key, value)
     rules, text = _FIELDS[key].metadata, str(value).strip()
     kind: Any = type(_FIELDS[key].default)
     if kind is bool:
@@ -123,12 +269,13 @@ def _parse(key: str, value: Any) -> Any:
     if kind is str:
         if not rules["choices"]:
             return text
+        text = text.replace("_", "-")
         if text.lower() not in rules["choices"]:
             choices = ", ".join(rules["choices"])
             hint = did_you_mean(text, rules["choices"])
             raise SettingError(f"Unknown {key} '{value}'.{hint} The choices are: {choices}.")
         return text.lower()
-    if key == "k" and text.lower() == "all":
+    if key in ("k", "pool") and text.lower() == "all":
         return ALL
     try:
         number = kind(text)

@@ -1,0 +1,67 @@
+"""Exact nearest rows from a tile of float32 estimates that BLAS has made."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from classmark.base.arrays import Array
+from classmark.base.jit import kernel, part
+
+_STRIDE = 64
+
+
+@part
+def _sink(scores: Array, ids: Array, score: float, row: int) -> None:
+    """Replace the top of a heap that has its worst entry there. The later row is the worse."""
+    at, child = 0, 1
+    while child < len(scores):
+        if child + 1 < len(scores) and (
+            scores[child + 1] < scores[child]
+            or (scores[child + 1] == scores[child] and ids[child + 1] > ids[child])
+        ):
+            child += 1
+        if scores[child] >= score:
+            break
+        scores[at], ids[at] = scores[child], ids[child]
+        at, child = child, 2 * child + 1
+    scores[at], ids[at] = score, row
+
+
+@part
+def _exact(query: Array, row: Array, euclidean: bool) -> float:
+    total = 0.0
+    if euclidean:
+        for j in range(len(query)):
+            total += (np.float64(query[j]) - row[j]) ** 2
+        return -np.sqrt(total)  # type: ignore[no-any-return]
+    for j in range(len(query)):
+        total += np.float64(query[j]) * row[j]
+    return total
+
+
+@kernel
+def keep_nearest(
+    estimates: Array, first: int, queries: Array, rows: Array, euclidean: bool, bases: Array,
+    scores: Array, ids: Array,
+) -> None:  # fmt: skip
+    """Update each query's heap from the rows `first` on, which must come in ascending order.
+
+    A row can beat a dot product s only if its estimate is above `base + s`, and a distance d only
+    if it is above `base - d * d / 2`. Just those rows are scored exactly.
+    """
+    for query in range(len(queries)):
+        heap, tile = scores[query], estimates[query]
+        for start in range(0, len(tile), _STRIDE):
+            worst = np.float64(heap[0])
+            bar = np.float32(bases[query] + (-worst * worst / 2 if euclidean else worst))
+            stripe, above = tile[start : start + _STRIDE], False
+            for i in range(len(stripe)):
+                above |= stripe[i] >= bar
+            if not above:
+                continue
+            for i in range(len(stripe)):
+                if stripe[i] >= bar:
+                    row = first + start + i
+                    score = np.float32(_exact(queries[query], rows[row], euclidean))
+                    if score > heap[0]:
+                        _sink(heap, ids[query], score, row)

@@ -1,0 +1,34 @@
+"""What a model takes one label to be."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from classmark.base.errors import SettingError
+from classmark.index.snapshot import Index
+from classmark.model.scope import label_numbers
+from classmark.rankers.registry import ranker_for
+from classmark.values.ranking import best
+
+TERMS = 20
+
+
+def label_profile(index: Index, label: str, limit: int = TERMS) -> dict[str, Any]:
+    """A label's prior, and its top terms with the method's probabilities or weights."""
+    if index.settings.search_only:
+        raise SettingError("This model was made with --search-only, so it has learned no labels.")
+    number = int(label_numbers(index.labels, [label])[0])
+    documents, names = int(index.label_counts[number]), index.terms.strings()
+    terms = []
+    if documents:
+        weights = ranker_for(index).profile(number)
+        # A term whose documents were all removed has no name any more.
+        merit = np.where(names.lengths > 0, weights.merit, -np.inf)
+        for term in best(merit[None], limit, names).ids.tolist():
+            values = {name: float(f"{cells[term]:.6g}") for name, cells in weights.columns.items()}
+            terms.append({"term": names[term], **values})
+    uri = {"uri": index.labels.uris[number]} if index.labels.uris[number] else {}
+    facts = {"label": index.labels.names[number], **uri, "method": index.settings.method}
+    return facts | {"documents": documents, "prior": documents / len(index), "terms": terms}
