@@ -51,7 +51,13 @@ def normalise_words(words: Strings, settings: Settings) -> Strings:
     """Each word's term: its stem, or the empty string for a stop word."""
     terms = words
     if settings.stem and len(words) and (snowball := stemmer(settings.language)):
-        terms = Strings.of_lines(b"\n".join(snowball.stemWords(words.lines().split(b"\n"))))
+        spellings = words.lines().split(b"\n")
+        stems = snowball.stemWords(spellings)
+        terms = Strings.of_lines(b"\n".join(stems))
+        if not terms.lengths.all():
+            # Some stemmers take a whole word for a suffix, and it would pass for a stop word.
+            kept = (stem or word for stem, word in zip(stems, spellings, strict=True))
+            terms = Strings.of_lines(b"\n".join(kept))
     if settings.stop_list == "english":
         terms = terms.blanked(Lexicon.of(Strings.of(_ENGLISH_STOP_WORDS.split())).find(words) >= 0)
     return terms

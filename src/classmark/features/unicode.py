@@ -28,6 +28,7 @@ _UNSPACED = re.compile(
     "\U00020000-\U0003ffff]"
 )
 _FIRST_PICTURE = "\u2600"
+_DOT_ON_I = re.compile("\u0307(?<=[iịįḭ].)")
 
 # Filled as characters are met: classifying all of Unicode would take a third of a second.
 _kinds = np.full(0x110000, _UNKNOWN, np.uint8)
@@ -36,7 +37,7 @@ _kinds = np.full(0x110000, _UNKNOWN, np.uint8)
 def fold(text: str) -> str:
     """NFKC_Casefold, and also without the dot that folding İ leaves on i."""
     text = unicodedata.normalize("NFKC", IGNORABLE.sub("", text)).casefold()
-    return unicodedata.normalize("NFKC", text.replace("i\u0307", "i"))
+    return unicodedata.normalize("NFKC", _DOT_ON_I.sub("", text))
 
 
 def _kind(character: str) -> int:

@@ -11,7 +11,13 @@ from classmark.base.errors import SettingError, did_you_mean
 
 #: What a search-only model takes in place of a classifier's defaults. Against a short query,
 #: cosine favours short documents, and one rare word or a stray stop word decides too much.
-SEARCH_DEFAULTS: dict[str, Any] = {"norm": "pivoted", "idf": "smooth", "stop_list": "english"}
+SEARCH_DEFAULTS: dict[str, Any] = {
+    "norm": "pivoted",
+    "slope": 0.6,
+    "idf": "smooth",
+    "stop_list": "english",
+    "title_weight": 2.0,
+}
 
 
 @dataclass(frozen=True)
