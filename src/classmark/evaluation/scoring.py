@@ -12,6 +12,7 @@ import numpy as np
 
 from classmark.base import pool
 from classmark.base.arrays import Array
+from classmark.base.errors import InputError
 from classmark.evaluation import breakdowns
 from classmark.evaluation.extra import require_report_extra
 from classmark.evaluation.trial import DEPTH, Trial, run_trial
@@ -27,7 +28,6 @@ from classmark.metrics.sets import SetScores, score_sets
 from classmark.model.classifier import Classifier
 from classmark.model.model import Model
 from classmark.model.reading import recalled
-from classmark.model.training import refuse_unusable
 from classmark.values.rows import Rows
 
 CUTOFFS = (1, 3, 5, 10)
@@ -191,5 +191,11 @@ def evaluate(
             classifier.operating_point(precision)  # Refuses a bad one before the corpus is read.
             depth = max(depth, classifier.calibration.cut(precision).depth)
         trial = run_trial(classifier, as_batches(documents), depth, tally)
-        refuse_unusable(documents, tally, len(trial.truth))
+        if not tally.records:
+            raise InputError("There are no records to evaluate on.")
+        if not len(trial.truth):
+            raise InputError(
+                f"No record has a label to score against ({tally.records:,} read). "
+                "If the labels are in a column with another name, give it with --label-column."
+            )
         return Evaluation(classifier, trial, tally.unlabelled, precision)

@@ -13,10 +13,9 @@ import numpy as np
 from classmark.base.arrays import Array
 from classmark.features.analyzer import Features
 from classmark.index.snapshot import Index
-from classmark.model.explain_examples import examples, overlaps, supporters
+from classmark.model.explain_examples import Neighbourhood
 from classmark.model.explain_words import spans_by_stem, without
 from classmark.model.results import Attribute, Evidence, Span, Word
-from classmark.model.retrieval import _searchable as searchable
 from classmark.rankers.ranker import Ranker
 from classmark.values.document import Batch, Document
 from classmark.values.rows import Rows
@@ -26,6 +25,7 @@ WORDS_SHOWN = 10
 #: Each word tried costs one more ranking of the whole text, so a long text tries fewer.
 _MOST_TRIED, _LEAST_TRIED = 200, 20
 _CHARACTERS_TRIED = 4_000_000
+_MOST_CELLS = 1_000
 #: A smaller change, relative to the score, is float32's rounding.
 _NOISE = 1e-6
 
@@ -34,20 +34,21 @@ def explain(ranker: Ranker, single: Batch, labels: Array) -> list[Evidence]:
     """The evidence for each of some labels, on a batch of one document."""
     if not len(labels):
         return []
-    index, (document,) = searchable(ranker.index), single
-    query = index.weighting.queries(index.features(single).counts)
-    spans = spans_by_stem(document, index.settings)
-    stems = _worth_trying(index, document, list(spans), query, labels)
-    cells = {name: cell for name, cell in document.attributes.items() if cell is not None}
-    variants = _variants(single, document, [spans[stem] for stem in stems], list(cells))
+    near, (document,) = Neighbourhood(ranker.index, single), single
+    spans = spans_by_stem(document, near.index.settings) if near.is_text else {}
+    stems = _worth_trying(near.index, document, list(spans), near.query, labels)
+    columns = _cells_worth_trying(document)
+    names = [name for name, _ in columns]
+    variants = _variants(single, document, [spans[stem] for stem in stems], names)
     falls = _falls(ranker, ranker.features(variants), labels)
-    found = supporters(index, query, labels)
-    evidence, columns = [], list(cells.items())
-    for own, backing, shown in zip(falls, found, examples(index, query, found), strict=True):
-        shared = bool(len(backing.ids)) and not (own > 0).any()
-        if shared:
-            parts = overlaps(index, query, backing.ids).column_sums() / len(backing.ids)
-            own = np.append(_by_stem(index, stems, parts), np.zeros(len(cells)))
+    found, evidence = near.supporters(labels), []
+    for own, backing, shown in zip(falls, found, near.examples(found), strict=True):
+        shared = bool(len(backing.ids)) and not own.any()
+        if shared and near.is_text:
+            own = _by_stem(near.index, stems, near.shared_terms(backing.ids))
+        elif shared:
+            agreement = near.shared_columns(backing.ids)
+            own = np.array([agreement.get(name, 0) for name in names])
         words = [_word(document, spans[stems[i]], w) for i, w in _strongest(own[: len(stems)])]
         attributes = [Attribute(*columns[i], w) for i, w in _strongest(own[len(stems) :])]
         evidence.append(Evidence(words, attributes, shown, "shared" if shared else "removal"))
@@ -75,6 +76,14 @@ def _worth_trying(
     weights = _by_stem(index, stems, query.column_sums())
     order = np.lexsort((-weights, [stem not in named for stem in stems]))
     return [stems[place] for place in np.sort(order[:most]).tolist()]
+
+
+def _cells_worth_trying(document: Document) -> list[tuple[str, float | str]]:
+    """The filled cells or, of too many, the categories and the largest numbers."""
+    cells = [(name, cell) for name, cell in document.attributes.items() if cell is not None]
+    if len(cells) > _MOST_CELLS:
+        cells.sort(key=lambda named: -np.inf if isinstance(named[1], str) else -abs(named[1]))
+    return cells[:_MOST_CELLS]
 
 
 def _variants(

@@ -223,7 +223,7 @@ def train(
 
     def trained(sink: Sink) -> Model:
         index = fitted(build_index(documents, chosen, vocabulary, sink))
-        return Model(index, reading=remembered(documents))
+        return Model(index, reading=remembered(documents, index.settings))
 
     with pool.using_threads(threads):
         if output is None:

@@ -8,6 +8,8 @@ from typing import Any
 from classmark.formats.corpus import Corpus, ReadOptions, read
 from classmark.formats.objects import is_frame
 from classmark.formats.tables.names import key
+from classmark.model.vectors import with_vectors
+from classmark.values.settings import Settings
 
 #: Fields of `ReadOptions`. Those about a file's bytes, such as its encoding, are never among them.
 Reading = dict[str, Any]
@@ -23,7 +25,7 @@ def as_corpus(documents: Any) -> Any:
     )
 
 
-def remembered(documents: Any) -> Reading:
+def remembered(documents: Any, settings: Settings) -> Reading:
     """What to keep of a corpus that has just been read."""
     if not isinstance(documents, Corpus):
         return {}
@@ -32,12 +34,11 @@ def remembered(documents: Any) -> Reading:
     kept = {n: getattr(options, n) for n in names if getattr(options, n) != getattr(plain, n)}
     used = next((source.used for source in documents.summary() if source.used), {})
     content = (*used.get("title", ()), *used.get("text", ()))
-    if used.get("features"):
+    if settings.kind == "table":
         # Named, since a file to be labelled has no label column to tell them apart from.
-        kept |= {"feature_columns": used["features"], "text_columns": content}
+        content = kept["feature_columns"] = settings.columns
     if set(kept) - {"target"}:
-        kept["columns"] = {"content": (*content, *used.get("features", ()))}
-        kept["columns"]["labels"] = used.get("labels", ())
+        kept["columns"] = {"content": content, "labels": used.get("labels", ())}
     return kept
 
 
@@ -45,7 +46,7 @@ def recalled(reading: Reading, documents: Any, target: str | None = None) -> Any
     """A corpus with the remembered options, where it has none of its own and they fit it."""
     documents = as_corpus(documents)
     if not isinstance(documents, Corpus):
-        return documents
+        return with_vectors(documents)
     if target is None and documents.options.target == ReadOptions().target:
         target = reading.get("target")
     corpus: Corpus = documents.with_options(target=target) if target else documents

@@ -54,8 +54,8 @@ class Evidence:
     words: list[Word]
     attributes: list[Attribute]
     documents: list[Example]
-    #: "shared" where no single word moves the score. The words are then those that the text
-    #: shares with `documents`, and their weights are their parts of the similarity.
+    #: "shared" where the score rests on no single word or attribute. Those listed are then what
+    #: the document has in common with `documents`.
     basis: Literal["removal", "shared"] = "removal"
 
     def as_dict(self) -> dict[str, Any]:

@@ -51,7 +51,7 @@ def by_frequency(result: Evaluation) -> str:
         for shift, metric in enumerate(("precision", "recall", "f1"), -1):
             heights = [band[metric] for band in bands]
             plot.bar(places + 0.26 * shift, heights, 0.24, label=metric.capitalize())
-        plot.set_xticks(places, [band["training"] for band in bands])
+        plot.set_xticks(places, [band["training"] for band in bands], fontsize=8.5)
         margin = max(0.6, (5 - len(bands)) / 2)
         plot.set(xlim=(-margin, len(bands) - 1 + margin), ylim=_UNIT)
         plot.grid(False, axis="x")

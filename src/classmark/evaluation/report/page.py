@@ -10,7 +10,7 @@ from classmark.evaluation.report.mistakes import case
 from classmark.evaluation.scoring import Evaluation
 
 _MATRIX_LABELS = 25
-_CONFUSED_PAIRS = 15
+_CONFUSED_PAIRS = 10
 
 
 def render(result: Evaluation, title: str) -> str:
