@@ -1,4 +1,4 @@
-"""Reading corpora and vocabularies from files."""
+"""Reading corpora from files, on one thread whatever --threads says."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,9 +13,9 @@ def run(options: Options) -> Iterator[Row]:
         yield {
             "What": what,
             "Peer": peer,
-            "classmark s": seconds(ours),
-            "Peer s": seconds(theirs),
-            "Ratio": ratio(theirs, ours),
+            "classmark CPU s": seconds(ours),
+            "Peer CPU s": seconds(theirs),
+            "CPU ratio": ratio(theirs, ours),
         }
 
 

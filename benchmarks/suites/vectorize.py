@@ -22,9 +22,10 @@ def run(options: Options) -> Iterator[Row]:
 
 
 def _classmark(corpus: Corpus, threads: int) -> Job:
-    from classmark.sklearn import Vectorizer
+    from classmark import sklearn
+    from classmark.base.pool import using_threads
 
-    return _job(partial(Vectorizer, threads=threads), corpus)
+    return using_threads(threads)(_job(sklearn.Vectorizer, corpus))
 
 
 def _peer(corpus: Corpus) -> Job:
