@@ -15,9 +15,8 @@ from classmark.values.lexicon import Lexicon
 from classmark.values.settings import Settings
 from classmark.values.strings import Strings
 
-WORDS = (
-    ["the", "The", "of", "run", "running", "RUNS", "a", "b", "5", "café", "CAFÉS", "ｒｕｎ", "naïve—the", "北京大学", "京", "हिन्दी", "😀", "…", "-"]
-)
+SPELLINGS = "the The of run running RUNS a b 5 café CAFÉS ｒｕｎ naïve—the 北京大学 京 हिन्दी 😀 …"
+WORDS = SPELLINGS.split()
 phrases = st.lists(st.sampled_from(WORDS), max_size=12).map(" ".join) | st.text(max_size=12)
 choices = st.builds(
     Settings,
@@ -85,7 +84,8 @@ def test_a_text_of_100_000_words():
 @pytest.mark.parametrize("name", Stemmer.algorithms())
 def test_no_stemmer_loses_a_word(name):
     """Some reduce a word that looks like a suffix to nothing, which would read as a stop word."""
-    words = ["s", "a", "e", "es", "ies", "on", "ko", "को", "मा", "ले", "ता", "ים", "ال", "ـ", "ια", "ος", "ις", "ый", "а", "leri", "ları", "ing"]
+    suffixes = "s a e es ies on ko को मा ले ता ים ال ـ ια ος ις ый а leri ları ing"
+    words = suffixes.split()
     stems = list(language.normalise_words(Strings.of(words), Settings(language=name)))
     assert stems == [Stemmer.Stemmer(name).stemWord(word) or word for word in words]
 

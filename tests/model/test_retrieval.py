@@ -79,7 +79,8 @@ def test_feedback_equals_the_formula(weighting, words, judged, weights, pseudo, 
         query = unit(query)
 
     result = model.search(
-        " ".join(words), 40, relevant=[f"{n:02}" for n in good], irrelevant=[f"{n:02}" for n in bad],
+        " ".join(words), 40, relevant=[f"{n:02}" for n in good],
+        irrelevant=[f"{n:02}" for n in bad],
         pseudo=pseudo, alpha=alpha, beta=beta, gamma=gamma, terms=cap,
     )  # fmt: skip
     assert vector(result) == pytest.approx(query, abs=1e-5)

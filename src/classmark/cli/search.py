@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 _PAGE, _RUN_DEPTH = 10, 1000
 _TERMS_SHOWN = 15
-_QUERIES_A_BATCH = 1024
+_QUERIES_A_BATCH = 512
 _BREAKS_A_COLUMN = re.compile(r"[\s\x00-\x1f\x7f-\x9f]")
 
 

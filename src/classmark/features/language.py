@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cache
+
 import Stemmer
 
 from classmark.base.errors import SettingError, did_you_mean
@@ -47,6 +49,11 @@ def stemmer(language: str) -> Stemmer.Stemmer | None:
         ) from None
 
 
+@cache
+def _stop_words() -> Lexicon:
+    return Lexicon.of(Strings.of(_ENGLISH_STOP_WORDS.split()))
+
+
 def normalise_words(words: Strings, settings: Settings) -> Strings:
     """Each word's term: its stem, or the empty string for a stop word."""
     terms = words
@@ -59,5 +66,5 @@ def normalise_words(words: Strings, settings: Settings) -> Strings:
             kept = (stem or word for stem, word in zip(stems, spellings, strict=True))
             terms = Strings.of_lines(b"\n".join(kept))
     if settings.stop_list == "english":
-        terms = terms.blanked(Lexicon.of(Strings.of(_ENGLISH_STOP_WORDS.split())).find(words) >= 0)
+        terms = terms.blanked(_stop_words().find(words) >= 0)
     return terms

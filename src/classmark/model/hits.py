@@ -52,17 +52,29 @@ class QueryTerm:
     added: bool
 
 
+@dataclass(frozen=True)
+class Searched:
+    """A batch of queries, a row for each."""
+
+    index: Index
+    #: The queries' weights before feedback, and after.
+    starts: Rows
+    vectors: Rows
+    #: The documents that feedback took as relevant, and those that the user judged either way.
+    sources: Rows
+    judged: Rows
+    ranking: Ranking
+
+    @cached_property
+    def ids(self) -> list[str]:
+        return list(self.index.ids.take(self.ranking.ids))
+
+
 class SearchResult:
     """One query's hits, best first. An empty one has a `reason`."""
 
-    def __init__(
-        self, index: Index, asked: str | SearchResult, row: int, starts: Rows, vectors: Rows,
-        sources: Rows, judged: Rows, ranking: Ranking,
-    ) -> None:  # fmt: skip
-        """The rows are those of a whole batch, in which this query is number `row`."""
-        self._index, self._asked, self._row = index, asked, row
-        self._starts, self._vectors, self._sources = starts, vectors, sources
-        self._judged, self._ranking = judged, ranking
+    def __init__(self, batch: Searched, row: int, asked: str | SearchResult) -> None:
+        self._batch, self._row, self._asked = batch, row, asked
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -78,36 +90,36 @@ class SearchResult:
 
     @cached_property
     def ids(self) -> list[str]:
-        return list(self._index.ids.take(self._own(self._ranking)))
+        return self._batch.ids[self._span(self._batch.ranking)]
 
     @cached_property
     def scores(self) -> list[float]:
-        exact = self._ranking.row(self._row)[1].astype(np.float64)
+        exact = self._batch.ranking.values[self._span(self._batch.ranking)].astype(np.float64)
         scores: list[float] = np.minimum(exact, 1).round(6).tolist()
         return scores
 
     @property
     def judged(self) -> list[str]:
         """The ids marked relevant or irrelevant, for this result and those that led to it."""
-        return sorted(self._index.ids.take(self._own(self._judged)))
+        return sorted(self._batch.index.ids.take(self._own(self._batch.judged)))
 
     @property
     def reason(self) -> str | None:
         if len(self):
             return None
-        if len(self._own(self._vectors)):
-            judged = len(self._own(self._judged))
+        if len(self._own(self._batch.vectors)):
+            judged = len(self._own(self._batch.judged))
             return f"no document matches{', other than those judged' if judged else ''}"
-        if len(self._own(self._starts)):
+        if len(self._own(self._batch.starts)):
             return "feedback took the weight from every word of the query"
         return "the query has no word that the model searches by"
 
     @cached_property
     def hits(self) -> list[Hit]:
-        index, documents = self._index, self._own(self._ranking)
+        index, documents = self._batch.index, self._own(self._batch.ranking)
         if not len(documents):
             return []
-        vector = self._vectors.slice(slice(self._row, self._row + 1))
+        vector = self._batch.vectors.slice(slice(self._row, self._row + 1))
         snippets = _snippets(index, list(index.strings("texts", documents)), vector)
         rows = index.labels_of(documents)
         names = list(index.labels.names.take(rows.ids))
@@ -118,10 +130,10 @@ class SearchResult:
     @cached_property
     def query(self) -> list[QueryTerm]:
         """The query as it was run, after any feedback: unit length, heaviest term first."""
-        numbers, weights = self._vectors.row(self._row)
-        added = ~np.isin(numbers, self._own(self._starts))
+        numbers, weights = self._batch.vectors.row(self._row)
+        added = ~np.isin(numbers, self._own(self._batch.starts))
         words = self._words()
-        terms = [self._index.terms[number] for number in numbers.tolist()]
+        terms = [self._batch.index.terms[number] for number in numbers.tolist()]
         shown = (_readable(term, words) for term in terms)
         query = map(QueryTerm, shown, terms, weights.tolist(), added.tolist())
         return sorted(query, key=lambda term: (-term.weight, term.term))
@@ -131,11 +143,14 @@ class SearchResult:
         """The words that this search's feedback added, heaviest first."""
         return [term.word for term in self.query if term.added]
 
+    def _span(self, rows: Rows) -> slice:
+        return slice(rows.offsets[self._row], rows.offsets[self._row + 1])
+
     def _own(self, rows: Rows) -> Array:
-        return rows.ids[rows.offsets[self._row] : rows.offsets[self._row + 1]]
+        return rows.ids[self._span(rows)]
 
     def _words(self) -> dict[str, str]:
-        index, sources, words = self._index, self._own(self._sources), {}
+        index, sources, words = self._batch.index, self._own(self._batch.sources), {}
         if len(sources):
             texts = [index.strings(field, sources) for field in ("titles", "texts")]
             words = _spellings(index, Strings.concatenate(texts))

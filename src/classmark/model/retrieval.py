@@ -14,8 +14,8 @@ from classmark.base.arrays import Array, offsets_of
 from classmark.base.errors import InputError
 from classmark.index.segment import in_memory
 from classmark.index.snapshot import Index
+from classmark.model.hits import Searched, count_terms
 from classmark.model.hits import SearchResult as SearchResult
-from classmark.model.hits import count_terms
 from classmark.values.feedback import Feedback, amount
 from classmark.values.ranking import Ranking, best, head, score_at
 from classmark.values.rows import Rows
@@ -49,22 +49,20 @@ def search_all(
     if not len(queries):
         return []
     good, bad = (_documents(index, ids, len(queries)) for ids in (relevant, irrelevant))
-    for number in good.ids[bad.contains(good)][:1].tolist():
-        raise InputError(f"'{index.ids[number]}' is marked both relevant and irrelevant.")
+    if len(bad.ids) and len(both := good.ids[bad.contains(good)]):
+        raise InputError(f"'{index.ids[both[0]]}' is marked both relevant and irrelevant.")
     judged = _union(good, bad, _judged_before(index, queries))
     with pool.using_threads(threads):
         index = _searchable(index)
-        vectors, sources = _vectors(index, queries), good
-        starts = vectors
+        starts = vectors = _vectors(index, queries)
+        sources = good
         for _ in range(rounds if pseudo or len(good.ids) or len(bad.ids) else 0):
             liked = _union(good, _ranked(index, vectors, pseudo, bad)) if pseudo else good
             vectors = _refined(index, vectors, liked, bad, feedback)
             sources = _union(sources, liked)
         ranking = _ranked(index, vectors, limit, judged if exclude_judged else None)
-    return [
-        SearchResult(index, query, row, starts, vectors, sources, judged, ranking)
-        for row, query in enumerate(queries)
-    ]
+    batch = Searched(index, starts, vectors, sources, judged, ranking)
+    return [SearchResult(batch, row, query) for row, query in enumerate(queries)]
 
 
 def _searchable(index: Index) -> Index:
@@ -96,12 +94,14 @@ def _documents(index: Index, judgments: Sequence[Ids] | None, count: int) -> Row
 
 def _judged_before(index: Index, queries: Sequence[Query]) -> Rows:
     earlier = [query.judged if isinstance(query, SearchResult) else [] for query in queries]
-    found = (index.find(Strings.of(ids)) if ids else np.zeros(0) for ids in earlier)
+    if not any(earlier):
+        return Rows.empty(len(queries), len(index))
+    found = (index.find(Strings.of(ids)) for ids in earlier)
     return Rows.of((numbers[numbers >= 0].tolist() for numbers in found), len(index))
 
 
 def _union(*parts: Rows) -> Rows:
-    filled = [part.with_values(None) for part in parts if len(part.ids)] or [parts[0]]
+    filled = [part for part in parts if len(part.ids)] or [parts[0]]
     return Rows.beside(filled).merged().with_values(None) if len(filled) > 1 else filled[0]
 
 
