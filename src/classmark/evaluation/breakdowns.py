@@ -1,4 +1,4 @@
-"""Results taken apart: by label, by how common a label was in training, and by what was confused."""
+"""Results taken apart: by label, by a label's frequency in training, and by what was confused."""
 
 from __future__ import annotations
 

@@ -23,7 +23,7 @@ def findings(result: Evaluation) -> list[str]:
     notes = {
         "unlabelled": ("Left out for having no label", "record"),
         "seen_in_training": (
-            "With a text seen in training, which flatters the figures",
+            "Also in the training data, which flatters the figures",
             "document",
         ),
         "unseen_labels": ("True but on no training document", "label"),

@@ -74,7 +74,7 @@ def _worth_trying(
         return stems
     named = spans_by_stem(Document(" ".join(index.labels.names.take(labels))), index.settings)
     weights = _by_stem(index, stems, query.column_sums())
-    order = np.lexsort((-weights, [stem not in named for stem in stems]))
+    order = np.lexsort((-weights, np.array([stem not in named for stem in stems])))
     return [stems[place] for place in np.sort(order[:most]).tolist()]
 
 
@@ -95,8 +95,10 @@ def _variants(
     attributes = dict(copies.attributes)
     for row, name in enumerate(cells, 1 + len(words)):
         column, missing = attributes[name], np.arange(len(cuts)) == row
-        is_text = isinstance(column, Strings)
-        attributes[name] = column.blanked(missing) if is_text else np.where(missing, np.nan, column)
+        if isinstance(column, Strings):
+            attributes[name] = column.blanked(missing)
+        else:
+            attributes[name] = np.where(missing, np.nan, column)
     titles, texts = (
         Strings.of(without(document, f, cut) for cut in cuts) for f in ("title", "text")
     )

@@ -23,9 +23,12 @@ def located_words(text: str) -> Iterator[tuple[str, int, int]]:
     starts, stops, _ = unicode.word_spans(unicode.kinds_of(unicode.code_points(folded + " ")))
     columns = starts, stops, origins[starts], origins[stops - 1] + 1
     for start, stop, first, last in zip(*(column.tolist() for column in columns), strict=True):
-        word = folded[start:stop]
-        # Once more as a whole, which puts accents and Hangul back together.
-        yield word if word.isascii() else unicode.fold(word), first, last
+        word, source = folded[start:stop], text[first:last]
+        if not word.isascii():
+            # Again as a whole, to compose accents and Hangul. A character such as ㍿ holds several
+            # words, and then the source will not do.
+            word = unicode.fold(source if source.translate(table) == word else word)
+        yield word, first, last
 
 
 def spans_by_stem(document: Document, settings: Settings) -> dict[str, list[Span]]:

@@ -51,7 +51,7 @@ def learn_curve(held: HeldOut) -> Arrays:
 
 
 def learn_probabilities(held: HeldOut) -> Arrays:
-    """The knots of a rising, piecewise linear map: the centres of an isotonic regression's steps."""
+    """The knots of a rising, piecewise linear map: the middles of isotonic regression's steps."""
     from scipy.optimize import isotonic_regression
 
     right = held.right
@@ -68,7 +68,7 @@ def learn_probabilities(held: HeldOut) -> Arrays:
 
 
 class Calibration:
-    """With `calibrate`, all is learned in training. Otherwise the curve waits until it is needed."""
+    """With `calibrate`, all is learned in training. Otherwise the curve is, on first need."""
 
     def __init__(self, index: Index) -> None:
         self._index = index

@@ -106,7 +106,7 @@ class Labels:
 
     @cached_property
     def descriptors(self) -> Array:
-        """For each label that is a pair of one of the vocabulary's concepts, that concept; else -1."""
+        """Each pair's descriptor, as a concept of the vocabulary; -1 for all other labels."""
         numbers = np.full(len(self), -1, np.int64)
         if self.concepts and self.pairs:
             for own, found in zip(
