@@ -1,13 +1,19 @@
 import gzip
 import io
 import re
+from unittest.mock import patch
 
 import pytest
 from Bio import Entrez, Medline
+from hypothesis import given
+from hypothesis import strategies as st
 
 from classmark.base.errors import InputError
 from classmark.base.pool import using_threads
 from classmark.formats.corpus import read
+from classmark.formats.options import TARGETS
+from classmark.formats.outline import Unusual
+from classmark.formats.records import pubmed_quick, pubmed_xml
 from classmark.values.document import Document
 from classmark.values.mesh import CHECK_TAGS, Heading, as_medline
 
@@ -145,6 +151,55 @@ def test_pmc_exports(documents, any_block_size):
 def test_bad_xml(documents, any_block_size, content, message):
     with pytest.raises(InputError, match=message):
         documents("a.xml", content)
+
+
+def both_ways(path, **options):
+    """The documents and lines from the outline alone, and from lxml alone."""
+
+    def found():
+        batches = read(path, every_record=True, **options).batches()
+        return [(d, batch.line(row)) for batch in batches for row, d in enumerate(batch)]
+
+    with patch.object(pubmed_quick, "fields", side_effect=Unusual):
+        slow = found()
+    with patch.object(pubmed_xml, "_parsed_fields", side_effect=AssertionError):
+        return found(), slow
+
+
+fragments = ["a", "é", " ", "\n", "&amp;lt;", "&lt;b&gt;", "&#233;", "&#x3B1;", "<i>x</i>", "<b/>"]
+content = st.lists(st.sampled_from(fragments), max_size=5).map("".join)
+attributes = st.sampled_from(
+    ["", ' MajorTopicYN="Y"', ' UI="1" MajorTopicYN="N"', " MajorTopicYN='Y' Type='G'"]
+)
+
+
+@given(
+    st.lists(st.tuples(content, content, content, attributes, attributes), min_size=1, max_size=4),
+    st.sampled_from(TARGETS),
+)
+def test_the_outline_agrees_with_lxml(write, records, target):
+    entries = [
+        article(
+            pmid,
+            title,
+            f"<Abstract><AbstractText>{text}</AbstractText><AbstractText/></Abstract>" * bool(text)
+            + f"<VernacularTitle>{other}</VernacularTitle>",
+            f"<OtherAbstract><AbstractText>no</AbstractText></OtherAbstract><MeshHeadingList>"
+            f"<MeshHeading><DescriptorName{one}>D{other}</DescriptorName>"
+            f"<QualifierName{two}>blood</QualifierName></MeshHeading></MeshHeadingList>",
+        )
+        for pmid, (title, text, other, one, two) in enumerate(records, 1)
+    ]
+    quick, slow = both_ways(write("a.xml", file(*entries)), target=target)
+    assert quick == slow
+
+
+def test_the_outline_agrees_with_lxml_on_real_records(data, write):
+    with gzip.open(data / "pubmed/pubmed20n0014.xml.gz") as stream:
+        start = stream.read(8 << 20).rpartition(b"<PubmedArticle>")[0]
+    quick, slow = both_ways(write("a.xml", start + b"</PubmedArticleSet>"), target="headings")
+    assert len(quick) > 1000
+    assert quick == slow
 
 
 def test_declared_encoding(documents):

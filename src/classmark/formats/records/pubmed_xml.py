@@ -8,6 +8,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from classmark.formats import xml
+from classmark.formats.outline import Unusual, begin_with, words_of
+from classmark.formats.records import pubmed_quick
 from classmark.formats.records.citation import Citation, pmid_number
 from classmark.formats.records.headings import heading_labels
 from classmark.formats.source import Source
@@ -52,7 +54,7 @@ def pieces(source: Source) -> Iterator[Piece]:
     return xml.pieces(source, lists, _RECORDS)
 
 
-def citations(piece: Piece) -> list[Citation]:
+def _parsed_fields(piece: Piece) -> tuple[list[list[str]], list[int]]:
     root = piece.parse()
     lines = []
     for element in root.iterchildren("*"):
@@ -70,6 +72,14 @@ def citations(piece: Piece) -> list[Citation]:
         raise piece.source.error(
             piece.line, "a record from here on does not hold one <MedlineCitation>."
         )
+    return rows, lines
+
+
+def citations(piece: Piece) -> list[Citation]:
+    try:
+        rows, lines = pubmed_quick.fields(piece)
+    except Unusual:
+        rows, lines = _parsed_fields(piece)
     found = []
     for (deletion, pmid, title, abstract, headings), line in zip(rows, lines, strict=True):
         pmid = pmid.strip()
@@ -90,19 +100,14 @@ def _tidy(text: str) -> str:
 def pmids(piece: Piece) -> list[int]:
     """What `citations` would list, from a search of the bytes, which is many times faster."""
     data = piece.data
-    codes = np.frombuffer(data, np.uint8)
-    after = np.flatnonzero(codes[:-8] == ord("<")) + 1
-    first = codes[after]
-    if (first == ord("!")).any():  # Comments and CDATA can hide tags.
-        return [pmid_number(entry.pmid, entry.record is None) for entry in citations(piece)]
-    likely = np.zeros(len(after), bool)
-    for name in (b"MedlineC", b"BookDocu", b"Delete"):
-        places = np.flatnonzero(first == name[0])
-        for offset, code in enumerate(name):
-            places = places[codes[after[places] + offset] == code]
-        likely[places] = True
+    tags = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("<"))
+    heads = words_of(data)[tags]
+    if begin_with(heads, b"<!").any():  # Comments and CDATA can hide tags.
+        return _parsed_pmids(piece)
+    likely = [begin_with(heads, start) for start in (b"<Medline", b"<BookDoc", b"<Delete")]
     found: list[int] = []
-    openings = [tag for at in after[likely].tolist() if (tag := _OPENING.match(data, at - 1))]
+    places = tags[np.any(likely, axis=0)].tolist()
+    openings = [tag for at in places if (tag := _OPENING.match(data, at))]
     for tag, stop in zip(
         openings, [*(tag.start() for tag in openings[1:]), len(data)], strict=False
     ):
@@ -114,9 +119,13 @@ def pmids(piece: Piece) -> list[int]:
         pmid = _PMID.search(data, tag.end(), stop)
         if not pmid or data.count(b"<", tag.end(), pmid.start()) or b"&" in pmid[1]:
             # Not the record's first element, so it may be that of a record which this one cites.
-            return [pmid_number(entry.pmid, entry.record is None) for entry in citations(piece)]
+            return _parsed_pmids(piece)
         found.append(pmid_number(_text(pmid[1])))
     return found
+
+
+def _parsed_pmids(piece: Piece) -> list[int]:
+    return [pmid_number(entry.pmid, entry.record is None) for entry in citations(piece)]
 
 
 def _text(pmid: bytes) -> str:

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
+from classmark.base.errors import InputError
 from classmark.formats import limits
 from classmark.formats.cells import cell_text
 from classmark.formats.source import Source
@@ -26,6 +27,15 @@ Row = tuple[int, list[Any]]
 
 _FILLED_CELL = re.compile(
     rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Z]{1,9})(\d{1,12})["'][^<>]*(?<!/)>"""
+)
+_DAMAGE = (
+    CalamineError,
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    OSError,
+    RuntimeError,
+    ValueError,
 )
 _ROWS_A_BLOCK = 5_000
 
@@ -59,17 +69,15 @@ def _rows(source: Source) -> list[Row]:
         if data.startswith(b"PK"):
             _check_size(data, source)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        # Only xlsx and xls say which cells are merged.
+        merged = not data.startswith(b"PK") or b"xl/workbook.xml" in data
         sheets = {
-            name: _filled(book.get_sheet_by_name(name)) for name in _sheet_names(book, source)
+            name: _filled(book.get_sheet_by_name(name, load_merged_cells=merged))
+            for name in _sheet_names(book, source)
         }
-    except (
-        CalamineError,
-        zipfile.BadZipFile,
-        zlib.error,
-        EOFError,
-        OSError,
-        RuntimeError,
-    ) as error:
+    except InputError:
+        raise
+    except _DAMAGE as error:
         raise source.error(
             None,
             f"this is not a workbook that can be read ({error}). If it is a ZIP archive, unpack "
