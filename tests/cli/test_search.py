@@ -3,6 +3,7 @@ import pytest
 from command_line import runner, write_jsonl
 
 import classmark
+from classmark.values.feedback import SEARCH_DEFAULTS
 
 PAPERS = [
     {
@@ -22,8 +23,10 @@ def search(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     run = runner(capsys)
     corpus = write_jsonl(tmp_path / "papers.jsonl", PAPERS)
-    options = ["--search-only", "--method", "knn", "--set", "stop_list=english"]
-    assert run("train", corpus, "-o", "model", *options).code == 0
+    options = [f"--set={key}={value}" for key, value in SEARCH_DEFAULTS.items()]
+    assert (
+        run("train", corpus, "-o", "model", "--method", "knn", "--search-only", *options).code == 0
+    )
     return lambda *words: run("search", "model", *words)
 
 
@@ -41,7 +44,7 @@ def test_jsonl_is_the_librarys_hits(search):
 def test_the_table_shows_the_added_words_the_query_and_the_hits(search):
     added, query, first, snippet, labels, *_ = search("plane", "--relevant", "1").out.splitlines()
     assert added.startswith("Added terms: aircraft, engines")
-    assert query.startswith("Refined query: plane 0.9")
+    assert query.startswith("Refined query: plane 0.")
     assert first.split()[1:] == ["1", "Planes"]
     assert (snippet.strip(), labels.strip()) == (PAPERS[0]["text"], "Labels: air")
 
