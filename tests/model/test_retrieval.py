@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import classmark
-from classmark import Document, InputError, SettingError
+from classmark import Document, InputError, ModelError, SettingError
 from classmark.formats.queries import read_queries
 from classmark.index import intake
 from classmark.model.retrieval import search_all
@@ -192,6 +192,18 @@ def test_a_query_with_no_known_word_says_so(model, query):
     result = model.search(query, pseudo=3)
     assert (list(result), result.query) == ([], [])
     assert "no word" in result.reason
+
+
+def test_a_word_that_the_classifier_drops_is_still_found():
+    model = classmark.train(PAPERS, "knn", weights="pasta=0")
+    assert model.predict(["pasta"]) == [[]]
+    assert model.search("pasta").ids == ["pasta"]
+
+
+def test_a_table_model_is_refused():
+    rows = [Document(labels=(label,), attributes={"age": age}) for age, label in enumerate("ab")]
+    with pytest.raises(ModelError, match="Search is for text"):
+        classmark.train(rows, "knn").search("age")
 
 
 def test_feedback_that_empties_the_query_says_so(model):

@@ -11,7 +11,7 @@ import numpy as np
 
 from classmark.base import pool
 from classmark.base.arrays import Array, offsets_of
-from classmark.base.errors import InputError
+from classmark.base.errors import InputError, ModelError
 from classmark.index.segment import in_memory
 from classmark.index.snapshot import Index
 from classmark.model.hits import Searched, count_terms
@@ -43,6 +43,8 @@ def search_all(
     **settings: Any,
 ) -> list[SearchResult]:  # fmt: skip
     """A result for each query, from one batch. Judgments are a list of ids for each query."""
+    if index.settings.kind != "text":
+        raise ModelError(f"Search is for text, and this model is of a {index.settings.kind}.")
     feedback, rounds = Feedback.of(settings), amount("rounds", rounds, least=1)
     limit = min(amount("limit", limit, least=1), len(index))
     pseudo = min(amount("pseudo", pseudo), len(index))
@@ -66,12 +68,13 @@ def search_all(
 
 
 def _searchable(index: Index) -> Index:
-    """Naive Bayes weighs counts for its own ends, under which long documents would always win."""
-    if index.settings.method not in BAYES:
+    """Under naive Bayes's weights long documents always win, and feature selection hides words."""
+    settings = index.settings
+    if settings.method not in BAYES and settings.select == "none" and not settings.weights:
         return index
     if index not in _reweighted:
-        usual = {key: getattr(Settings, key) for key in ("tf", "idf", "norm")}
-        _reweighted[index] = replace(index.afresh(replace(index.settings, **usual)), sink=in_memory)
+        usual = {key: getattr(Settings, key) for key in ("tf", "idf", "norm", "select", "weights")}
+        _reweighted[index] = replace(index.afresh(replace(settings, **usual)), sink=in_memory)
     return _reweighted[index]
 
 
