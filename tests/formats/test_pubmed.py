@@ -1,6 +1,8 @@
 import gzip
 import io
 import re
+import subprocess
+import sys
 from unittest.mock import patch
 
 import pytest
@@ -119,6 +121,35 @@ def test_updates_give_pubmeds_state(write, any_block_size, threads):
     first = corpus.summary()[0]
     assert (first.records, first.revised, first.deleted) == (1, 2, 1)
     assert [d.id for d in corpus.with_options(every_record=True)] == list("1234934")
+
+
+def test_worker_processes_need_no_main_guard(write):
+    script = """
+import sys
+from classmark.base.errors import InputError
+from classmark.base.pool import using_threads
+from classmark.formats.corpus import read
+from classmark.formats.records import pubmed
+pubmed.WORTH_PROCESSES = 0
+with using_threads(2):
+    batches = list(read(sys.argv[1:3]).batches())
+    print([(d.id, d.title) for b in batches for d in b], batches[-1].deleted)
+    assert not batches[0].titles.data.flags.writeable
+    try:
+        list(read(sys.argv[2:]))
+    except InputError as error:
+        print(error)
+"""
+    paths = [
+        write("script.py", script),
+        write("a.xml", file(article(1), article(2), article(3))),
+        write("b.xml", file(article(1, "new"), deletion(2))),
+        write("c.xml", file(article(4, "&"))),
+    ]
+    done = subprocess.run([sys.executable, *paths], capture_output=True, text=True, check=True)
+    state, error = done.stdout.splitlines()
+    assert (state, done.stderr) == ("[('3', 'T'), ('1', 'new')] ('2',)", "")
+    assert "c.xml, line 4: this XML is malformed" in error
 
 
 def test_pmc_exports(documents, any_block_size):

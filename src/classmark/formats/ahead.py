@@ -37,7 +37,7 @@ def one_ahead(items: Generator[Item]) -> Iterator[Item]:
         items.close()
 
 
-def in_order(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def in_order(work: Callable[[Item], Result], items: Iterable[Item]) -> Generator[Result]:
     """`map` on all cores, holding only a few items for each."""
     threads = thread_count()
     if threads == 1:

@@ -47,8 +47,22 @@ class Pipe:
         return self._copy
 
 
+def _unreported(amount: int) -> None:
+    pass
+
+
 def last_line_end(data: bytes) -> int:
     return data.rfind(b"\n") + 1
+
+
+def _with_line_feeds(data: bytes) -> bytes:
+    # Replacing one byte is several times as fast as replacing a pair.
+    if data.endswith(b"\r"):
+        data += b"\n"
+    codes = np.frombuffer(data, np.uint8)
+    if (codes[np.flatnonzero(codes == ord("\r")) + 1] == ord("\n")).all():
+        return data.replace(b"\r", b"")
+    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
 
 
 def count_lines(data: bytes) -> int:
@@ -62,7 +76,7 @@ class Source:
     name: str
     path: Path
     options: ReadOptions
-    advance: Advance = lambda _: None
+    advance: Advance = _unreported
 
     @property
     def suffix(self) -> str:
@@ -71,7 +85,7 @@ class Source:
         return (Path(name.stem) if name.suffix in PACKED_SUFFIXES else name).suffix
 
     def quiet(self) -> Source:
-        return replace(self, advance=lambda _: None)
+        return replace(self, advance=_unreported)
 
     def error(self, line: int | None, message: str) -> InputError:
         return InputError.at(self.name, line, message)
@@ -104,7 +118,7 @@ class Source:
             if after_return:
                 data = data.removeprefix(b"\n")
             after_return = data.endswith(b"\r")
-            yield data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
+            yield _with_line_feeds(data) if b"\r" in data else data
 
     def _recoded(self, size: int | None) -> Iterator[bytes]:
         try:

@@ -5,24 +5,29 @@ A quick first pass lists the PMIDs alone, so that no record is held in memory.
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from itertools import chain, compress
+from typing import Any, TypeVar
 
 import numpy as np
 
 from classmark.base import progress
-from classmark.base.pool import parallel
+from classmark.base.pool import thread_count
+from classmark.formats import limits, workers
 from classmark.formats.ahead import in_order
 from classmark.formats.options import ReadOptions, SourceSummary
 from classmark.formats.records import medline, pubmed_xml
-from classmark.formats.records.batching import batch_of
+from classmark.formats.records.batching import Record, batch_of, batched
 from classmark.formats.records.citation import Citation, pmid_number
 from classmark.formats.source import Source
 from classmark.values.arrays import Array
 from classmark.values.document import Batch
 
 Part = tuple[Source, SourceSummary]
+Item = TypeVar("Item")
+WORTH_PROCESSES = 8 * limits.MIB
 _STANDS, _REVISED, _DELETED = 0, 1, 2
 
 
@@ -40,58 +45,81 @@ _SYNTAX = {
 }
 
 
+@dataclass(frozen=True, slots=True)
+class _File:
+    source: Source
+    format: str
+    #: Its entries' PMIDs, and which of them stand. None when every record is wanted.
+    pmids: Array | None = None
+    stands: Array | None = None
+
+
 class PubMed:
+    """All PubMed files of a corpus, to be read in their order."""
+
     def __init__(self, parts: Sequence[Part], options: ReadOptions) -> None:
-        self._parts = parts
-        self._next = 0
-        self._applied = not options.every_record
-        if self._applied:
-            with progress.task("Listing PubMed's revisions", len(parts)) as advance:
-                self._pmids = parallel(lambda part: _listed(part, advance), parts)
-            ends = np.cumsum([len(pmids) for pmids in self._pmids])
-            self._fates = np.split(_fates(np.concatenate(self._pmids)), ends[:-1])
+        self._summaries = deque(summary for _, summary in parts)
+        files = [_File(source, summary.format) for source, summary in parts]
+        if not options.every_record:
+            listed = []
+            with progress.task("Listing PubMed's revisions", len(files)) as advance:
+                for found in _each(_pmids, [replace(f, source=f.source.quiet()) for f in files]):
+                    listed += found
+                    advance(1)
+            fates = np.split(_fates(np.concatenate(listed)), np.cumsum(list(map(len, listed)))[:-1])
+            for at, (summary, pmids, fate) in enumerate(
+                zip(self._summaries, listed, fates, strict=True)
+            ):
+                summary.revised = int(np.sum(fate[pmids >= 0] == _REVISED))
+                summary.deleted = int(np.sum(fate[pmids >= 0] == _DELETED))
+                files[at] = replace(files[at], pmids=pmids, stands=fate == _STANDS)
+        self._files = deque(files)
 
     def read(self, count: int) -> Iterator[Batch]:
         """The batches of the next `count` files."""
-        files = range(self._next, self._next + count)
-        self._next += count
-        done = dict.fromkeys(files, 0)
-        for file, citations in in_order(self._parse, self._pieces(files)):
-            source, summary = self._parts[file]
-            deleted: tuple[str, ...] = ()
-            if self._applied:
-                span = slice(done[file], done[file] + len(citations))
-                done[file] = span.stop
-                if [pmid_number(c.pmid, c.record is None) for c in citations] != self._pmids[file][
-                    span
-                ].tolist():
-                    raise source.error(None, "the file changed while it was being read. Run again.")
-                fates = self._fates[file][span]
-                is_record = self._pmids[file][span] >= 0
-                summary.revised += int((is_record & (fates == _REVISED)).sum())
-                summary.deleted += int((is_record & (fates == _DELETED)).sum())
-                citations = [citations[at] for at in np.flatnonzero(fates == _STANDS).tolist()]
-                deleted = tuple(citation.pmid for citation in citations if citation.record is None)
-            records = [citation.record for citation in citations if citation.record]
-            summary.records += len(records)
-            if records or deleted:
-                yield replace(batch_of(records, source.name), deleted=deleted)
-
-    def _pieces(self, files: range) -> Iterator[tuple[int, Any]]:
-        for file in files:
-            source, summary = self._parts[file]
-            yield from ((file, piece) for piece in _SYNTAX[summary.format].pieces(source))
-
-    def _parse(self, job: tuple[int, Any]) -> tuple[int, list[Citation]]:
-        file, piece = job
-        return file, _SYNTAX[self._parts[file][1].format].citations(piece)
+        for batches in _each(_batches, [self._files.popleft() for _ in range(count)]):
+            summary = self._summaries.popleft()
+            for batch in batches:
+                summary.records += len(batch)
+                yield batch
 
 
-def _listed(part: Part, advance: progress.Advance) -> Array:
-    syntax = _SYNTAX[part[1].format]
-    pmids = [pmid for piece in syntax.pieces(part[0].quiet()) for pmid in syntax.pmids(piece)]
-    advance(1)
-    return np.array(pmids, np.int32)
+def _each(work: Callable[[_File], Iterator[Item]], files: list[_File]) -> Iterator[Iterator[Item]]:
+    sizes = [file.source.path.stat().st_size for file in files]
+    # Processes pay off only when there is enough to do beside the largest file.
+    if thread_count() == 1 or sum(sizes) - max(sizes) < WORTH_PROCESSES or not workers.available():
+        yield from map(work, files)
+        return
+    jobs = (replace(file, source=file.source.quiet()) for file in files)
+    for items, file, size in zip(workers.in_processes(work, jobs), files, sizes, strict=True):
+        yield items
+        file.source.advance(size)
+
+
+def _pmids(file: _File) -> Iterator[Array]:
+    syntax = _SYNTAX[file.format]
+    found = chain.from_iterable(in_order(syntax.pmids, syntax.pieces(file.source)))
+    yield np.fromiter(found, np.int32)
+
+
+def _batches(file: _File) -> Iterator[Batch]:
+    syntax, deleted = _SYNTAX[file.format], []
+
+    def records() -> Iterator[Record]:
+        done = 0
+        for citations in in_order(syntax.citations, syntax.pieces(file.source)):
+            if file.pmids is not None and file.stands is not None:
+                span = slice(done, done := done + len(citations))
+                found = [pmid_number(entry.pmid, entry.record is None) for entry in citations]
+                if found != file.pmids[span].tolist():
+                    raise file.source.error(None, "the file changed while it was read. Run again.")
+                citations = list(compress(citations, file.stands[span].tolist()))
+                deleted.extend(entry.pmid for entry in citations if entry.record is None)
+            yield from (entry.record for entry in citations if entry.record)
+
+    yield from batched(records(), file.source.name)
+    if deleted:
+        yield replace(batch_of([], file.source.name), deleted=tuple(deleted))
 
 
 def _fates(pmids: Array) -> Array:

@@ -37,6 +37,8 @@ def key(name: str) -> str:
 
 
 def is_known(name: str, options: ReadOptions) -> bool:
+    if len(name) > 300:
+        return False
     given = (*options.text_columns, *options.feature_columns, options.label_column)
     return key(name) in _KNOWN or key(name) in {key(column) for column in given if column}
 
