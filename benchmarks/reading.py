@@ -1,4 +1,4 @@
-"""Reading speed: PubMed XML against pubmed_parser, and table formats against their usual readers."""
+"""Reading speed: PubMed XML against pubmed_parser, and tables against their usual readers."""
 
 from __future__ import annotations
 

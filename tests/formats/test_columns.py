@@ -51,7 +51,7 @@ def test_unclear_columns(documents, content, options, message):
 
 
 @pytest.mark.parametrize(
-    "label", ["Influenza, Human", "NA", "007", "1.10", "=SUM(A1)", "a/b", "[x] y"]
+    "label", ["Influenza, Human", "NA", "007", "1.10", "=SUM(A1)", "a/b", "N,N-Dimethyl", "[x] y"]
 )
 def test_labels_stay_as_written(pairs, label):
     assert pairs("a.csv", cell(label)) == [("t", (label,))]
@@ -68,7 +68,7 @@ def test_list_literals(pairs, literal):
     ("text", "mark"), [("a;b", ";"), ("a, b", ","), ("a|b", "|"), ("a,b", ",")]
 )
 def test_lists_are_never_split_on_a_guess(pairs, text, mark):
-    with pytest.raises(InputError, match="line 2: .*--label-separator"):
+    with pytest.raises(InputError, match=r"line 2: .*--label-separator"):
         pairs("a.csv", cell(text))
     assert pairs("a.csv", cell(text), label_separator=mark) == [("t", ("a", "b"))]
     assert pairs("a.csv", cell(text), label_separator="") == [("t", (text,))]

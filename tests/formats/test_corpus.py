@@ -33,7 +33,7 @@ def test_ris(documents):
         Document("one two", ("a, b", "c", "d"), "4", "A"),
         Document(title="B"),
     ]
-    with pytest.raises(InputError, match="line 14: .*cut short"):
+    with pytest.raises(InputError, match=r"line 14: .*cut short"):
         documents("a.ris", content[:-7])
 
 

@@ -22,6 +22,8 @@ SAVED = {
     "sep line": 'sep=;\ntext;label\n"Café, ""au"" lait\nplease";a\nsecond;b\n',
     "header case": CLEAN.replace("text,label", " TEXT ,Label "),
     "title rows": "Tickets\nExported today,\n\n" + CLEAN,
+    "wide title row": "Exported,today,by me\n" + CLEAN,
+    "joined files": CLEAN.replace("second", "\ufefftext,label\nsecond"),
     "padded": 'label, text\na, "Café, ""au"" lait\nplease"\nb, second\n',
     "extra columns": ',text,x,label,\n0,"Café, ""au"" lait\nplease",1,a,\n1,second,2,b\n',
     "trailing separators": CLEAN.replace(",b\n", ",b,,\n"),

@@ -50,7 +50,8 @@ def file(*entries):
 
 FAMILY = {
     "xml": file(article(5, after=MESH)),
-    "medline": "PMID- 5\nTI  - T\nMH  - Asthma/complications/\n      *therapy\nMH  - *Dust\nMH  - Humans\n",
+    "medline": "PMID- 5\nTI  - T\nMH  - Asthma/complications/\n      *therapy\n"
+    "MH  - *Dust\nMH  - Humans\n",
     "smart": ".I 1\r\n.U\r\n5\r\n.M\r\nAsthma/CO/*TH; Dust/*; Humans.\r\n.T T\r\n.X\r\n1 2\r\n",
 }
 

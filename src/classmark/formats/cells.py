@@ -8,13 +8,14 @@ import numbers
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping
-from itertools import repeat
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 #: The keys under which a label given as an object holds its value, best first.
 LABEL_KEYS = ("uri", "label", "name", "id")
+_compose = partial(unicodedata.normalize, "NFC")
 _URI = re.compile(r"<[^<>]+>|(https?://|urn:).+")
 
 
@@ -38,11 +39,11 @@ def cell_text(value: Any) -> str:
 
 
 def clean_label(label: str) -> str:
-    return unicodedata.normalize("NFC", label.strip())
+    return _compose(label.strip())
 
 
 def clean_labels(labels: Iterable[str]) -> tuple[str, ...]:
-    composed = map(unicodedata.normalize, repeat("NFC"), map(str.strip, labels))
+    composed = map(_compose, map(str.strip, labels))
     return tuple(dict.fromkeys(filter(None, composed)))
 
 

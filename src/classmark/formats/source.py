@@ -162,8 +162,10 @@ class Source:
             raise self.undecodable(line + block.count(b"\n", 0, error.start)) from None
 
     def lines(self) -> Iterator[tuple[int, str]]:
+        """Numbered lines. Blank ones may be missing."""
         for block, first in self.blocks():
-            yield from enumerate(self.decode(block, first).removesuffix("\n").split("\n"), first)
+            if not block.isspace():
+                yield from enumerate(self.decode(block, first).split("\n"), first)
 
     def text(self) -> str:
         """The whole file, which is one record."""
@@ -184,7 +186,8 @@ def _unpacking(file: io.BufferedReader) -> tuple[Any, Any]:
     if magic.startswith(b"\x1f\x8b"):
         from isal import igzip, isal_zlib
 
-        return igzip.open(file), (EOFError, OSError, isal_zlib.error)
+        stream = igzip.open(file)  # type: ignore[no-untyped-call]
+        return stream, (EOFError, OSError, isal_zlib.error)
     if magic.startswith(b"BZh") and magic[4:10] == b"1AY&SY":
         import bz2
 

@@ -41,7 +41,7 @@ def _is_note(file: Source) -> bool:
 
 
 def survey(folder: Source) -> tuple[str, list[Path]]:
-    """The folder's format, or the corpus files in it, which are then read one by one."""
+    """The folder's format, or else the corpus files in it."""
     files, folders = entries(folder)
     files = [file for file in files if not _is_note(file)]
     if folders:

@@ -61,7 +61,7 @@ class PubMed:
         self._summaries = deque(summary for _, summary in parts)
         files = [_File(source, summary.format) for source, summary in parts]
         if not options.every_record:
-            listed = []
+            listed: list[Array] = []
             with progress.task("Listing PubMed's revisions", len(files)) as advance:
                 for found in _each(_pmids, [replace(f, source=f.source.quiet()) for f in files]):
                     listed += found
@@ -103,7 +103,8 @@ def _pmids(file: _File) -> Iterator[Array]:
 
 
 def _batches(file: _File) -> Iterator[Batch]:
-    syntax, deleted = _SYNTAX[file.format], []
+    syntax = _SYNTAX[file.format]
+    deleted: list[str] = []
 
     def records() -> Iterator[Record]:
         done = 0

@@ -39,6 +39,11 @@ class Block:
             table = table.flatten()
         return cls(table.column_names, [whole(column) for column in table.columns], lines)
 
+    def rows(self, wanted: Array) -> Block:
+        places = integers(np.flatnonzero(wanted))
+        columns = [column.take(places) for column in self.columns]
+        return Block(self.names, columns, self.lines[wanted])
+
     def column(self, name: str) -> Column:
         return self.columns[self.names.index(name)]
 

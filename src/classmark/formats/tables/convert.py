@@ -97,8 +97,7 @@ class Converter:
                 such = f", such as '{prose[0][:40]}'" if prose else ""
                 raise columns.error(
                     f"no column is named as a text column. Name one with --text-column{such} "
-                    "(or, for a table of attributes, name the labels with --label-column). "
-                    "The first row must be the header."
+                    "(or, for a table of attributes, name the labels with --label-column)."
                 )
             layout = replace(layout, features=others)
         if layout.features:

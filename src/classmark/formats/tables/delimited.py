@@ -12,6 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from classmark.base import progress
+from classmark.base.errors import place
 from classmark.formats import limits
 from classmark.formats.cells import are_uris
 from classmark.formats.source import Source
@@ -42,9 +44,23 @@ def read_csv(source: Source, usual: str = ",") -> Iterator[Block]:
             block, rest, line = table.parse(data, line, last)
             if len(rest) > limits.RECORD_BYTES:
                 raise limits.too_long(source.name, line)
-            yield replace(block, skipped=skipped, delimiter=delimiter)
+            yield replace(_without_headers(block, source), skipped=skipped, delimiter=delimiter)
         elif last and line == header_line + 1:
             yield _from_rows(names, [], [])
+
+
+def _without_headers(block: Block, source: Source) -> Block:
+    """Files joined end to end repeat their header."""
+    repeated = np.full(len(block.lines), len(block.names) > 1)
+    for name, column in zip(block.names, block.columns, strict=True):
+        if not repeated.any():
+            return block
+        named = pc.is_in(column, arrow.text_array([name, f"\ufeff{name}", f" {name}"]))
+        repeated &= arrow.to_numpy(named, np.uint8).view(bool)
+    if repeated.any():
+        line = int(block.lines[repeated][0])
+        progress.note(f"{place(source.name, line)}: left out a repeat of the header.")
+    return block.rows(~repeated)
 
 
 def read_tsv(source: Source) -> Iterator[Block]:
@@ -100,7 +116,7 @@ class _Table:
             return None
         closed = np.flatnonzero(np.searchsorted(quotes, ends) % 2 == 0)
         if not len(closed):
-            return None
+            return None if self._lax else (_from_rows(self._names, [], []), data, line)
         stop, used = int(ends[closed[-1]]) + 1, int(closed[-1]) + 1
         tabs = len(closed) * (len(self._names) - 1)
         if self._lax and used > len(closed) and data.count(b"\t", 0, stop) > tabs:
@@ -178,7 +194,7 @@ def _line_ends(codes: Array) -> Array:
 def _with_arrow(
     data: bytes, names: list[str], delimiter: str, quoted: bool, lines: Array
 ) -> Block | None:
-    places = [str(place) for place in range(len(names))]
+    places = [str(index) for index in range(len(names))]
     threads = arrow.all_cores()
     try:
         table = pyarrow.csv.read_csv(
@@ -209,11 +225,10 @@ def _with_arrow(
         )
         if filled.all():
             return Block(names, columns, lines)
-    rows = arrow.integers(np.flatnonzero(filled))
-    return Block(names, [column.take(rows) for column in columns], lines[filled])
+    return Block(names, columns, lines).rows(filled)
 
 
 def _from_rows(names: list[str], rows: list[list[str]], lines: list[int]) -> Block:
     filled = [at for at, row in enumerate(rows) if "".join(row).strip()]
-    columns = [arrow.text_array(rows[at][place] for at in filled) for place in range(len(names))]
+    columns = [arrow.text_array(rows[at][index] for at in filled) for index in range(len(names))]
     return Block(names, columns, np.array([lines[at] for at in filled], np.int64))

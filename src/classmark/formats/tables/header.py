@@ -17,12 +17,13 @@ NO_DELIMITER = "\x1f"
 
 
 def find_header(rows: Sequence[Sequence[str]], options: ReadOptions) -> int:
-    """The header's place. Only rows narrower than it are passed over, so no record is."""
+    """The header's place. A row is passed over only for a wider one, or one plainly a header."""
     widths = [sum(bool(cell.strip()) for cell in row) for row in rows]
     known = [sum(is_known(cell, options) for cell in row) for row in rows]
     first = next((at for at, width in enumerate(widths) if width), 0)
     for at, width in enumerate(widths):
-        if known[at] and width > max([1, *widths[:at]]) and known[at] > max([0, *known[:at]]):
+        widest = width > max([1, *widths[:at]]) and known[at] > max([0, *known[:at]])
+        if widest or (known[at] > 1 and not any(known[:at])):
             # Under a header such as ",text" a record may hold a word such as "question".
             return first if known[first] and len(rows[first]) > 1 and known[at] < 2 else at
         if known[at] and width > 1:

@@ -135,7 +135,7 @@ def _list_like(cells: list[str]) -> tuple[str, str] | None:
         if not openers.isdisjoint(parts[cell][1:])
         or len(parts[cell]) > 3
         or cell.islower()
-        or re.search(r"[^\d],\S|^[\d\s,]+$", cell)
+        or re.search(r"[^\d],(?!\s|\w'?-)|^[\d\s,]+$", cell)
     ]
     return (lists[0], ",") if lists and len(lists) * 4 >= len(with_commas) else None
 

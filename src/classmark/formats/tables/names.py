@@ -25,7 +25,7 @@ _LABELS = (
     "subjecturis",
     "category categories class classes target tags tag subjects topic topics intent "
     "mesh meshterms meshheadings meshmajor",
-    "keywords headings descriptors sentiment classification",
+    "keywords headings descriptors sentiment classification labelname labeluri categoryname",
 )
 _KNOWN = {*" ".join((*_ID, *_TITLE, *_TEXT, *_LABELS)).split(), "subject"}
 #: Beside these, as in mail and tickets, "subject" is a title and not a librarian's subject.
