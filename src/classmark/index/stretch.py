@@ -103,7 +103,7 @@ def _selected(index: Index) -> Array:
 
 
 def _cross_validated(index: Index) -> Array:
-    """Of several ways to weigh, the one whose held-out neighbours agree best. Equal weights first."""
+    """Of equal weights and several others, those under which held-out neighbours agree best."""
     sample = _sample(index, _SAMPLE_ROWS if _by_column(index) else _SAMPLE_TEXTS)
     folds = assign_folds(sample, _FOLDS)
     agreement = np.zeros(1 + len(_PENALTIES))

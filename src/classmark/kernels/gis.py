@@ -48,12 +48,12 @@ def _clear(vector: Array, terms: Array, seen: Array, count: int) -> None:
 @part
 def _nearest(
     rows: tuple[Array, Array, Array], around: Array, known: Array, states: Array, vector: Array,
-    picks: Array, scores: Array,
+    picks: Array, scores: Array, skipped: int,
 ) -> int:  # fmt: skip
-    """The remaining documents of `around` most like the vector, or as `known` if it has them."""
+    """The documents of `around` most like the vector. `known` has their scores, or is empty."""
     size = 0
     for place, row in enumerate(around):
-        if states[row] & REMOVED:
+        if states[row] & skipped:
             continue
         score = known[place] if len(known) else np.float32(_dot(rows, row, vector))
         if score <= 0 or (size == len(picks) and score <= scores[size - 1]):
@@ -100,7 +100,7 @@ def grow_prototypes(
         count = _add(rows, seed, 1.0, vector, terms, seen, 0)
         rep, size, positives = -1, 0, 0
         while True:
-            found = _nearest(rows, around, known, states, vector, picks[_TRIED], scores)
+            found = _nearest(rows, around, known, states, vector, picks[_TRIED], scores, REMOVED)
             tried, among = _representativeness(picks[_TRIED, :found], states, k)
             if tried <= rep:
                 break
@@ -127,6 +127,11 @@ def grow_prototypes(
             if clip:
                 for term in terms[:count]:
                     vector[term] = max(vector[term], 0.0)
+        _clear(vector, terms, seen, count)
+        # Assoc counts the neighbours among all documents, the removed ones too.
+        count = _add((out_offsets, out_ids, out_values), made, 1.0, vector, terms, seen, 0)
+        found = _nearest(rows, around, known, states, vector, picks[_TRIED], scores, 0)
+        positives = _representativeness(picks[_TRIED, :found], states, k)[1]
         _clear(vector, terms, seen, count)
         states[seed] |= REMOVED
         for row in picks[_KEPT, :size]:

@@ -39,7 +39,9 @@ def build_index(documents: Any, settings: Settings, vocabulary: Vocabulary, sink
     settings, batches = _settled(settings, _batches(documents, settings))
     intake = Intake(settings, Lexicon(), labels, sink)
     segments = tuple(intake.read(batches))
-    settings = settings.for_size(sum(map(len, segments)))
+    settings = settings.for_size(
+        sum(map(len, segments)), sum(len(s.labels().ids) for s in segments)
+    )
     index = Index(settings, intake.terms, intake.labels, segments, sink=sink)
     refuse_unusable(documents, intake.tally, len(index))
     if not len(index.terms):

@@ -8,11 +8,12 @@ from classmark.base.arrays import Array
 from classmark.index.snapshot import Arrays, Index
 from classmark.rankers.heldout import HeldOut, held_out
 from classmark.rankers.ranker import CERTAIN
-from classmark.rankers.thresholds import best_cut, label_thresholds
+from classmark.rankers.thresholds import best_cut, label_thresholds, worth
 from classmark.values.ranking import Ranking, head, score_at
 from classmark.values.settings import BAYES, Settings
 
 _RELATIVE_CHOICES = np.linspace(0, 1, 21)
+_SHARES_OF_RELATIVE = np.array([1, 2 / 3, 1 / 3, 0])
 
 
 class Decision:
@@ -75,7 +76,15 @@ def learn_rule(index: Index, held: HeldOut, depth: int) -> Arrays:
     thresholds = np.zeros(0)
     if score > 0 and index.settings.thresholds == "label":
         scores, tops = _levels(held.ranking, index.settings)
-        thresholds = label_thresholds(held, scores - relative * tops, threshold, score)
+        right = held.right
+        most = worth(right, score)[scores - relative * tops >= threshold].sum()
+        # The best score stands in for what labels' own thresholds do better, so they may want less.
+        for share in dict.fromkeys(relative * _SHARES_OF_RELATIVE):
+            margins = scores - share * tops
+            common = best_cut(margins, right, len(held.truth.ids))[1]
+            gain, own = label_thresholds(held, margins, common, score)
+            if gain > most:
+                most, relative, threshold, thresholds = gain, share, common, own
     return {"rule": np.array([depth, relative, threshold]), "thresholds": thresholds}
 
 

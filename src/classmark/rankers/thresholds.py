@@ -24,17 +24,24 @@ def best_cut(margins: Array, right: Array, wanted: int) -> tuple[float, float]:
     return float(f1[chosen]), float(cuts[chosen] + ordered[max(below[chosen] - 1, 0)]) / 2
 
 
-def label_thresholds(held: HeldOut, margins: Array, common: float, f1: float) -> Array:
+def worth(right: Array, f1: float) -> Array:
+    """What giving each label adds to micro-F1: it pays just where precision is above F1 / 2.
+
+    In whole numbers, so that sums do not depend on their order.
+    """
+    return np.where(right, 1000, 0) - round(500 * f1)
+
+
+def label_thresholds(held: HeldOut, margins: Array, common: float, f1: float) -> tuple[int, Array]:
     """Each label's best cut, shrunk toward `common` by as much as cross-validation advises.
 
-    Empty if no shrinkage beats the common threshold.
+    First comes their cross-validated `worth`.
     """
     width = max(held.ranking.width, held.truth.width)
     order = np.lexsort((-margins, held.ranking.ids))
     labels, margins = held.ranking.ids[order].astype(np.int64), margins[order]
     parts, right = held.ranking.row_of_entries()[order] % _PARTS, held.right[order]
-    # At the best micro-F1, a label is worth giving just where it is right more than F1 / 2 times.
-    gains = np.where(right, 1000, 0) - round(500 * f1)
+    gains = worth(right, f1)
 
     def fitted(used: Array) -> tuple[Array, Array]:
         cuts = _own_cuts(labels[used], margins[used], gains[used], common, width)
@@ -47,15 +54,12 @@ def label_thresholds(held: HeldOut, margins: Array, common: float, f1: float) ->
         for place, shrinkage in enumerate(_SHRINKAGES):
             passed = margins[own] >= common + shifts * sizes / (sizes + shrinkage)
             totals[place] += gains[own][passed].sum()
-    if totals.max() <= gains[margins >= common].sum():
-        return np.zeros(0)
     shifts, sizes = fitted(parts >= 0)
-    thresholds: Array = common + shifts * sizes / (sizes + _SHRINKAGES[int(totals.argmax())])
-    return thresholds
+    return int(totals.max()), common + shifts * sizes / (sizes + _SHRINKAGES[int(totals.argmax())])
 
 
 def _own_cuts(labels: Array, margins: Array, gains: Array, common: float, width: int) -> Array:
-    """Each label's cut of most gain, or `common` if it does as well. Margins fall within a label."""
+    """Each label's best cut, or `common` if it does as well. Margins fall within a label."""
     cuts = np.full(width, common)
     if not len(labels):
         return cuts

@@ -93,11 +93,11 @@ class Settings:
         True, "Set negative prototype weights to zero.", methods=("rocchio", "gis")
     )
     form: str = _setting(
-        "rocchio", "How a prototype is generalised.", choices=("rocchio", "widrow-hoff"),
+        "widrow-hoff", "How a prototype is generalised.", choices=("rocchio", "widrow-hoff"),
         methods=("gis",),
     )  # fmt: skip
     eta: float = _setting(
-        1.0, "The weight of negative neighbours, or the learning rate.", high=100, methods=("gis",)
+        0.5, "The learning rate, or the weight of negative neighbours.", high=100, methods=("gis",)
     )
     pool: int = _setting(
         200, "The documents around a seed that its prototype may draw on, or all.", low=1,
@@ -154,12 +154,16 @@ class Settings:
         columns: dict[str, Any] = {"numeric": numeric, "categorical": categorical}
         return replace(self, kind="table", **columns).changed({"method": method})
 
-    def for_size(self, documents: int) -> Settings:
-        """With the defaults that depend on how many documents there are."""
-        if self.method != "gis" or "k" in self.given:
+    def for_size(self, documents: int, assignments: int) -> Settings:
+        """With the defaults that follow from the numbers of documents and of labels on them."""
+        if self.method != "gis":
             return self
         # A neighbourhood that takes in the whole corpus would leave one prototype a label.
-        return replace(self, k=min(self.k, max(2, documents // 4)))
+        sized: dict[str, Any] = {"k": min(self.k, max(2, documents // 4))}
+        # Clipped prototypes are stored as one sum a label; others each take their own room.
+        if self.kind == "text" and assignments > _UNCLIPPED_ASSIGNMENTS:
+            sized["clip"] = True
+        return replace(self, **{key: sized[key] for key in sized if key not in self.given})
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -181,19 +185,22 @@ _IDLE = {
 }
 _COUNTS = {"tf": "raw", "idf": "none", "norm": "none"}
 _METHOD_DEFAULTS: dict[str, dict[str, Any]] = {
+    "knn": {"idf": "smooth"},
+    "gis": {"idf": "smooth", "k": 100, "clip": False},
     "nb": _COUNTS,
     "bernoulli": {**_COUNTS, "tf": "binary"},
-    "complement": {"alpha": 0.3, "idf": "smooth"},
+    "complement": {"alpha": 0.3, "idf": "smooth", "stem": False},
     "categorical": {**_COUNTS, "alpha": 1.0},
     "rocchio": {"alpha": 1.0},
 }
 _TABLE_DEFAULTS: dict[str, dict[str, Any]] = {
     "knn": {"similarity": "euclidean", "k": 7, "vote": "inverse"},
     "rocchio": {"similarity": "euclidean", "beta": 0.0, "clip": False},
-    "gis": {"similarity": "euclidean", "k": 10, "clip": False},
+    "gis": {"similarity": "euclidean", "k": 30},
     **{method: {"scale": "none"} for method in BAYES},
 }
 _RIDGE_NEIGHBOURS = 2000
+_UNCLIPPED_ASSIGNMENTS = 15_000
 _TRUTH = {"true": True, "yes": True, "on": True, "1": True}
 _TRUTH |= {"false": False, "no": False, "off": False, "0": False}
 
@@ -224,8 +231,8 @@ def _defaults(chosen: dict[str, Any], data: Settings) -> dict[str, Any]:
         values["select"] = "chi2"
     if chosen.get("vote") == "ridge":
         values["k"] = 50
-    if chosen.get("form") == "widrow-hoff":
-        values["eta"] = 0.25
+    if chosen.get("form") == "rocchio":
+        values |= {"eta": 2.0, "clip": True} if data.kind == "text" else {"eta": 0.5}
     return values
 
 
