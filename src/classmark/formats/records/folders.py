@@ -54,9 +54,9 @@ def survey(folder: Source) -> tuple[str, list[Path]]:
         if files:
             raise folder.error(
                 None,
-                f"this folder holds both folders, such as '{folders[0].path.name}', and files, such "
-                f"as '{files[0].path.name}'. Move each file into the folder of its class, or name "
-                "the files to read.",
+                f"this folder holds both folders, such as '{folders[0].path.name}', and files, "
+                f"such as '{files[0].path.name}'. Move each file into the folder of its class, or "
+                "name the files to read.",
             )
         return "folder", []
     if files and all(file.suffix == ".json" for file in files):
