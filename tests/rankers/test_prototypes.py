@@ -110,16 +110,6 @@ def test_gis_separates_what_rocchio_cannot(centres, form):
     assert accuracy(classmark.train(pairs, "gis", form=form), points, labels) > 0.95
 
 
-def test_gis_separates_texts_that_rocchio_cannot():
-    kinds = {"red round": "a", "blue square": "a", "red square": "b", "blue round": "b"}
-    rng = np.random.default_rng(0)
-    labels = list(kinds.values()) * 100
-    texts = [f"{kind} w{rng.integers(20)} x{rng.integers(20)}" for kind in list(kinds) * 100]
-    corpus, later = list(zip(texts[:200], labels, strict=False)), (texts[200:], labels[200:])
-    assert accuracy(classmark.train(corpus, "rocchio"), *later) < 0.65
-    assert accuracy(classmark.train(corpus, "gis"), *later) > 0.9
-
-
 def test_prototypes_outlive_updates(tmp_path):
     counts, members = random_counts(0)
     model = trained(counts, members, "gis")

@@ -36,3 +36,13 @@ def assign_folds(index: Index, folds: int) -> Array:
     fold_of_group[np.argsort(group_strata, kind="stable")] = np.arange(len(keys)) % folds
     assigned: Array = fold_of_group[groups]
     return assigned
+
+
+def content_order(index: Index) -> Array:
+    """The documents in a random order that their content settles, whatever order they came in."""
+    keys = shuffled_keys(index.fingerprints, index.settings.seed)
+    order = np.argsort(keys, kind="stable")
+    same = keys[order][1:] == keys[order][:-1]
+    twins = np.flatnonzero(np.append(same, False) | np.append(False, same))
+    order[twins] = sorted(order[twins].tolist(), key=lambda row: (keys[row], index.ids[row]))
+    return order

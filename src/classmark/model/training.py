@@ -16,6 +16,7 @@ from classmark.features.language import primary_language, stemmer
 from classmark.features.table import listed
 from classmark.formats.corpus import Corpus, as_batches
 from classmark.index.intake import Intake, Tally
+from classmark.index.memory import release_freed
 from classmark.index.segment import Sink
 from classmark.index.snapshot import Index
 from classmark.model.vectors import with_vectors
@@ -39,6 +40,8 @@ def build_index(documents: Any, settings: Settings, vocabulary: Vocabulary, sink
     settings, batches = _settled(settings, _batches(documents, settings))
     intake = Intake(settings, Lexicon(), labels, sink)
     segments = tuple(intake.read(batches))
+    if len(segments) > 1:
+        release_freed()
     settings = settings.for_size(
         sum(map(len, segments)), sum(len(s.labels().ids) for s in segments)
     )
@@ -100,10 +103,6 @@ def _settled(settings: Settings, batches: Iterator[Batch]) -> tuple[Settings, It
         numeric = [name for name in columns if not isinstance(columns[name], Strings)]
         settings = settings.for_table(numeric, categorical)
         whole = (_whole_row(batch, settings) for batch in whole)
-    elif settings.method == "auto":
-        from classmark.rankers.auto.choice import choose_settings
-
-        settings = choose_settings(settings, settings.given, sample)
     if sample:
         refuse_idle(settings)
     return settings, whole

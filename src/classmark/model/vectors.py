@@ -12,16 +12,12 @@ import numpy as np
 from classmark.base.arrays import Array
 from classmark.formats.corpus import as_batches
 from classmark.values.document import Batch
-from classmark.values.strings import Strings
 
 _CELLS_A_BATCH = 1 << 19
 
 
 def with_vectors(documents: Any) -> Any:
-    """Batches for a 2-D array or for (1-D array, labels) pairs. Anything else stays as it is."""
-    if _is_numbers(documents, 2):
-        step = 1 + _CELLS_A_BATCH // documents.shape[1]
-        return (_batch(documents[at : at + step]) for at in range(0, len(documents), step))
+    """Batches for (1-D array, labels) pairs. Anything else stays as it is."""
     if isinstance(documents, Iterator):
         first = list(islice(documents, 1))
         documents = chain(first, documents)
@@ -32,23 +28,22 @@ def with_vectors(documents: Any) -> Any:
     return documents
 
 
-def _is_numbers(value: Any, dimensions: int) -> bool:
+def _is_vector(value: Any) -> bool:
     return (
         isinstance(value, np.ndarray)
-        and value.ndim == dimensions
+        and value.ndim == 1
         and value.dtype.kind in "fiu"
         and value.size > 0
     )
 
 
 def _is_pair(item: Any) -> bool:
-    return type(item) is tuple and len(item) == 2 and _is_numbers(item[0], 1)
+    return type(item) is tuple and len(item) == 2 and _is_vector(item[0])
 
 
-def _batch(block: Array) -> Batch:
-    blank, columns = Strings.blank(len(block)), np.array(block.T, np.float64, order="C")
-    attributes = {str(place): column for place, column in enumerate(columns)}
-    return Batch(blank, blank, blank, Strings.blank(0), blank.offsets, attributes)
+def _columns(block: Array) -> dict[str, Array]:
+    columns = np.array(block.T, np.float64, order="C")
+    return {str(place): column for place, column in enumerate(columns)}
 
 
 def _pairs(items: Iterator[Any], shape: tuple[int, ...]) -> Iterator[Batch]:
@@ -56,8 +51,8 @@ def _pairs(items: Iterator[Any], shape: tuple[int, ...]) -> Iterator[Batch]:
         if not all(_is_pair(item) and item[0].shape == shape for item in group):
             yield from as_batches(group)
             continue
-        rows, done = _batch(np.array([vector for vector, _ in group])), 0
+        block, done = np.array([vector for vector, _ in group]), 0
         labels = [cell.item() if isinstance(cell, np.generic) else cell for _, cell in group]
         for labelled in as_batches([("", cell) for cell in labels]):
             own = slice(done, done := done + len(labelled))
-            yield replace(labelled, attributes={k: v[own] for k, v in rows.attributes.items()})
+            yield replace(labelled, attributes=_columns(block[own]))

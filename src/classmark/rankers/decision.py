@@ -14,6 +14,9 @@ from classmark.values.settings import BAYES, Settings
 
 _RELATIVE_CHOICES = np.linspace(0, 1, 21)
 _SHARES_OF_RELATIVE = np.array([1, 2 / 3, 1 / 3, 0])
+# New documents are less like the training set than its own held-out ones, and a lower F1 calls
+# for lower thresholds. Where they are alike after all, F1 is nearly flat and little is lost.
+_KEPT_ON_NEW_DOCUMENTS = 0.9
 
 
 class Decision:
@@ -73,16 +76,18 @@ def learn_rule(index: Index, held: HeldOut, depth: int) -> Arrays:
     """The learned part "decision": the rule with the best micro-F1 on held-out documents."""
     held = HeldOut(head(held.ranking, depth), held.truth)
     score, relative, threshold = best_rule(held, index.settings)
-    thresholds = np.zeros(0)
+    thresholds, right, wanted = np.zeros(0), held.right, len(held.truth.ids)
+    scores, tops = _levels(held.ranking, index.settings)
+    expected = score if index.settings.method == "auto" else score * _KEPT_ON_NEW_DOCUMENTS
+    if score > 0:
+        threshold = best_cut(scores - relative * tops, right, wanted, expected)[1]
     if score > 0 and index.settings.thresholds == "label":
-        scores, tops = _levels(held.ranking, index.settings)
-        right = held.right
-        most = worth(right, score)[scores - relative * tops >= threshold].sum()
-        # The best score stands in for what labels' own thresholds do better, so they may want less.
+        most = worth(right, expected)[scores - relative * tops >= threshold].sum()
+        # Labels with thresholds of their own may have less need of the document's best score.
         for share in dict.fromkeys(relative * _SHARES_OF_RELATIVE):
             margins = scores - share * tops
-            common = best_cut(margins, right, len(held.truth.ids))[1]
-            gain, own = label_thresholds(held, margins, common, score)
+            common = best_cut(margins, right, wanted, expected)[1]
+            gain, own = label_thresholds(held, margins, common, expected)
             if gain > most:
                 most, relative, threshold, thresholds = gain, share, common, own
     return {"rule": np.array([depth, relative, threshold]), "thresholds": thresholds}

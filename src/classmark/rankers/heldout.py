@@ -9,7 +9,8 @@ import numpy as np
 from classmark.base import progress
 from classmark.base.arrays import Array
 from classmark.features.analyzer import Features
-from classmark.index.folds import assign_folds, shuffled_keys
+from classmark.index.folds import assign_folds, content_order, shuffled_keys
+from classmark.index.memory import release_freed
 from classmark.index.snapshot import Index
 from classmark.rankers.registry import ranker_for
 from classmark.values.ranking import Ranking
@@ -35,11 +36,12 @@ class HeldOut:
 
 def held_out(index: Index, depth: int) -> HeldOut:
     """The documents come in a random order that their content alone settles."""
-    keys = shuffled_keys(index.fingerprints, index.settings.seed)
     if len(index) <= _WHOLE:
         folds = assign_folds(index, _FOLDS)
         masks = [folds == fold for fold in range(_FOLDS)]
     else:
+        release_freed()
+        keys = shuffled_keys(index.fingerprints, index.settings.seed)
         masks = [keys < np.partition(keys, _SAMPLE)[_SAMPLE]]
     masks = [mask for mask in masks if mask.any() and not mask.all()]
     # With one distinct text there is nothing to hold out, and it is ranked as it stands.
@@ -51,5 +53,5 @@ def held_out(index: Index, depth: int) -> HeldOut:
             del judge
             advance(1)
     tried = np.concatenate(documents)
-    order = np.argsort(keys[tried], kind="stable")
+    order = np.argsort(np.argsort(content_order(index))[tried])
     return HeldOut(Rows.concatenate(rankings).take(order), index.labels_of(tried[order]))

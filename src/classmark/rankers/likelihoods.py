@@ -21,8 +21,8 @@ Log = Callable[[Array | float], Array]
 
 def finite_log(values: Array | float) -> Array:
     """The logarithm, with 0 for the factors that `is_zero` counts."""
-    logs: Array = np.log(np.where(np.asarray(values) > 0, values, 1))
-    return logs
+    logs = np.where(np.asarray(values) > 0, values, 1.0)
+    return np.log(logs, out=logs)
 
 
 def is_zero(values: Array | float) -> Array:
@@ -114,7 +114,8 @@ class Multinomial:
 
     def _normaliser(self, tokens: Array, log: Log) -> Array:
         # A label with no tokens is impossible under maximum likelihood, not 0 / 0.
-        return finite_log(tokens + self._smoothing()) * (log is finite_log)
+        logs: Array = finite_log(tokens + self._smoothing()) * (log is finite_log)
+        return logs
 
 
 class Bernoulli(Multinomial):

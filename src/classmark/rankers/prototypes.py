@@ -8,7 +8,7 @@ import numpy as np
 
 from classmark.base import pool, progress
 from classmark.base.arrays import Array, frozen
-from classmark.index.folds import shuffled_keys
+from classmark.index.folds import content_order
 from classmark.index.postings import Searcher
 from classmark.index.snapshot import Index
 from classmark.index.spaces import Space, scanner
@@ -28,8 +28,7 @@ def label_prototypes(index: Index, vectors: Rows, summed: bool) -> tuple[Rows, A
     With `summed`, each label's prototypes are added up into one.
     """
     pools = _pools(index, vectors)
-    keys = shuffled_keys(index.fingerprints, index.settings.seed)
-    order = np.argsort(keys, kind="stable")
+    order = content_order(index)
     members = index.label_rows.take(order).transposed()
 
     def grow_share(span: slice) -> tuple[Rows, Array]:

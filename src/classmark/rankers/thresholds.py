@@ -12,15 +12,21 @@ _SHRINKAGES = (64, 16, 4, 1)
 _PARTS = 4
 
 
-def best_cut(margins: Array, right: Array, wanted: int) -> tuple[float, float]:
-    """The best F1 of any threshold, and a threshold midway through the gap that gives it."""
+def best_cut(
+    margins: Array, right: Array, wanted: int, expected: float | None = None
+) -> tuple[float, float]:
+    """The best F1 of any threshold, and a threshold midway through the gap that gives it.
+
+    With `expected`, the threshold that is best for documents on which F1 comes to that.
+    """
     if not len(margins):
         return 0.0, 0.0
     ordered, hits = np.sort(margins), np.sort(margins[right])
     cuts = np.unique(hits) if len(hits) else ordered[-1:]
     below = np.searchsorted(ordered, cuts)
-    f1 = 2 * (len(hits) - np.searchsorted(hits, cuts)) / (wanted + len(ordered) - below)
-    chosen = int(f1.argmax())
+    found, given = len(hits) - np.searchsorted(hits, cuts), len(ordered) - below
+    f1 = 2 * found / (wanted + given)
+    chosen = int((f1 if expected is None else 2 * found - expected * given).argmax())
     return float(f1[chosen]), float(cuts[chosen] + ordered[max(below[chosen] - 1, 0)]) / 2
 
 

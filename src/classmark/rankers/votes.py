@@ -48,11 +48,12 @@ def _weights(settings: Settings, space: Space, queries: Rows, neighbours: Rankin
     if settings.vote == "gaussian":
         weights = np.exp((least**2 - distances**2) / (2 * settings.sigma**2))
         return weights
-    return np.where(distances > 0, least / np.where(distances > 0, distances, 1), 1)
+    weights = np.divide(least, distances, out=np.ones(len(least)), where=distances > 0)
+    return weights
 
 
 def _distances(settings: Settings, space: Space, queries: Rows, neighbours: Ranking) -> Array:
-    scores = neighbours.values.astype(np.float64)
+    scores: Array = neighbours.values.astype(np.float64)
     if settings.similarity == "euclidean":
         return -scores
     if settings.similarity == "cosine":

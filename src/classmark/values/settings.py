@@ -139,7 +139,7 @@ class Settings:
                 raise SettingError(f"'{key}' has no effect on {method}. It is for {users}.")
         chosen = {key: getattr(self, key) for key in self.given if key in usable} | chosen
         data = {"kind": self.kind, "numeric": self.numeric, "categorical": self.categorical}
-        values = _defaults(chosen, self) | chosen | data
+        values: dict[str, Any] = _defaults(chosen, self) | chosen | data
         settings = Settings(**values, given=tuple(chosen))
         _refuse_conflicts(settings)
         return settings
