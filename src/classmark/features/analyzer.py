@@ -53,8 +53,8 @@ class Terms:
 
     def sequence(self, numbers: Array, width: int) -> Rows:
         """Each title's and text's words in order, as `numbers` has them. -1 leaves a word out."""
-        by_raw_word = _substitute(self.tokens.spelled, Rows.one_each(numbers, width))
-        return _substitute(self.tokens.stream, by_raw_word)
+        by_raw_word = substitute(self.tokens.spelled, Rows.one_each(numbers, width))
+        return substitute(self.tokens.stream, by_raw_word)
 
     def count(self, lexicon: Lexicon, grow: bool = False) -> tuple[Lexicon, Rows]:
         """The counts of the terms that the lexicon has or, with `grow`, is given."""
@@ -74,14 +74,14 @@ class Terms:
         by_word = numbered(self.stems)
         if self.settings.grams:
             grams, word_grams = self._grams
-            by_word = Rows.beside([by_word, _substitute(word_grams, numbered(grams))])
+            by_word = Rows.beside([by_word, substitute(word_grams, numbered(grams))])
         spelled = tokens.spelled
         if len(tokens.paired.ids):
             spelled = Rows.beside([spelled, tokens.paired])
-        parts = [_count(tokens.stream, _substitute(spelled, by_word), weight)]
+        parts = [count_words(tokens.stream, substitute(spelled, by_word), weight)]
         if self.settings.pairs:
             pairs, stream = self._pairs
-            parts.append(_count(stream, numbered(pairs), weight))
+            parts.append(count_words(stream, numbered(pairs), weight))
         return lexicon, Rows.beside(parts).with_width(len(lexicon))
 
     @cached_property
@@ -120,7 +120,7 @@ class Terms:
         return Strings(pieces, offsets[::2]), by_word
 
 
-def _substitute(rows: Rows, table: Rows) -> Rows:
+def substitute(rows: Rows, table: Rows) -> Rows:
     """Each id of `rows` replaced by its row of `table`, in order and with repeats."""
     if len(table.ids) == len(table) and table.lengths.all():
         return Rows(rows.offsets, table.ids.take(rows.ids), None, table.width)
@@ -128,7 +128,7 @@ def _substitute(rows: Rows, table: Rows) -> Rows:
     return Rows(taken.offsets[rows.offsets], taken.ids, None, table.width)
 
 
-def _count(stream: Rows, terms: Rows, title_weight: float) -> Rows:
+def count_words(stream: Rows, terms: Rows, title_weight: float) -> Rows:
     lengths = terms.lengths
     longest = int(lengths.max(initial=0))
 

@@ -45,6 +45,20 @@ def keep_entries(
 
 
 @kernel
+def look_up(
+    offsets: Array, ids: Array, values: Array, wanted_offsets: Array, wanted: Array,
+    spread: Array, found: Array,
+) -> None:  # fmt: skip
+    for row in range(len(offsets) - 1):
+        for i in range(offsets[row], offsets[row + 1]):
+            spread[ids[i]] = values[i]
+        for i in range(wanted_offsets[row], wanted_offsets[row + 1]):
+            found[i] = spread[wanted[i]]
+        for i in range(offsets[row], offsets[row + 1]):
+            spread[ids[i]] = 0
+
+
+@kernel
 def transpose(
     offsets: Array, ids: Array, values: Array, cursors: Array, out_ids: Array, out_values: Array
 ) -> None:

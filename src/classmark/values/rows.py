@@ -132,7 +132,7 @@ class Rows:
         size = np.count_nonzero(keep)
         if size == len(keep):
             return self
-        offsets, ids, values = _outputs(len(self), int(size))
+        offsets, ids, values = outputs(len(self), int(size))
         sparse.keep_entries(*self.parts, frozen(keep, np.bool_), offsets, ids, values)
         return Rows(offsets, ids[:-1], None if self._values is None else values[:-1], self.width)
 
@@ -142,10 +142,15 @@ class Rows:
 
     def contains(self, other: Rows) -> Array:
         """For each entry of `other`, whether the same row here has that column."""
-        width = max(self.width, other.width)
-        mine = np.sort(self.row_of_entries() * width + self.ids)
-        theirs = other.row_of_entries() * width + other.ids
-        found: Array = np.append(mine, -1)[np.searchsorted(mine, theirs)] == theirs
+        return self.with_values(None).at(other).astype(np.bool_)
+
+    def at(self, other: Rows) -> Array:
+        """For each entry of `other`, the value here in that row and column, or 0."""
+        if len(self) != len(other):
+            raise ValueError(f"Cannot look up {len(other)} rows in {len(self)}.")
+        found = np.empty(len(other.ids), np.float32)
+        spread = pool.zeros(max(self.width, other.width), np.float32)
+        sparse.look_up(*self.parts, other.offsets, other.ids, spread, found)
         return found
 
     @property
@@ -161,6 +166,13 @@ class Rows:
     def row_norms(self) -> Array:
         norms: Array = np.sqrt(self.with_values(np.square(self.values)).row_sums())
         return norms
+
+    def row_maxima(self, least: float = 0.0) -> Array:
+        """Each row's largest value, or `least` if that is larger."""
+        maxima = np.full(len(self), least, np.float32)
+        filled = np.flatnonzero(self.lengths)
+        maxima[filled] = np.maximum(np.maximum.reduceat(self.values, self.offsets[filled]), least)
+        return maxima
 
     def column_counts(self) -> Array:
         counts = np.zeros(self.width, np.int64)
@@ -193,7 +205,7 @@ class Rows:
 
         def product(span: slice) -> Rows:
             most = np.minimum(np.diff(products[span.start : span.stop + 1]), right.width).sum()
-            offsets, ids, values = _outputs(span.stop - span.start, most)
+            offsets, ids, values = outputs(span.stop - span.start, most)
             scratch = pool.zeros(right.width, np.float64), pool.zeros(right.width, np.uint8)
             sparse.multiply(*self.slice(span).parts, *right_parts, *scratch, offsets, ids, values)
             return Rows(offsets, ids[: offsets[-1]], values[: offsets[-1]], right.width)
@@ -228,7 +240,7 @@ class Rows:
         return csr_matrix(arrays, shape=(len(self), self.width))
 
 
-def _outputs(rows: int, entries: int) -> tuple[Array, Array, Array]:
+def outputs(rows: int, entries: int) -> tuple[Array, Array, Array]:
     """Offsets, ids and values for a kernel to fill, with the spare cell that kernels ask for."""
     spare = entries + 1
     return np.zeros(rows + 1, np.int64), np.empty(spare, np.uint32), np.empty(spare, np.float32)

@@ -1,0 +1,108 @@
+"""Trains `auto`: evidence on held-out documents teaches the networks, then all is learned anew."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from classmark.base import pool, progress
+from classmark.base.arrays import Array
+from classmark.index.folds import content_order
+from classmark.index.snapshot import Index
+from classmark.rankers.auto.evidence import Evidence, Witnesses
+from classmark.rankers.auto.judge import Context, verdict
+from classmark.rankers.auto.knowledge import Teacher
+from classmark.rankers.auto.names import Names
+from classmark.rankers.auto.network import fit_network
+from classmark.rankers.auto.plan import make_plan
+from classmark.rankers.auto.wording import Reading
+from classmark.rankers.calibration import learn_curve
+from classmark.rankers.decision import decision_depth, learn_rule
+from classmark.rankers.heldout import HeldOut
+from classmark.values.arrays import Bundle
+from classmark.values.ranking import best
+from classmark.values.rows import Rows
+from classmark.values.strings import Strings
+
+_DOCUMENTS_A_CHUNK = 256
+#: One held-out document in this many is also tried as a short query, as users type them.
+_SHORTENED = 8
+_QUERY_CHARACTERS = 100
+
+
+@dataclass(frozen=True)
+class _Trial:
+    evidence: Evidence
+    truth: Rows
+    context: Context
+    #: False for a shortened document, which teaches the networks but does not set thresholds.
+    whole: bool
+
+
+def train(index: Index, names: Names) -> None:
+    """Put every learned part of `auto` in the index."""
+    order = content_order(index)
+    plan = make_plan(index, order)
+    teacher, trials = Teacher(index, names, order, plan), []
+    with progress.task("Trying held-out documents", len(plan.folds)) as advance:
+        for fold in plan.folds:
+            trials += _try(index, names, Bundle(teacher.teach(~fold)), order[fold], plan.short)
+            advance(1)
+    knowledge = index.learned(
+        "auto.knowledge", lambda: teacher.teach(np.ones(len(index), np.bool_))
+    )
+    del teacher
+    # With one distinct text there is nothing to hold out, and it is tried as it stands.
+    trials = trials or _try(index, names, knowledge, order, True, exclude=False)
+    with progress.task("Weighing the evidence"):
+        held = _fit_networks(index, trials)
+    depth = decision_depth(index)
+    index.learned("decision", lambda: learn_rule(index, held, depth))
+    index.learned("curve", lambda: learn_curve(held))
+
+
+def _try(
+    index: Index,
+    names: Names,
+    knowledge: Bundle,
+    documents: Array,
+    short: bool,
+    exclude: bool = True,
+) -> list[_Trial]:
+    witnesses = Witnesses(index, names, knowledge, None, knowledge["counts"])
+    # Only what the second pass needs, so that this fold's linear models can be freed.
+    kept = (name for name in knowledge.names() if name.startswith(("companions", "counts")))
+    context = Context(index.labels, Bundle({name: knowledge[name] for name in kept}))
+
+    def trials(reading: Reading, own: Array, whole: bool) -> list[_Trial]:
+        def trial(span: slice) -> _Trial:
+            fingerprints = index.fingerprints[own[span]] if exclude else None
+            evidence = witnesses.hear(reading.slice(span), fingerprints)
+            return _Trial(evidence, index.labels_of(own[span]), context, whole)
+
+        return pool.parallel(trial, pool.spans(len(own), _DOCUMENTS_A_CHUNK))
+
+    found = trials(Reading.stored(index, documents), documents, True)
+    if not short:
+        few = documents[::_SHORTENED]
+        fields = zip(index.strings("titles", few), index.strings("texts", few), strict=True)
+        queries = Strings.of(title or text[:_QUERY_CHARACTERS] for title, text in fields)
+        found += trials(Reading.of(index, Strings.blank(len(few)), queries), few, False)
+    return found
+
+
+def _fit_networks(index: Index, trials: list[_Trial]) -> HeldOut:
+    def fit(name: str, guesses: list[Rows], tables: list[Array]) -> Bundle:
+        right = [trial.truth.contains(rows) for trial, rows in zip(trials, guesses, strict=True)]
+        given = np.concatenate(tables), Rows.concatenate(guesses).values, np.concatenate(right)
+        return index.learned(name, lambda: fit_network(*given, index.settings.seed))
+
+    evidence = [trial.evidence for trial in trials]
+    first = fit("auto.first", [e.candidates for e in evidence], [e.table for e in evidence])
+    passes = pool.parallel(lambda trial: trial.context.final(trial.evidence, first), trials)
+    second = fit("auto.second", [f.finalists for _, f in passes], [f.table for _, f in passes])
+    whole = [place for place, trial in enumerate(trials) if trial.whole]
+    odds = Rows.concatenate([verdict(evidence[i], *passes[i], second) for i in whole])
+    truth = Rows.concatenate([trials[i].truth for i in whole])
+    return HeldOut(best(odds, decision_depth(index), index.labels.names), truth)

@@ -1,0 +1,119 @@
+"""The vectors that linear models see: words, and also frequent word pairs and character n-grams.
+
+Pairs are kept as two term numbers and n-grams as hashes, so a removed word leaves no trace here.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass
+
+import numpy as np
+
+from classmark.base.arrays import Array, offsets_of
+from classmark.features.analyzer import count_words
+from classmark.features.weighting import Weighting
+from classmark.index.snapshot import Arrays, Index
+from classmark.rankers.auto.wording import Reading, Wording
+from classmark.rankers.margins import Recipe
+from classmark.values.arrays import Bundle
+from classmark.values.lexicon import Lexicon, hash_table
+from classmark.values.rows import Rows
+from classmark.values.strings import Strings
+
+
+@dataclass(frozen=True)
+class View:
+    """One linear model: how it weighs each kind of term, and how it is trained."""
+
+    recipe: Recipe
+    pairs: float = 1.0
+    grams: float = 1.0
+    #: The power of inverse document frequency.
+    rarity: float = 1.0
+
+
+def _pair_keys(wording: Wording, terms: Lexicon, unpaired: Array) -> tuple[Array, Array]:
+    """Each field's pairs of adjacent known terms, as 64-bit keys, with the fields' offsets."""
+    numbers = wording.numbers_in(terms)
+    usable = (numbers >= 0) & ~np.isin(numbers, unpaired)
+    stream = wording.stream
+    opens = usable.take(stream.ids)
+    opens[:-1] &= opens[1:].copy()
+    opens[stream.offsets[1:][stream.lengths > 0] - 1] = False
+    firsts, numbered = np.flatnonzero(opens), numbers.astype(np.uint64).take(stream.ids)
+    keys = numbered.take(firsts) << np.uint64(32) | numbered.take(firsts + 1)
+    return keys, np.searchsorted(firsts, stream.offsets)
+
+
+def _as_strings(keys: Array) -> Strings:
+    return Strings(keys.astype("<u8", copy=False).view(np.uint8), np.arange(len(keys) + 1) * 8)
+
+
+def choose_extras(
+    index: Index, sample: Sequence[Reading], least_uses: int, unpaired: Array, grams: bool
+) -> Arrays:
+    """The pairs, and the n-grams if wanted, that a sample of documents uses often enough."""
+    keys = np.concatenate([_pair_keys(r.wording, index.terms, unpaired)[0] for r in sample])
+    keys.sort()
+    repeated = keys[least_uses - 1 :]
+    pairs = np.unique(repeated[repeated == keys[: len(repeated)]])
+    slots = np.unique(np.concatenate([r.wording.grams.ids[: None if grams else 0] for r in sample]))
+    return hash_table(_as_strings(pairs)) | {"unpaired": unpaired, "grams": slots}
+
+
+class Extras:
+    """Columns are the pairs, then the n-grams, then the index's terms, which may grow."""
+
+    def __init__(self, index: Index, bundle: Bundle) -> None:
+        self._index, self._unpaired, self._grams = index, bundle["unpaired"], bundle["grams"]
+        self._pairs = Lexicon([bundle])
+        self.first_gram, self.first_word = len(self._pairs), len(self._pairs) + len(self._grams)
+
+    def counts(self, reading: Reading) -> Rows:
+        wording, words, weight = (
+            reading.wording,
+            reading.all_counts,
+            self._index.settings.title_weight,
+        )
+        keys, cuts = _pair_keys(wording, self._index.terms, self._unpaired)
+        found = self._pairs.find(_as_strings(keys))
+        known = found >= 0
+        # Each use of a pair is a word of its own here, whose one term is the pair.
+        uses = Rows(offsets_of(known)[cuts], np.arange(np.count_nonzero(known)), None, 0)
+        parts = [count_words(uses, Rows.one_each(found[known], len(self._pairs)), weight)]
+        if len(self._grams):
+            grams = wording.grams
+            places = np.minimum(np.searchsorted(self._grams, grams.ids), len(self._grams) - 1)
+            by_stem = Rows(grams.offsets, places + self.first_gram, None, self.first_word)
+            by_stem = by_stem.where(self._grams[places] == grams.ids)
+            parts.append(count_words(wording.stream, by_stem, weight))
+        shifted = words.ids + np.uint32(self.first_word)
+        return Rows.beside(
+            [*parts, Rows(words.offsets, shifted, words.values, self.first_word + words.width)]
+        )
+
+    def statistics(self, view: View, frequencies: Array) -> Arrays:
+        """What `Weighting` needs for a view, from each column's number of documents."""
+        index, words = self._index, self._index.weighting.statistics
+        extra = frequencies[: self.first_word]
+        rarity = np.log1p((len(index) - extra + 0.5) / (extra + 0.5)) * (extra > 1)
+        scales = np.concatenate([rarity, words["scales"]]) ** view.rarity
+        scales[: self.first_gram] *= view.pairs
+        scales[self.first_gram : self.first_word] *= view.grams
+        unseen, *lengths = words["constants"].tolist()
+        return {
+            "scales": scales.astype(np.float32),
+            "constants": np.array([unseen**view.rarity, *lengths]),
+            "recipe": np.array(astuple(view.recipe)),
+        }
+
+
+def seen_through(index: Index, statistics: Bundle, counts: Rows) -> Rows:
+    vectors = Weighting(index.settings, statistics).documents(counts)
+    return vectors.where(vectors.values != 0)
+
+
+def stored_views(index: Index) -> list[Bundle]:
+    count = sum(name.startswith("auto.view.") for name in index.learned_parts)
+    return [index.learned_parts[f"auto.view.{place}"] for place in range(count)]

@@ -1,0 +1,72 @@
+"""Documents as `auto` reads them: their stems in order, beside the counts."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from classmark.base.arrays import Array
+from classmark.features.analyzer import Features, Terms
+from classmark.features.tokens import tokenise
+from classmark.index.snapshot import Index
+from classmark.kernels.names import GRAM_SLOTS, hash_grams
+from classmark.values.lexicon import Lexicon
+from classmark.values.rows import Rows
+from classmark.values.strings import Strings
+
+
+def grams_of(words: Strings) -> Rows:
+    """Each word's character 4-grams, hashed."""
+    offsets, grams = np.zeros(len(words) + 1, np.int64), np.empty(len(words.used) + 1, np.uint32)
+    hash_grams(words.data, words.offsets, offsets, grams)
+    return Rows(offsets, grams[: offsets[-1]], None, GRAM_SLOTS)
+
+
+@dataclass(frozen=True)
+class Wording:
+    #: Two rows a document, its title and its text, as numbers in `stems`.
+    stream: Rows
+    stems: Strings
+    grams: Rows
+    # Shared by all slices of a batch, so that each stem is looked up once.
+    _numbers: dict[Lexicon, Array] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, terms: Terms) -> Wording:
+        stems = terms.stems
+        stream = terms.sequence(np.where(stems.lengths > 0, np.arange(len(stems)), -1), len(stems))
+        return cls(stream, stems, grams_of(stems))
+
+    def numbers_in(self, lexicon: Lexicon) -> Array:
+        """Each stem's number, or -1."""
+        if lexicon not in self._numbers:
+            self._numbers[lexicon] = lexicon.find(self.stems)
+        return self._numbers[lexicon]
+
+    def slice(self, span: slice) -> Wording:
+        return replace(self, stream=self.stream.slice(slice(2 * span.start, 2 * span.stop)))
+
+
+@dataclass(frozen=True)
+class Reading(Features):
+    #: With unknown terms too, numbered past the known. They make a strange text less like any other.
+    all_counts: Rows
+    wording: Wording
+
+    @classmethod
+    def of(cls, index: Index, titles: Strings, texts: Strings) -> Reading:
+        terms = Terms(tokenise(titles, texts), index.settings)
+        counts = terms.count(index.terms, grow=True)[1]
+        return cls(counts.with_width(len(index.terms)), counts, Wording.of(terms))
+
+    @classmethod
+    def stored(cls, index: Index, documents: Array) -> Reading:
+        fields = index.strings("titles", documents), index.strings("texts", documents)
+        counts = index.counts(documents)
+        return cls(counts, counts, Wording.of(Terms(tokenise(*fields), index.settings)))
+
+    def slice(self, span: slice) -> Reading:
+        return Reading(
+            self.counts.slice(span), self.all_counts.slice(span), self.wording.slice(span)
+        )

@@ -1,0 +1,55 @@
+"""`linear`: a discriminative sparse prototype for each label."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from classmark.base.arrays import Array
+from classmark.features.analyzer import Features
+from classmark.index.folds import content_order
+from classmark.index.snapshot import Arrays, Index
+from classmark.rankers.margins import Recipe, train_margins
+from classmark.rankers.negatives import Miner
+from classmark.rankers.ranker import Ranker, TermWeights, logistic
+from classmark.rankers.weights import weighted_sums
+from classmark.values.rows import Rows
+
+
+class Linear(Ranker):
+    """The raw score is a margin. A label that came after training has none until a refit."""
+
+    def __init__(self, index: Index) -> None:
+        super().__init__(index)
+        self.weighting = index.weighting
+        self.prototypes = index.learned("linear", self._train)
+        biases = self.prototypes["biases"]
+        self._biases = np.where(index.label_counts[: len(biases)] > 0, biases, -np.inf)
+
+    def _train(self) -> Arrays:
+        index, order = self.index, content_order(self.index)
+        vectors, text = index.vectors().take(order), self.settings.kind == "text"
+        miner = Miner(
+            vectors, index.label_rows.take(order), index.terms.strings() if text else None
+        )
+        recipe = Recipe.for_text(int(np.count_nonzero(index.label_counts)), self.settings.cost)
+        if not text:
+            recipe = Recipe(self.settings.cost, contrast=0, own_terms=False, epochs=50, smallest=0)
+        weights, biases = train_margins(vectors, miner.examples(vectors), recipe)
+        return weights.transposed().arrays("weights") | {"biases": biases}
+
+    def raw_scores(self, features: Features) -> Array:
+        queries, trained = self.weighting.queries(features.counts), len(self._biases)
+        scores = np.full((len(queries), len(self.index.labels)), -np.inf)
+        scores[:, :trained] = weighted_sums(queries, self.prototypes, "weights", trained)
+        scores[:, :trained] += self._biases
+        if self.settings.kind != "table":
+            scores[queries.lengths == 0] = -np.inf
+        return scores
+
+    def bounded(self, raw: Array) -> Array:
+        return logistic(raw)
+
+    def profile(self, label: int) -> TermWeights:
+        table = Rows.stored(self.prototypes, "weights", len(self._biases))
+        weights = table.where(table.ids == label).row_sums()
+        return TermWeights.of("weight", np.pad(weights, (0, len(self.index.terms) - len(weights))))
