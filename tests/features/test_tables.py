@@ -50,6 +50,7 @@ def test_auto_becomes_a_plain_method():
         (ROWS, [{"agee": 3, "region": "north"}], "Did you mean 'agee'"),
         (ROWS, [{"age": "old", "region": "north"}], "'old' in column 'age' is not a number"),
         (ROWS, [{"age": 1e30, "region": "north"}], "past the limit"),
+        (ROWS, np.ones((1, 2)), "no column 'age'"),
         (ROWS, ["some text"], "this model is for a table"),
         ([("some text", "a")], [ROWS[0][0]], "this model is for text"),
         ([(np.ones(3), "a")], np.ones((1, 4)), "have 4 values"),
@@ -79,3 +80,16 @@ def test_rows_that_do_not_fit(corpus, query, message):
 def test_training_that_cannot_work(corpus, settings, error, message):
     with pytest.raises(error, match=message):
         classmark.train(corpus, **settings)
+
+
+@pytest.mark.parametrize("method", ["knn", "rocchio", "gis"])
+def test_one_row_of_numbers_is_enough(method):
+    model = classmark.train([(np.array([3.0, 4.0]), "only")], method)
+    assert [s.label for s in model.predict(np.array([[5.0, 1.0]]))[0]] == ["only"]
+
+
+@pytest.mark.parametrize("method", ["knn", "rocchio", "gis"])
+def test_a_column_of_many_categories(method):
+    rows = [({"town": f"t{n % 90}", "size": n % 2 + n / 999}, f"c{n % 2}") for n in range(180)]
+    found = classmark.train(rows, method).predict([row for row, _ in rows])
+    assert [prediction[0].label for prediction in found] == [label for _, label in rows]

@@ -64,7 +64,8 @@ class TableWeighting(Weighting):
         return cls(settings, Bundle(arrays))
 
     def blank(self, counts: Rows, queries: Rows) -> Array:
-        usable = ~np.isnan(counts.values) & (self.scales[counts.ids] != 0)
+        numeric = counts.ids < len(self.settings.numeric)
+        usable = ~np.isnan(counts.values) & (numeric | (self.scales[counts.ids] != 0))
         blank: Array = counts.where(usable).lengths == 0
         return blank
 

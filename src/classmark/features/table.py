@@ -77,7 +77,7 @@ class Cells:
 
     def __init__(self, batch: Batch, settings: Settings) -> None:
         self._batch, self._settings = batch, settings
-        unnamed = settings.columns[0] == "0" and "0" in batch.attributes
+        unnamed = "0" in settings.columns and "0" in batch.attributes
         if unnamed and len(batch.attributes) != len(settings.columns):
             raise InputError(
                 f"The rows of {batch.source} have {len(batch.attributes)} values, "
@@ -96,8 +96,11 @@ class Cells:
             return batch.attributes[name]
         if not batch.attributes:
             return np.full(len(batch), np.nan)
-        if "0" in batch.attributes and len(batch.attributes) == len(self._settings.columns):
-            return batch.attributes[str(self._settings.columns.index(name))]
+        # Unnamed cells go by position, where columns of one kind have kept their order.
+        columns = self._settings.columns
+        ordered = not (self._settings.numeric and self._settings.categorical)
+        if ordered and list(batch.attributes) == list(map(str, range(len(columns)))):
+            return batch.attributes[str(columns.index(name))]
         raise InputError(
             f"{batch.source} has no column '{name}'.{did_you_mean(name, batch.attributes)} "
             f"The model needs {listed(self._settings.columns)}; a cell may be empty."

@@ -99,8 +99,9 @@ def _settled(settings: Settings, batches: Iterator[Batch]) -> tuple[Settings, It
             "name the table's columns with --feature-column."
         )
     if columns:
-        categorical = [name for name in columns if isinstance(columns[name], Strings)]
-        numeric = [name for name in columns if not isinstance(columns[name], Strings)]
+        by_kind = {name: only_tables or isinstance(c, Strings) for name, c in columns.items()}
+        categorical = [name for name in columns if by_kind[name]]
+        numeric = [name for name in columns if not by_kind[name]]
         settings = settings.for_table(numeric, categorical)
         whole = (_whole_row(batch, settings) for batch in whole)
     if sample:

@@ -12,7 +12,7 @@ from classmark.values.by_name import parse_by_name
 
 BAYES = ("nb", "bernoulli", "complement", "categorical")
 METHODS = ("auto", "knn", *BAYES, "rocchio", "gis", "linear")
-DEFAULT_METHOD = "knn"
+DEFAULT_METHOD = "auto"
 
 #: `k=all`.
 ALL = 2**31 - 1
@@ -132,6 +132,8 @@ class Settings:
         """For the same data, with more keys set. Defaults that follow from them change too."""
         chosen = {key: _parse(key, value) for key, value in changes.items()}
         method = chosen.setdefault("method", self.method)
+        if method == "auto" and chosen.get("search_only"):
+            method = chosen["method"] = "knn"  # With no labels there is nothing for auto to learn.
         usable = used_by(method)
         for key in chosen:
             if key not in usable:
@@ -149,8 +151,6 @@ class Settings:
         method = self.method
         if method == "auto":
             method = "knn" if numeric or self.weights else "categorical"
-        if method == "categorical":
-            numeric, categorical = (), (*numeric, *categorical)
         columns: dict[str, Any] = {"numeric": numeric, "categorical": categorical}
         return replace(self, kind="table", **columns).changed({"method": method})
 
