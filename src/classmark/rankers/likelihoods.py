@@ -107,7 +107,7 @@ class Multinomial:
         return sums.column_sums()
 
     def _all_tokens(self) -> Array:
-        return self.totals.sum(keepdims=True)
+        return np.array(self.totals.sum())
 
     def _smoothing(self) -> Array:
         return np.array(self.alpha * self.vocabulary_size)

@@ -33,23 +33,21 @@ def _similarities(settings: Settings, scores: Array) -> Array:
 
 def _weights(settings: Settings, space: Space, queries: Rows, neighbours: Ranking) -> Array:
     """Relative to the nearest neighbour's, so that none overflows and not all vanish."""
-    weights: Array
     if settings.vote == "majority":
         return np.ones(len(neighbours.ids))
     if settings.vote == "similarity":
         alike = neighbours.with_values(np.maximum(_similarities(settings, neighbours.values), 0))
         top = score_at(alike, 0)
-        weights = (alike.values / alike.spread(np.where(top > 0, top, 1))) ** settings.power
-        return weights
+        return np.asarray(
+            (alike.values / alike.spread(np.where(top > 0, top, 1))) ** settings.power
+        )
     distances = _distances(settings, space, queries, neighbours)
     least = np.full(len(neighbours), np.inf)
     np.minimum.at(least, neighbours.row_of_entries(), distances)
     least = neighbours.spread(least)
     if settings.vote == "gaussian":
-        weights = np.exp((least**2 - distances**2) / (2 * settings.sigma**2))
-        return weights
-    weights = np.divide(least, distances, out=np.ones(len(least)), where=distances > 0)
-    return weights
+        return np.asarray(np.exp((least**2 - distances**2) / (2 * settings.sigma**2)))
+    return np.asarray(np.divide(least, distances, out=np.ones(len(least)), where=distances > 0))
 
 
 def _distances(settings: Settings, space: Space, queries: Rows, neighbours: Ranking) -> Array:
