@@ -1,0 +1,77 @@
+"""Raw text to a tf-idf matrix."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from classmark.base import pool
+from classmark.base.arrays import Array
+from classmark.base.errors import InputError
+from classmark.features.analyzer import Terms
+from classmark.features.language import stemmer
+from classmark.features.weighting import Weighting
+from classmark.sklearn.parameters import Analysis, Estimator, Weights, parameters
+from classmark.sklearn.texts import for_text, text_batch
+from classmark.values.lexicon import Lexicon
+from classmark.values.rows import Rows
+from classmark.values.settings import Settings
+
+
+@parameters
+class Vectorizer(TransformerMixin, Analysis, Weights, Estimator, auto_wrap_output_keys=None):  # type: ignore[misc, call-arg]
+    """Texts to a CSR matrix of float32, with the weights of `TfidfVectorizer` by default.
+
+    Columns are in an order that the training texts settle, and not in that of the alphabet.
+    """
+
+    stem: bool | None = False
+    tf: str | None = "raw"
+    idf: str | None = "smooth"
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        with pool.using_threads(self.threads):
+            self._learn(X)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> Any:
+        with pool.using_threads(self.threads):
+            counts = self._learn(X)
+            return self.weighting_.documents(counts).to_scipy()
+
+    def transform(self, X: Any) -> Any:
+        check_is_fitted(self)
+        with pool.using_threads(self.threads):
+            _, counts = Terms.of(text_batch(X), self.weighting_.settings).count(self.terms_)
+            return self.weighting_.documents(counts).to_scipy()
+
+    def _learn(self, texts: Any) -> Rows:
+        settings = Settings.of({"method": "knn", **self._given()})
+        stemmer(settings.language)  # An unknown language is refused even without stemming.
+        terms, counts = Terms.of(text_batch(texts), settings).count(Lexicon(), grow=True)
+        if not len(terms):
+            raise InputError("There are no terms: every text is empty, or has only stop words.")
+        self.terms_, self.weighting_ = terms, Weighting.fit(settings, [counts], len(terms))
+        vars(self).pop("vocabulary_", None)
+        return counts
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """Each column's term. A word pair starts with "+", and a character n-gram with "#"."""
+        check_is_fitted(self)
+        return np.array(list(self.terms_.strings()), object)
+
+    @cached_property
+    def vocabulary_(self) -> dict[str, int]:
+        return {term: column for column, term in enumerate(self.get_feature_names_out())}
+
+    @property
+    def idf_(self) -> Array:
+        check_is_fitted(self)
+        return self.weighting_.scales.astype(np.float64)
+
+    def __sklearn_tags__(self) -> Any:
+        return for_text(super().__sklearn_tags__())
