@@ -1,0 +1,1 @@
+"""The HTTP service: Annif's API, classmark's own, and the review page."""

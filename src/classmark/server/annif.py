@@ -1,0 +1,233 @@
+"""Annif's REST API, version 1, so that its clients work by changing a URL."""
+
+from typing import Annotated, Any
+from urllib.parse import parse_qsl
+
+from fastapi import APIRouter, Body, Depends, Query, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, Field, ValidationError
+
+import classmark
+from classmark.base.errors import InputError, SettingError
+from classmark.model import classifier
+from classmark.model.results import Prediction
+from classmark.server import limits
+from classmark.server.project import Project, with_id
+from classmark.server.replies import PROBLEMS, json_only, reply, require_type
+from classmark.server.schemas import Id, Limit, Name, Threshold
+from classmark.server.service import Service
+from classmark.values.document import Document
+from classmark.values.labels import Labels
+from classmark.values.strings import Strings
+
+_FORM = "application/x-www-form-urlencoded"
+#: A longer form is decoded off the event loop.
+_QUICK_BYTES = 100_000
+
+
+class Choice(BaseModel):
+    limit: Limit = 10
+    threshold: Threshold = 0.0
+    language: str | None = Field(None, description="If given, it must be the model's.")
+
+
+class SuggestForm(Choice):
+    text: str = Field(examples=["Acute carbon monoxide poisoning during pregnancy"])
+    metadata_title: str = Field("", description="The title. Other metadata is ignored.")
+
+
+class Metadata(BaseModel):
+    title: str = ""
+
+
+class AnnifDocument(BaseModel):
+    text: str
+    document_id: Id | None = None
+    metadata: Metadata = Metadata()
+
+
+class AnnifBatch(BaseModel):
+    documents: list[AnnifDocument] = Field(max_length=limits.BATCH_DOCUMENTS)
+
+
+class Subject(BaseModel):
+    uri: Name
+    label: str | None = None
+
+
+class IndexedDocument(AnnifDocument):
+    subjects: list[Subject] = Field(min_length=1, max_length=limits.RESULTS)
+
+
+class Result(BaseModel):
+    uri: str = Field(description="The label itself, if the vocabulary has no id for it.")
+    label: str
+    notation: str | None
+    score: float
+
+
+class Results(BaseModel):
+    results: list[Result]
+
+
+class DocumentResults(Results):
+    document_id: str | None
+
+
+class Vocabulary(BaseModel):
+    vocab_id: str
+    languages: list[str]
+    size: int
+    loaded: bool
+
+
+class AnnifProject(BaseModel):
+    project_id: str
+    name: str
+    language: str
+    backend: dict[str, str]
+    vocab: Vocabulary
+    vocab_language: str
+    is_trained: bool
+    modification_time: str | None
+
+
+def routes(service: Service) -> APIRouter:
+    router = APIRouter(prefix="/v1", tags=["Annif"], responses=PROBLEMS)
+    form = {"required": True, "content": {_FORM: {"schema": SuggestForm.model_json_schema()}}}
+
+    async def suggested(
+        project: Project, documents: list[Document], choice: Choice
+    ) -> list[list[dict[str, Any]]]:
+        model = project.model
+        if choice.language and model.settings.language not in (choice.language, "none"):
+            raise SettingError(
+                f"The model's language is '{model.settings.language}', not '{choice.language}'."
+            )
+        request = classifier.Request(choice.limit, choice.threshold or None)
+        predictions = await service.predict(project, documents, request)
+        return [_results(model.index.labels, prediction) for prediction in predictions]
+
+    # First, since routes are tried in order. It reads its own form: FastAPI's parser is slower.
+    @router.post(
+        "/projects/{project_id}/suggest",
+        response_model=Results,
+        openapi_extra={"requestBody": form},
+    )
+    async def suggest(project_id: str, request: Request) -> Response:
+        """Suggest labels for a text, best first."""
+        project = service.project(project_id)
+        require_type(request, _FORM)
+        body = await request.body()
+        given = _form(body) if len(body) < _QUICK_BYTES else await service.run(lambda: _form(body))
+        document = Document(given.text, title=given.metadata_title)
+        return reply({"results": (await suggested(project, [document], given))[0]})
+
+    @router.post(
+        "/projects/{project_id}/suggest-batch",
+        response_model=list[DocumentResults],
+        dependencies=[Depends(json_only)],
+    )
+    async def suggest_batch(
+        project_id: str, batch: AnnifBatch, choice: Annotated[Choice, Query()]
+    ) -> Response:
+        """Suggest labels for several texts, in order."""
+        documents = [Document(given.text, title=given.metadata.title) for given in batch.documents]
+        results = await suggested(service.project(project_id), documents, choice)
+        pairs = zip(batch.documents, results, strict=True)
+        return reply([{"document_id": given.document_id, "results": own} for given, own in pairs])
+
+    @router.post(
+        "/projects/{project_id}/learn",
+        status_code=204,
+        dependencies=[Depends(json_only)],
+    )
+    async def learn(
+        project_id: str,
+        documents: Annotated[list[IndexedDocument], Body(max_length=limits.BATCH_DOCUMENTS)],
+    ) -> Response:
+        """Learn documents with their subjects. The reply comes once they are on disk."""
+        project = service.learner(project_id)
+        labels = project.model.index.labels
+        await service.correct(project, await service.run(lambda: _indexed(labels, documents)))
+        return Response(status_code=204)
+
+    @router.get("/", response_model=dict[str, str])
+    async def show_info() -> Response:
+        """The service's title and version."""
+        return reply({"title": "classmark", "version": classmark.__version__})
+
+    @router.get("/projects", response_model=dict[str, list[AnnifProject]])
+    async def list_projects() -> Response:
+        """One project for each model, under `projects`."""
+        return reply({"projects": list(map(_project, service.projects.values()))})
+
+    @router.get("/projects/{project_id}", response_model=AnnifProject)
+    async def show_project(project_id: str) -> Response:
+        """One project. Its id is the name of the model's folder."""
+        return reply(_project(service.project(project_id)))
+
+    @router.get("/vocabs", response_model=dict[str, list[Vocabulary]])
+    async def list_vocabs() -> Response:
+        """Each model's own vocabulary, under `vocabs`."""
+        return reply({"vocabs": [_project(each)["vocab"] for each in service.projects.values()]})
+
+    return router
+
+
+def _form(body: bytes) -> SuggestForm:
+    try:
+        fields = parse_qsl(body.decode(), True, errors="strict", max_num_fields=limits.FORM_FIELDS)
+        return SuggestForm.model_validate(dict(fields))
+    except ValidationError as error:
+        raise RequestValidationError(error.errors()) from None
+    except UnicodeDecodeError:
+        raise InputError("The form is not UTF-8. Send its text in that encoding.") from None
+    except ValueError:
+        raise InputError(
+            f"The form has over {limits.FORM_FIELDS:,} fields. URL-encode each & of the text."
+        ) from None
+
+
+def _results(labels: Labels, prediction: Prediction) -> list[dict[str, Any]]:
+    notations: list[str | None] = [None] * len(prediction)
+    if len(labels.notations.used):
+        numbers = labels.find(Strings.of(each.uri or "" for each in prediction)).tolist()
+        notations = [labels.notations[n] or None if n >= 0 else None for n in numbers]
+    return [
+        {"uri": each.uri or each.label, "label": each.label, "notation": mark, "score": each.score}
+        for each, mark in zip(prediction, notations, strict=True)
+    ]
+
+
+def _indexed(labels: Labels, documents: list[IndexedDocument]) -> list[Document]:
+    """A subject goes by its URI, unless the model knows only its label."""
+
+    def spellings(subjects: list[Subject]) -> tuple[str, ...]:
+        by_uri = labels.find(Strings.of(subject.uri for subject in subjects)) >= 0
+        by_label = labels.find(Strings.of(subject.label or "" for subject in subjects))
+        # A concept of that name has another URI, and so is another concept.
+        plain = ~by_uri & (by_label >= labels.concepts)
+        pairs = zip(subjects, plain, strict=True)
+        return tuple((use_label and subject.label) or subject.uri for subject, use_label in pairs)
+
+    return [
+        with_id(Document(given.text, spellings(given.subjects), title=given.metadata.title))
+        for given in documents
+    ]
+
+
+def _project(project: Project) -> dict[str, Any]:
+    model = project.model
+    language, labels = model.settings.language, model.index.labels
+    size = int((labels.names.lengths > 0).sum())
+    return {
+        "project_id": project.id,
+        "name": project.id,
+        "language": language,
+        "backend": {"backend_id": model.settings.method},
+        "vocab": {"vocab_id": project.id, "languages": [language], "size": size, "loaded": True},
+        "vocab_language": language,
+        "is_trained": not model.settings.search_only,
+        "modification_time": model.stored.modified.isoformat() if model.stored else None,
+    }

@@ -1,0 +1,127 @@
+"""classmark's own API: explained predictions, search, label look-up and corrections."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import asdict
+from typing import Annotated, Any
+
+import numpy as np
+from fastapi import APIRouter, Depends, Query, Response
+from starlette.exceptions import HTTPException
+
+from classmark.base.errors import InputError
+from classmark.index.snapshot import Index
+from classmark.model.classifier import Request
+from classmark.model.model import Model
+from classmark.server import limits, schemas
+from classmark.server.completion import complete
+from classmark.server.project import Project, with_id
+from classmark.server.replies import PROBLEMS, json_only, reply
+from classmark.server.service import Service
+from classmark.values.strings import Strings
+
+_Route = Callable[..., Awaitable[Response]]
+_Typed = Annotated[str, Query(max_length=limits.NAME_CHARACTERS)]
+
+
+def routes(service: Service) -> APIRouter:
+    router = APIRouter(prefix="/api/projects", tags=["classmark"], responses=PROBLEMS)
+
+    def post(action: str, replies: type) -> Callable[[_Route], _Route]:
+        path = f"/{{project_id}}/{action}"
+        return router.post(path, response_model=replies, dependencies=[Depends(json_only)])
+
+    @post("predict", schemas.Predictions)
+    async def predict(project_id: str, given: schemas.PredictRequest) -> Response:
+        """Label documents, with the options and the records of `classmark predict`."""
+        project = service.project(project_id)
+        documents = [record.document() for record in given.documents]
+        predictions = await service.predict(project, documents, _request(given))
+        return reply({"predictions": [prediction.as_dict() for prediction in predictions]})
+
+    @post("search", schemas.Found)
+    async def search(project_id: str, given: schemas.SearchRequest) -> Response:
+        """Search the stored documents. Judged ids refine the query by Rocchio's feedback."""
+        model = service.project(project_id).model
+        return await service.run(lambda: reply(_found(model, given)))
+
+    @post("corrections", schemas.Saved)
+    async def correct(project_id: str, given: schemas.CorrectionRequest) -> Response:
+        """Learn documents with their right labels. The reply comes once they are on disk."""
+        project = service.learner(project_id)
+        documents = await service.run(
+            lambda: [with_id(record.document(tuple(record.labels))) for record in given.documents]
+        )
+        change, new = await service.correct(project, documents)
+        counts = {"added": change.added, "replaced": change.replaced}
+        return reply({"ids": [document.id for document in documents], **counts, "new_labels": new})
+
+    @router.get("/{project_id}/labels", response_model=schemas.Completions)
+    async def find_labels(project_id: str, q: _Typed, limit: schemas.Limit = 10) -> Response:
+        """Labels by part of a name, synonym or notation, or by a whole id."""
+        index = service.project(project_id).model.index
+        return reply({"labels": await service.run(lambda: complete(index, q, limit))})
+
+    @router.get("/{project_id}/document", response_model=schemas.StoredDocument)
+    async def show_document(project_id: str, id: _Typed) -> Response:
+        """A stored document, in full."""
+        index = service.project(project_id).model.index
+        return await service.run(lambda: reply(_stored(index, id)))
+
+    @router.get("", response_model=schemas.Summaries)
+    async def list_models() -> Response:
+        """The models, and what each can do."""
+        projects = service.projects.values()
+        return reply({"projects": [_summary(each, service.learn) for each in projects]})
+
+    return router
+
+
+def _request(given: schemas.PredictRequest) -> Request:
+    most = limits.EXPLAINED_LABELS if given.explain else limits.RESULTS
+    if given.explain and (
+        len(given.documents) > limits.EXPLAINED_DOCUMENTS
+        or (given.limit or 0) > most
+        or sum(len(d.title) + len(d.text) for d in given.documents) > limits.EXPLAINED_CHARACTERS
+    ):
+        raise InputError(
+            f"One request can explain up to {most} labels each for {limits.EXPLAINED_DOCUMENTS} "
+            f"documents, with {limits.EXPLAINED_CHARACTERS:,} characters in all."
+        )
+    # A threshold alone could let every label of a large vocabulary through.
+    limit = given.limit or (None if given.threshold is None else most)
+    scope = tuple(given.exclude), tuple(given.within)
+    return Request(limit, given.threshold, *scope, given.precision, given.explain)
+
+
+def _found(model: Model, given: schemas.SearchRequest) -> dict[str, Any]:
+    if model.settings.kind != "text":
+        raise InputError("Search is for text, and this model is for a table.")
+    found = model.search(**given.model_dump())
+    hits, query = [hit.as_dict() for hit in found], list(map(asdict, found.query))
+    return {"hits": hits, "query": query, "reason": found.reason}
+
+
+def _stored(index: Index, identifier: str) -> dict[str, Any]:
+    number = index.find(Strings.of([identifier]))
+    if number[0] < 0:
+        raise HTTPException(404, f"The model has no document with the id '{identifier}'.")
+    title, text = (index.strings(field, number)[0] for field in ("titles", "texts"))
+    labels = list(index.labels.names.take(index.labels_of(number).ids))
+    return {"id": identifier, "title": title, "text": text, "labels": labels}
+
+
+def _summary(project: Project, learn: bool) -> dict[str, Any]:
+    model = project.model
+    index, settings = model.index, model.settings
+    return {
+        "id": project.id,
+        "method": settings.method,
+        "kind": settings.kind,
+        "documents": len(index),
+        "labels": int(np.count_nonzero(index.label_counts)),
+        "multilabel": index.multilabel,
+        "search_only": settings.search_only,
+        "learning": learn and not settings.search_only,
+        "revision": model.stored.revision if model.stored else None,
+        "trouble": project.trouble,
+    }

@@ -1,0 +1,189 @@
+"""A served model, kept in step with its folder.
+
+Requests read `Project.model`, which is replaced whole and only by a model that is on disk and
+ready to predict. One thread for each project makes every replacement, so none can race another.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import logging
+import os
+import threading
+from collections.abc import Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from queue import Empty, SimpleQueue
+
+import numpy as np
+
+from classmark.base import pool, progress
+from classmark.base.errors import ClassmarkError, InputError
+from classmark.model.changes import Change
+from classmark.model.model import Model, load
+from classmark.store.bundle_file import MappedBundle
+from classmark.store.folder import Writer, revision_of
+from classmark.values.document import Document
+
+POLL_SECONDS = 0.25
+#: A folder that could not be loaded is tried again this often, even if its revision is the same.
+_POLLS_BETWEEN_RETRIES = 40
+_SAMPLE_CHARACTERS = 500
+
+
+@dataclass(frozen=True)
+class _Correction:
+    documents: Sequence[Document]
+    outcome: Future[Change] = field(default_factory=Future)
+
+
+class Project:
+    def __init__(self, path: Path, learn: bool = False, threads: int | None = None) -> None:
+        # Links stay unresolved, so that pointing one at another model is picked up too.
+        self.path = Path(os.path.normpath(path.absolute()))
+        self.id = self.path.name
+        self._threads = threads
+        with pool.using_threads(threads):
+            self.model = _verified(load(self.path))
+            _warm(self.model, learn)
+        #: Why the folder's latest state is not the one served, if it is not.
+        self.trouble: str | None = None
+        self._tried, self._polls = _revision(self.model), 0
+        self._waiting: SimpleQueue[_Correction | None] = SimpleQueue()
+        self._keeper = threading.Thread(target=self._keep, name=f"keep {self.id}", daemon=True)
+
+    def start(self) -> None:
+        self._keeper.start()
+
+    def stop(self) -> None:
+        """Returns once the corrections that were waiting are saved."""
+        self._waiting.put(None)
+        self._keeper.join()
+
+    def correct(self, documents: Sequence[Document]) -> Future[Change]:
+        """Learn documents that have ids. The future ends once they are on disk and being served."""
+        correction = _Correction(list({document.id: document for document in documents}.values()))
+        self._waiting.put(correction)
+        return correction.outcome
+
+    def _keep(self) -> None:
+        with pool.using_threads(self._threads):
+            while True:
+                try:
+                    taken = [self._waiting.get(timeout=POLL_SECONDS)]
+                except Empty:
+                    self._poll()
+                    continue
+                taken += [self._waiting.get() for _ in range(self._waiting.qsize())]
+                self._learn([c for c in taken if c and c.outcome.set_running_or_notify_cancel()])
+                if None in taken:
+                    return
+
+    def _poll(self) -> None:
+        revision, self._polls = revision_of(self.path), self._polls + 1
+        if revision == self._tried and self._polls % _POLLS_BETWEEN_RETRIES:
+            return
+        self._tried = revision
+        try:
+            self._catch_up()
+        except Exception as error:  # Whatever is in the folder, the last good model goes on.
+            if self.trouble != str(error):
+                progress.note(f"Still serving the earlier {self.id}. {error}")
+                if not isinstance(error, ClassmarkError):
+                    logging.getLogger(__name__).exception("Could not load %s", self.path)
+            self.trouble = str(error)
+
+    def _catch_up(self) -> None:
+        if revision_of(self.path) != _revision(self.model):
+            self.model = _ready(_verified(load(self.path)))
+            progress.note(f"{self.id} changed on disk, and the new model is being served.")
+        self.trouble = None
+
+    def _learn(self, corrections: list[_Correction]) -> None:
+        """One commit for all. One that the model refuses fails alone."""
+        if not corrections:
+            return
+        changes: list[tuple[_Correction, Change]] = []
+        try:
+            with Writer(self.path):
+                self._catch_up()
+                draft = _copy(self.model)
+                for correction in corrections:
+                    try:
+                        changes.append((correction, draft.add(correction.documents)))
+                    except InputError as error:
+                        correction.outcome.set_exception(error)
+                if changes:
+                    # Before saving too, so that the folder gets only a model that works.
+                    _ready(draft).save()
+                    self.model = _ready(draft)
+        except Exception as error:
+            for correction in corrections:
+                if not correction.outcome.done():
+                    correction.outcome.set_exception(error)
+        else:
+            for correction, change in changes:
+                correction.outcome.set_result(change)
+
+
+def with_id(document: Document) -> Document:
+    """An id from the content alone, so that a second correction of it replaces the first."""
+    if document.id:
+        return document
+    words = f"{document.title} {document.text}".split()
+    content = json.dumps([words, document.attributes], sort_keys=True).encode()
+    return replace(document, id=f"correction-{hashlib.sha256(content).hexdigest()[:20]}")
+
+
+def _revision(model: Model) -> str | None:
+    return model.stored.revision if model.stored else None
+
+
+def _copy(model: Model) -> Model:
+    """An index never changes, so the copy shares it."""
+    copy = Model(model.index, model.history, model.reading)
+    copy.stored = model.stored
+    return copy
+
+
+def _verified(model: Model) -> Model:
+    """Damage would otherwise show on first use, as a failed request."""
+    for file in model.stored.bundles.values() if model.stored else ():
+        if isinstance(file, MappedBundle):
+            file.verify()
+    return model
+
+
+def _sample(model: Model) -> Document:
+    settings = model.settings
+    if settings.kind == "table":
+        return Document(attributes=dict.fromkeys(settings.numeric, 0.0)
+                        | dict.fromkeys(settings.categorical, "0"))  # fmt: skip
+    title, text = (model.index.strings(f, np.zeros(1, np.int64))[0] for f in ("titles", "texts"))
+    return Document(text[:_SAMPLE_CHARACTERS], title=title[:_SAMPLE_CHARACTERS])
+
+
+def _ready(model: Model) -> Model:
+    if model.settings.search_only:
+        model.search(_sample(model).text)
+    else:
+        model.predict([_sample(model)])
+    return model
+
+
+def _warm(model: Model, learn: bool) -> None:
+    """Run each kind of request once, so that no client waits for a kernel to load or compile."""
+    sample = _sample(model)
+    if model.settings.kind == "text":
+        found = model.search(sample.text, pseudo=1)
+        _ = found.hits, found.query
+    if not model.settings.search_only:
+        model.predict([sample])
+        (best,) = model.predict([sample], 1, explain=True)
+        if learn and best:
+            rehearsal = _copy(model)
+            for _round in ("add", "replace"):
+                rehearsal.add([with_id(replace(sample, labels=(best[0].label,)))])
+            _ready(rehearsal)

@@ -1,0 +1,52 @@
+import asyncio
+
+import pytest
+
+import classmark
+from classmark.model.classifier import Classifier, Request
+from classmark.server.batching import Batcher
+
+TEXTS = ["asthma in a child", "stroke in the elderly", "", "carbon monoxide"]
+
+
+@pytest.fixture
+def calls(monkeypatch):
+    """The texts of each call of a classifier. It fails on the text "boom"."""
+    seen, predict = [], Classifier.predict
+
+    def watched(self, batch, request):
+        seen.append(list(batch.texts))
+        if "boom" in seen[-1]:
+            raise RuntimeError("boom")
+        return predict(self, batch, request)
+
+    monkeypatch.setattr(Classifier, "predict", watched)
+    return seen
+
+
+def together(model, asked, cancelled=None):
+    async def run():
+        batcher = Batcher(1)
+        answers = [
+            batcher.predict(model.classifier, classmark.Document(text), Request(limit))
+            for text, limit in asked
+        ]
+        if cancelled is not None:
+            answers[cancelled].cancel()
+        return await asyncio.wait_for(asyncio.gather(*answers, return_exceptions=True), 60)
+
+    return asyncio.run(run())
+
+
+def test_like_requests_share_a_call_and_each_gets_its_own_answer(trained, calls):
+    model, asked = classmark.load(trained("knn")), list(zip(TEXTS, [3, 1, 3, 3], strict=True))
+    answers = together(model, asked)
+    assert calls == [[TEXTS[0], *TEXTS[2:]], [TEXTS[1]]]
+    assert answers == [model.predict([text], limit)[0] for text, limit in asked]
+
+
+def test_a_request_that_fails_or_is_dropped_costs_the_others_nothing(trained, calls):
+    model = classmark.load(trained("knn"))
+    _, failed, good = together(model, [(TEXTS[0], 2), ("boom", 2), (TEXTS[1], 2)], cancelled=0)
+    assert isinstance(failed, RuntimeError)
+    assert good == model.predict([TEXTS[1]], 2)[0]
