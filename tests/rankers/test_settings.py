@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from classmark import SettingError
+from classmark.values.feedback import SEARCH_DEFAULTS
 from classmark.values.settings import Settings
 
 PAGE = (Path(__file__).parents[2] / "docs" / "settings.md").read_text(encoding="utf-8")
@@ -42,3 +43,8 @@ def test_a_change_keeps_what_the_user_set_and_moves_the_defaults_that_follow():
 def test_mistakes(given, message):
     with pytest.raises(SettingError, match=message):
         Settings.of(given)
+
+
+def test_a_collection_for_search_has_its_own_defaults():
+    settings = Settings.of({"search_only": True})
+    assert {key: getattr(settings, key) for key in SEARCH_DEFAULTS} == SEARCH_DEFAULTS

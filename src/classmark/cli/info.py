@@ -41,6 +41,7 @@ def info(
         _print_profile(facts)
         return
     facts["holds training text"] = facts.pop("holds_text")
+    facts["changed since the last fit"] = f"{facts.pop('changed_since_fit'):.1%}"
     for group in ("changes", "settings"):
         facts[group] = " ".join(f"{key}={value}" for key, value in facts.pop(group).items())
     print_table(facts.items())

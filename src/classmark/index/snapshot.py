@@ -81,6 +81,10 @@ class Index:
         return self.derived("labels", lambda: {"counts": self.label_rows.column_counts()})["counts"]
 
     @property
+    def holds_text(self) -> bool:
+        return all(segment.holds_text for segment in self.segments)
+
+    @property
     def multilabel(self) -> bool:
         return int(self.label_counts.sum()) > len(self)
 

@@ -11,6 +11,7 @@ from classmark.index.snapshot import Index
 from classmark.model.scope import label_numbers
 from classmark.rankers.registry import ranker_for
 from classmark.values.ranking import best
+from classmark.values.settings import BAYES
 
 TERMS = 20
 
@@ -19,6 +20,8 @@ def label_profile(index: Index, label: str, limit: int = TERMS) -> dict[str, Any
     """A label's prior, and its top terms with the method's probabilities or weights."""
     if index.settings.search_only:
         raise SettingError("This model was made with --search-only, so it has learned no labels.")
+    if index.settings.method in BAYES and not index.holds_text:
+        raise SettingError("This model is an export, which lacks the counts behind its labels.")
     number = int(label_numbers(index.labels, [label])[0])
     documents, names = int(index.label_counts[number]), index.terms.strings()
     terms = []

@@ -9,6 +9,7 @@ from typing import Any
 
 from classmark.base.errors import SettingError, did_you_mean
 from classmark.values.by_name import parse_by_name
+from classmark.values.feedback import SEARCH_DEFAULTS
 
 BAYES = ("nb", "bernoulli", "complement", "categorical")
 METHODS = ("auto", "knn", *BAYES, "rocchio", "gis", "linear")
@@ -213,6 +214,8 @@ def _defaults(chosen: dict[str, Any], data: Settings) -> dict[str, Any]:
     """The defaults that follow from the method, the data and the other choices."""
     method = chosen["method"]
     values = dict(_METHOD_DEFAULTS.get(method, {}))
+    if chosen.get("search_only") and method == "knn":
+        values |= SEARCH_DEFAULTS
     if data.kind != "text":
         values |= _COUNTS | ({"tf": "binary"} if method == "bernoulli" else {})
     if data.kind == "table":
