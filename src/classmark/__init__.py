@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from classmark.index.nearest import Nearest as Nearest
     from classmark.index.nearest import nearest as nearest
     from classmark.model.model import Model as Model
+    from classmark.model.model import edit as edit
     from classmark.model.model import load as load
     from classmark.model.model import train as train
     from classmark.model.results import Evidence as Evidence
@@ -37,6 +38,7 @@ _HOMES = {
     "Nearest": "index.nearest",
     "nearest": "index.nearest",
     "Model": "model.model",
+    "edit": "model.model",
     "load": "model.model",
     "train": "model.model",
     "Evidence": "model.results",

@@ -74,6 +74,15 @@ class Segment:
         return self.data.length("fingerprints")
 
     @property
+    def holds_text(self) -> bool:
+        """False in an exported model, where every title and text reads as empty."""
+        return "texts.data" in self.text
+
+    @property
+    def text_size(self) -> int:
+        return self.text.length("titles.data") + self.text.length("texts.data")
+
+    @property
     def ids(self) -> Strings:
         return Strings.stored(self.data, "keys")
 
@@ -88,13 +97,15 @@ class Segment:
 
     def strings(self, field: str, rows: Array) -> Strings:
         """Some documents' "titles" or "texts"."""
+        if not self.holds_text:
+            return Strings.blank(len(rows))
         offsets = self.text[f"{field}.offsets"]
         data = self.text.partly(f"{field}.data", offsets[:-1][rows], offsets[1:][rows])
         return Strings(data, offsets).take(rows)
 
     def records(self, with_text: bool = True) -> Records:
         titles = texts = Strings.blank(len(self))
-        if with_text:
+        if with_text and self.holds_text:
             titles, texts = Strings.stored(self.text, "titles"), Strings.stored(self.text, "texts")
         fingerprints = self.data["fingerprints"]
         return Records(self.ids, self.counts(), self.labels(), fingerprints, titles, texts)

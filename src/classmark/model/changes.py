@@ -8,12 +8,15 @@ from typing import Any
 
 import numpy as np
 
+from classmark.base.arrays import Array
 from classmark.base.errors import InputError
-from classmark.formats.corpus import as_batches
+from classmark.features.table import listed
+from classmark.formats.corpus import Corpus, as_batches
 from classmark.index.intake import Intake
 from classmark.index.snapshot import Index
 from classmark.index.updates import updated
 from classmark.model.training import refuse_unusable
+from classmark.values.document import Batch
 from classmark.values.strings import Strings
 
 
@@ -27,33 +30,70 @@ class Change:
     #: Records that had no label, and so were not stored.
     unlabelled: int = 0
 
+    @property
+    def total(self) -> int:
+        return self.added + self.replaced + self.removed
+
 
 def with_documents(index: Index, documents: Any) -> tuple[Index, Change]:
+    """A record with a known id and no labels removes the stored one, as a rebuild would lack it."""
     intake = Intake(index.settings, index.terms, index.labels, index.sink)
-    segments = intake.read(as_batches(documents))
+    bare: list[Strings] = []
+
+    def noting_unlabelled(batch: Batch) -> Batch:
+        if not index.settings.search_only:
+            ids = batch.ids
+            bare.append(ids.take(np.flatnonzero((batch.label_counts == 0) & (ids.lengths > 0))))
+        return batch
+
+    options = {"tables": True} if _needs_tables(index, documents) else {}
+    segments = intake.read(map(noting_unlabelled, as_batches(documents, **options)))
     count, tally = sum(map(len, segments)), intake.tally
-    if not tally.withdrawn:
+    # Elsewhere a file with no label at all is a mistake, and must not empty the model.
+    if not (tally.withdrawn or (tally.records and _is_pubmed(documents))):
         refuse_unusable(documents, tally, count)
-    replaced = index.find(Strings.concatenate([segment.ids for segment in segments]))
-    withdrawn = index.find(Strings.of(tally.withdrawn))
-    replaced, withdrawn = replaced[replaced >= 0], np.unique(withdrawn[withdrawn >= 0])
-    gone = np.union1d(replaced, withdrawn)
+    replaced = _known(index, [segment.ids for segment in segments])
+    gone = np.union1d(replaced, _known(index, [Strings.of(tally.withdrawn), *bare]))
     _keep_one(len(index) - len(gone) + count)
     change = Change(
         count - len(replaced), len(replaced), len(gone) - len(replaced), tally.unlabelled
     )
+    if not change.total:
+        return index, change
     return updated(index, gone, segments, intake.terms, intake.labels), change
 
 
-def without_documents(index: Index, ids: str | Iterable[str]) -> tuple[Index, Change]:
-    given = [ids] if isinstance(ids, str) else [str(identifier) for identifier in ids]
+def without_documents(
+    index: Index, ids: str | Iterable[str], missing_ok: bool = False
+) -> tuple[Index, Change]:
+    given = [str(own) for own in ([ids] if isinstance(ids, str | int) else ids)]
     numbers = index.find(Strings.of(given))
-    if unknown := [given[place] for place in np.flatnonzero(numbers < 0)[:5]]:
-        listed = ", ".join(map(repr, unknown))
-        raise InputError(f"The model has no document with the id {listed}. Nothing was removed.")
-    gone = np.unique(numbers)
+    if len(unknown := np.flatnonzero(numbers < 0)) and not missing_ok:
+        raise InputError(
+            f"The model has no document with the id {listed(tuple(repr(given[i]) for i in unknown))}"
+            ", so nothing was removed. 'classmark documents' lists the ids; --missing-ok "
+            "(missing_ok=True) passes over unknown ones."
+        )
+    gone = np.unique(numbers[numbers >= 0])
+    if not len(gone):
+        return index, Change()
     _keep_one(len(index) - len(gone))
     return updated(index, gone, [], index.terms, index.labels), Change(removed=len(gone))
+
+
+def _needs_tables(index: Index, documents: Any) -> bool:
+    """Cells that are all words read as text, unless the reader is told otherwise."""
+    return index.settings.kind == "table" and not isinstance(documents, Corpus)
+
+
+def _is_pubmed(documents: Any) -> bool:
+    sources = documents.summary() if isinstance(documents, Corpus) else []
+    return bool(sources) and all(source.format in ("pubmed", "medline") for source in sources)
+
+
+def _known(index: Index, ids: list[Strings]) -> Array:
+    numbers = index.find(Strings.concatenate(ids))
+    return np.unique(numbers[numbers >= 0])
 
 
 def _keep_one(remaining: int) -> None:

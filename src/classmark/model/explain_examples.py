@@ -36,6 +36,8 @@ class Neighbourhood:
     def supporters(self, labels: Array) -> list[Ranking]:
         """For each label, one row of its most similar documents."""
         index = self.index
+        if not index.holds_text:
+            return [Rows.empty(1, len(index))] * len(labels)
         near = self._space.search(self.query, min(_NEIGHBOURS, len(index)))
         carried = index.labels_of(near.ids)
         owners, found = carried.row_of_entries(), []

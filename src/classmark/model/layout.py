@@ -7,6 +7,7 @@ from typing import Any
 
 from classmark.index.segment import Segment
 from classmark.index.snapshot import Index
+from classmark.model.changes import Change
 from classmark.store.folder import Stored
 from classmark.values.arrays import Bundle
 from classmark.values.labels import Labels
@@ -22,6 +23,18 @@ class History:
     removed: int = 0
     #: Documents changed since training. A refit leaves this, since the corpus still lacks them.
     corrections: int = 0
+
+    def after(self, change: Change) -> History:
+        return History(
+            self.added + change.added,
+            self.replaced + change.replaced,
+            self.removed + change.removed,
+            self.corrections + change.total,
+        )
+
+    def share(self, documents: int) -> float:
+        """The changes since the fit, over the documents that it saw. There are now `documents`."""
+        return (self.added + self.replaced + self.removed) / (documents - self.added + self.removed)
 
 
 def pack(

@@ -5,13 +5,15 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict
+from dataclasses import replace as with_fields
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from classmark.base import pool
+from classmark.base import pool, progress
 from classmark.base.errors import ModelError
 from classmark.formats.corpus import Corpus, as_batches
 from classmark.index.segment import Sink, in_memory
@@ -19,12 +21,14 @@ from classmark.index.snapshot import Index
 from classmark.model import layout, retrieval
 from classmark.model.changes import Change, with_documents, without_documents
 from classmark.model.classifier import Classifier, Request
+from classmark.model.documents import stored_documents
 from classmark.model.layout import History
 from classmark.model.reading import Reading, as_corpus, recalled, remembered
 from classmark.model.results import OperatingPoint, Prediction
 from classmark.model.retrieval import SearchResult
 from classmark.model.training import Vocabulary, build_index, counted
 from classmark.store.folder import FORMAT, Stored, Writer, open_folder
+from classmark.values.document import Document
 from classmark.values.settings import DEFAULT_METHOD, Settings
 
 Location = str | os.PathLike[str]
@@ -43,6 +47,8 @@ class Model:
         self.stored: Stored | None = None
         self._classifier: Classifier | None = None
         self._lock = threading.RLock()
+        # Apart from `_lock`, so that no prediction waits for a refit or a save.
+        self._building = threading.Lock()
 
     @property
     def settings(self) -> Settings:
@@ -53,7 +59,7 @@ class Model:
         """The current state. Whoever holds it goes on seeing that state, whatever changes later."""
         ready = self._classifier
         if ready is None or ready.index is not self.index:
-            with self._lock:
+            with self._building:
                 if (ready := self._classifier) is None or ready.index is not self.index:
                     ready = self._classifier = Classifier(self.index)
         return ready
@@ -76,6 +82,8 @@ class Model:
         """As `predict`, in constant memory."""
         with pool.using_threads(threads):
             classifier = self.classifier
+        if request.explain and not classifier.index.holds_text:
+            progress.note("This model is an export, so its evidence has no training documents.")
         for batch in as_batches(self.for_prediction(documents)):
             with pool.using_threads(threads):
                 predictions = classifier.predict(batch, request)
@@ -107,45 +115,74 @@ class Model:
 
         MeSH headings are read under the `target` of training, unless another is given.
         """
+        self._need_text("learn documents")
         documents = recalled(self.reading, documents, target)
         with self._lock, pool.using_threads(threads):
             return self._apply(*with_documents(self.index, documents))
 
-    def remove(self, ids: str | Iterable[str]) -> Change:
+    def remove(self, ids: str | Iterable[str], *, missing_ok: bool = False) -> Change:
+        """Forget documents. Their text leaves the folder with the next `save`."""
+        self._need_text("remove documents")
         with self._lock:
-            return self._apply(*without_documents(self.index, ids))
+            return self._apply(*without_documents(self.index, ids, missing_ok))
 
     def _apply(self, index: Index, change: Change) -> Change:
-        past = self.history
-        self.index, self.history = (
-            index,
-            History(
-                past.added + change.added,
-                past.replaced + change.replaced,
-                past.removed + change.removed,
-                past.corrections + change.added + change.replaced + change.removed,
-            ),
-        )
+        self.index, self.history = index, self.history.after(change)
         return change
 
     def refit(self, *, threads: int | None = None) -> None:
         """Learn thresholds and all other trained parts again, from the stored documents."""
+        self._need_text("be refitted")
         with self._lock, pool.using_threads(threads):
-            self.index = fitted(self.index.afresh())
+            # Defaults that follow from the corpus's size follow it still.
+            sizes = len(self.index), int(self.index.label_counts.sum())
+            settings = self.settings
+            settings = (
+                settings.changed({}).for_size(*sizes) if settings.method == "gis" else settings
+            )
+            self.index = fitted(self.index.afresh(settings))
             self.history = History(corrections=self.history.corrections)
 
-    def save(self, path: Location | None = None, *, replace: bool = False) -> None:
+    def documents(self, *, label: str | None = None) -> Iterator[Document]:
+        """The stored documents, or those of one label, with their ids and as `add` takes them."""
+        self._need_text("list documents")
+        return stored_documents(self.index, label)
+
+    def _need_text(self, action: str) -> None:
+        if not self.index.holds_text:
+            raise ModelError(
+                f"This model is an export, which holds no documents, so it cannot {action}. "
+                "Use the model that it was exported from."
+            )
+
+    def save(
+        self, path: Location | None = None, *, replace: bool = False, threads: int | None = None
+    ) -> None:
         """Commit to a folder, by default the one it came from. A crash leaves the old or the new.
 
         Without `replace`, a folder is refused if saving would lose changes that it holds.
         """
-        with self._lock:
-            if path is None and self.stored is None:
-                raise ModelError("This model has no folder yet. Give save a path.")
-            with Writer(self.stored.path if path is None and self.stored else path or "") as writer:
+        with self._lock, pool.using_threads(threads):
+            if path is None:
+                if self.stored is None:
+                    raise ModelError("This model has no folder yet. Give save a path.")
+                path = self.stored.path
+            with Writer(path) as writer:
                 if not replace:
                     _refuse_to_lose(writer, self.stored)
+                # Built once here, and not by everyone who opens the folder.
+                _ = self.index.searcher if self.settings.search_only else self.classifier
                 self._commit(writer)
+
+    def export(self, path: Location, *, replace: bool = False, threads: int | None = None) -> Model:
+        """Save and return a model that predicts the same, with no text, titles or ids."""
+        from classmark.model.export import refuse_to_overwrite, without_text
+
+        with pool.using_threads(threads), Writer(path) as writer:
+            refuse_to_overwrite(writer, self.stored, replace)
+            shared = Model(fitted(without_text(self.classifier)), reading=self.reading)
+            shared._commit(writer)
+            return shared
 
     def _commit(self, writer: Writer) -> None:
         self.stored = writer.commit(*layout.pack(self.index, self.history, self.reading))
@@ -153,7 +190,7 @@ class Model:
         self.index, _ = layout.unpack(self.stored.meta, self.stored.bundles)
 
     def info(self) -> dict[str, Any]:
-        index, stored = self.index, self.stored
+        index, stored, history = self.index, self.stored, self.history
         folder = {} if stored is None else {
             "path": str(stored.path), "format": FORMAT, "bytes": stored.size,
             "modified": stored.modified.isoformat(timespec="seconds"),
@@ -166,8 +203,9 @@ class Model:
             "vocabulary": index.labels.concepts,
             "terms": int(np.count_nonzero(index.terms.strings().lengths)),
             "segments": len(index.segments),
-            "holds_text": True,
-            "changes": asdict(self.history),
+            "holds_text": index.holds_text,
+            "changes": asdict(history),
+            "changed_since_fit": round(history.share(len(index)), 6),
             "settings": index.settings.relevant(),
             **folder,
         }
@@ -242,3 +280,19 @@ def load(path: Location) -> Model:
     model = _unpacked(stored.meta, stored.bundles)
     model.stored = stored
     return model
+
+
+@contextmanager
+def edit(path: Location, *, threads: int | None = None) -> Iterator[Model]:
+    """Load a model, and save it at the end if it changed. Other writers wait their turn."""
+    open_folder(path)  # First, so that a wrong path gets a reader's message.
+    with pool.using_threads(threads), Writer(path) as writer:
+        model = load(path)
+        # A large update goes to disk as it is built.
+        loaded = model.index = with_fields(model.index, sink=writer.put)
+        try:
+            yield model
+            if model.index is not loaded:
+                model.save(path)
+        finally:
+            model.index = with_fields(model.index, sink=in_memory)

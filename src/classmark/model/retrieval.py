@@ -45,6 +45,8 @@ def search_all(
     """A result for each query, from one batch. Judgments are a list of ids for each query."""
     if index.settings.kind != "text":
         raise ModelError(f"Search is for text, and this model is of a {index.settings.kind}.")
+    if not index.holds_text:
+        raise ModelError("This model is an export, which holds no documents to search.")
     feedback, rounds = Feedback.of(settings), amount("rounds", rounds, least=1)
     limit = min(amount("limit", limit, least=1), len(index))
     pseudo = min(amount("pseudo", pseudo), len(index))

@@ -90,9 +90,12 @@ class Calibration:
         mapped: Array = np.interp(raw, self._map["raw"], self._map["probabilities"])
         return mapped
 
+    def curve(self) -> Bundle:
+        return self._index.learned("curve", lambda: learn_curve(self._held_out()))
+
     def cut(self, precision: float) -> Cut:
         """The lowest cut whose held-out precision is at least that, beyond the reach of luck."""
-        curve = self._index.learned("curve", lambda: learn_curve(self._held_out()))
+        curve = self.curve()
         accepted, right, (wanted, depth) = curve["accepted"], curve["right"], curve["sizes"]
         assured = lower_bound(right, accepted)
         good = np.flatnonzero(assured >= precision)

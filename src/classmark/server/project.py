@@ -176,7 +176,7 @@ def _ready(model: Model) -> Model:
 def _warm(model: Model, learn: bool) -> None:
     """Run each kind of request once, so that no client waits for a kernel to load or compile."""
     sample = _sample(model)
-    if model.settings.kind == "text":
+    if model.settings.kind == "text" and model.index.holds_text:
         found = model.search(sample.text, pseudo=1)
         _ = found.hits, found.query
     if not model.settings.search_only:

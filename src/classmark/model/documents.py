@@ -1,0 +1,56 @@
+"""A model's stored documents, as they were given."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+
+from classmark.base.arrays import Array
+from classmark.features.table import term_columns
+from classmark.index.snapshot import Index
+from classmark.model.scope import label_numbers
+from classmark.values.document import Cell, Document
+
+_AT_ONCE = 2048
+
+
+def stored_documents(index: Index, label: str | None = None) -> Iterator[Document]:
+    numbers = np.arange(len(index))
+    if label is not None:
+        rows = index.label_rows
+        numbers = rows.row_of_entries()[rows.ids == label_numbers(index.labels, [label])[0]]
+    return _documents(index, numbers)
+
+
+def _documents(index: Index, numbers: Array) -> Iterator[Document]:
+    labels = index.labels
+    # A name that two concepts share would not read back as this one.
+    unique = labels.find(labels.names) == np.arange(len(labels))
+    for start in range(0, len(numbers), _AT_ONCE):
+        own = numbers[start : start + _AT_ONCE]
+        carried, ids = index.labels_of(own), index.ids.take(own)
+        spelled = [(labels.names if unique[n] else labels.uris)[n] for n in carried.ids.tolist()]
+        lists = [tuple(spelled[a:b]) for a, b in pairwise(carried.offsets.tolist())]
+        if index.settings.kind == "table":
+            for names, identifier, cells in zip(lists, ids, _cells(index, own), strict=True):
+                yield Document(labels=names, id=identifier, attributes=cells)
+        else:
+            texts, titles = index.strings("texts", own), index.strings("titles", own)
+            yield from map(Document, texts, lists, ids, titles)
+
+
+def _cells(index: Index, documents: Array) -> Iterator[dict[str, Cell]]:
+    """A table's rows, from their counts."""
+    settings, counts = index.settings, index.counts(documents)
+    places, terms = term_columns(settings, index.terms), index.terms.strings()
+    for row in range(len(counts)):
+        cells: dict[str, Cell] = dict.fromkeys(settings.columns)
+        for term, value in zip(*counts.row(row), strict=True):
+            column = settings.columns[places[term]]
+            if term >= len(settings.numeric):
+                cells[column] = terms[term].partition("=")[2]
+            elif not np.isnan(value):
+                cells[column] = float(str(value))  # The shortest decimal of a float32.
+        yield cells
