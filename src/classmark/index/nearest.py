@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -20,12 +21,14 @@ class Nearest:
     def __init__(self, corpus: Any, *, threads: int | None = None) -> None:
         with pool.using_threads(threads):
             rows = _rows(corpus, "corpus")
+            # Its own copy, since the caller may change the matrix later.
+            rows = Rows(rows.offsets.copy(), rows.ids.copy(), rows.values.copy(), rows.width)
             self._width, self._searcher = rows.width, Searcher.of(rows)
 
     def search(self, queries: Any, k: int, *, threads: int | None = None) -> tuple[Array, Array]:
         """As `nearest`."""
-        if k < 1:
-            raise SettingError(f"k must be 1 or more, not {k}.")
+        if not isinstance(k, Integral) or k < 1:
+            raise SettingError(f"k must be a whole number of 1 or more, not {k!r}.")
         with pool.using_threads(threads):
             rows = _rows(queries, "queries")
             if rows.width != self._width:
@@ -46,6 +49,8 @@ def nearest(queries: Any, corpus: Any, k: int, threads: int | None = None) -> tu
 
 
 def _rows(matrix: Any, name: str) -> Rows:
+    if np.iscomplexobj(matrix):
+        raise InputError(f"There are complex values in the {name}. Only real ones can be ranked.")
     try:
         rows = Rows.from_scipy(matrix)
     except (TypeError, ValueError, IndexError) as error:

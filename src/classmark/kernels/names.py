@@ -80,7 +80,7 @@ def match_names(
                 name = name_words[
                     name_offsets[out_names[match]] : name_offsets[out_names[match] + 1]
                 ]
-                at = np.int64(firsts[name[0]])
+                at = int(firsts[name[0]])
                 for _ in range(min(uses[name[0]], _MOST_USES) if out[match, 6] else 0):
                     low, high = _extent(words, at - 1, name)
                     if high - low < len(name) + _SLACK and not second:
@@ -92,7 +92,7 @@ def match_names(
                         out[match, 2] += 1
                         for inside in range(low, high + 1):
                             longest[inside] = max(longest[inside], len(name))
-                    at = np.int64(following[at - 1])
+                    at = int(following[at - 1])
         for word in words:
             firsts[word] = uses[word] = 0
         if found == len(out):

@@ -26,7 +26,7 @@ def solve(
     """Label l's examples are rows, the first `positives[l]` of them positive.
 
     Each label works on its own compact copy of them, in which a term is stretched by its naive
-    Bayes log-odds to the power `contrast`. With `own_terms`, only the positives' terms get a weight.
+    Bayes log-odds to the power `contrast`. With `own_terms`, only positives' terms get weights.
     """
     real = np.float32
     stretch, weights = by_term[0], by_term[1]

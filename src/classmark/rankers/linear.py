@@ -42,8 +42,7 @@ class Linear(Ranker):
         scores = np.full((len(queries), len(self.index.labels)), -np.inf)
         scores[:, :trained] = weighted_sums(queries, self.prototypes, "weights", trained)
         scores[:, :trained] += self._biases
-        if self.settings.kind != "table":
-            scores[queries.lengths == 0] = -np.inf
+        scores[self.weighting.blank(features.counts, queries)] = -np.inf
         return scores
 
     def bounded(self, raw: Array) -> Array:

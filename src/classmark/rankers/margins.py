@@ -32,7 +32,7 @@ class Recipe:
     def for_text(cls, labels: int, cost: float = 1.0) -> Recipe:
         if labels > MANY_LABELS:
             # The stronger stretch makes vectors longer, which a lower cost offsets.
-            return cls(0.3 * cost, contrast=0.9, own_terms=True, epochs=3, smallest=0.04)
+            return cls(0.2 * cost, contrast=1.0, own_terms=True, epochs=4, smallest=0.025)
         return cls(cost, contrast=0.5, own_terms=False, epochs=6, smallest=0.002)
 
 

@@ -29,7 +29,7 @@ class Rows:
         self.width = int(width)
 
     @classmethod
-    def of(cls, rows: Iterable[Sequence[int]], width: int) -> Rows:
+    def of(cls, rows: Iterable[Sequence[int] | Array], width: int) -> Rows:
         rows = list(rows)
         ids = [column for row in rows for column in row]
         return cls(offsets_of([len(row) for row in rows]), ids, None, width)

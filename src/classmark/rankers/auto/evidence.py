@@ -97,9 +97,9 @@ class Witnesses:
             existing = Rows.of([np.flatnonzero(self._exists)], len(spellings))
             given, cut = existing.take(np.zeros(len(reading), np.int64)), np.inf
         else:
-            votes = ballots.with_values(weights[voters, 1]).merged()
+            voted = ballots.with_values(weights[voters, 1]).merged()
             sources = (
-                best(votes, _FROM_NEIGHBOURS, spellings),
+                best(voted, _FROM_NEIGHBOURS, spellings),
                 best(named, _FROM_NAMES, spellings, _LEAST_PROMISE),
             )
             given, cut = Rows.beside(sources).merged(), _LEAST_MARGIN
@@ -197,7 +197,7 @@ def _vote_weights(neighbours: Ranking) -> Array:
 
 
 def _copied(similarity: Array, terms: Array) -> Array:
-    """Short texts can be much alike and differ in meaning, so only long ones may differ a little."""
+    """Short texts can be much alike and differ in meaning, so only long ones may differ at all."""
     doubt = np.where(terms < 20, 0.02, 0.15)
     sureness: Array = np.clip((similarity - (1 - doubt)) / (0.8 * doubt), 0, 1)
     return sureness

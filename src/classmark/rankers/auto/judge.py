@@ -53,7 +53,7 @@ class Context:
             "behind_second": odds - finalists.spread(score_at(finalists, 1, -9)),
             "place": np.log1p(finalists.place_of_entries()),
             "expected": finalists.spread(np.log(chances.row_sums() + 0.01)),
-            "companions": np.sqrt(trained.times(companions).at(finalists)),
+            "companions": np.cbrt(trained.times(companions).at(finalists)),
         }
         if len(self._broader.ids):
             parents = leaders.times(self._broader)

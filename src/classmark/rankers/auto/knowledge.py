@@ -77,7 +77,7 @@ class Teacher:
         counts, matches = [], []
         with progress.task("Reading pairs and names", len(index)) as advance:
             sample = [read(start) for start in starts if start < _PAIR_SAMPLE]
-            chosen = choose_extras(index, sample, plan.pair_uses, plan.unpaired, plan.grams)
+            chosen = choose_extras(index, sample, plan.pair_uses, plan.grams)
             self._extras = Extras(index, index.learned("auto.extras", lambda: chosen))
             for start in starts:
                 reading = sample.pop(0) if sample else read(start)
@@ -101,9 +101,10 @@ class Teacher:
 
 
 def _companions(labels: Rows, documents: int, index: Index) -> Rows:
-    """For each label, the others that it makes most likely, and by how much."""
+    """For each label, the others whose chance it changes most, and by how much."""
     counts = labels.column_counts().astype(np.float32)
     together = labels.transposed().times(labels)
     together = together.where(together.ids != together.row_of_entries())
     lift = together.values / together.spread(counts + 2) - counts[together.ids] / documents
-    return best(together.with_values(lift), _COMPANIONS, index.labels.names, above=0)
+    strongest = best(together.with_values(np.abs(lift)), _COMPANIONS, index.labels.names)
+    return strongest.with_values(together.with_values(lift).at(strongest))

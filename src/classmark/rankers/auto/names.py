@@ -73,7 +73,7 @@ class NameTable:
         self.sets = Rows.stored(bundle, "sets", len(self.words))
 
     def numbers(self, wording: Wording) -> Array:
-        """Each stem's word number. All the stems that no name has share the one past the last."""
+        """Each stem's word number. Stems that no name has share the one past the last."""
         found = wording.numbers_in(self.words)
         return frozen(np.where(found < 0, len(self.words), found), np.uint32)
 

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from classmark.base.arrays import Array
-from classmark.features.weighting import document_frequencies
 from classmark.index.folds import assign_folds
 from classmark.index.snapshot import Index
 from classmark.rankers.auto.views import View
@@ -16,10 +15,10 @@ from classmark.rankers.margins import MANY_LABELS, Recipe
 _FOLDS = 5
 #: A corpus up to this size is held out whole, fold by fold.
 _WHOLE = 16_000
-#: From a larger one, documents with about this many labels between them are held out once.
-_HELD_LABELS, _HELD_DOCUMENTS = 24_000, (3_000, 6_000)
+#: From a larger one, this many documents are held out once.
+_SAMPLE = 5_000
 #: Distinct terms in a document, below which it is short.
-SHORT_TEXT = 40
+_SHORT_TEXT = 40
 #: Terms in all documents, below which character n-grams and extra models cost little.
 _SMALL_CORPUS, _SMALL_FOR_SHORT = 1_000_000, 4_000_000
 
@@ -28,26 +27,25 @@ _SMALL_CORPUS, _SMALL_FOR_SHORT = 1_000_000, 4_000_000
 class Plan:
     views: tuple[View, ...]
     grams: bool
-    #: How often a pair must occur in the sample, and the terms too common to be worth pairing.
+    #: How often a pair must occur in the sample.
     pair_uses: int
-    unpaired: Array
     #: Masks over the documents, in content order.
     folds: tuple[Array, ...]
     short: bool
 
 
 def make_plan(index: Index, order: Array) -> Plan:
-    frequencies = document_frequencies([s.counts() for s in index.segments], len(index.terms))
-    entries, labels = int(frequencies.sum()), int(np.count_nonzero(index.label_counts))
-    short = entries < SHORT_TEXT * len(index)
+    entries = sum(segment.data.length("counts.ids") for segment in index.segments)
+    labels = int(np.count_nonzero(index.label_counts))
+    short = entries < _SHORT_TEXT * len(index)
     small = entries < (_SMALL_FOR_SHORT if short else _SMALL_CORPUS)
     recipe = Recipe.for_text(labels)
-    views = [View(recipe, pairs=0.6 if labels > MANY_LABELS else 1.0)]
+    views = [View(recipe, pairs=0.8, rarity=0.7) if labels > MANY_LABELS else View(recipe)]
     if small or (labels <= MANY_LABELS and entries < _SMALL_FOR_SHORT):
         sharp = Recipe(0.3, contrast=1.0, own_terms=True, epochs=6, smallest=recipe.smallest)
         views += [View(recipe, rarity=0.3), View(sharp, grams=0.0)]
-    common = np.flatnonzero(frequencies > len(index) * (1 if small else 0.4))
-    return Plan(tuple(views), small, 2 if small else 4, common, _folds(index, order), short)
+    pair_uses = 2 if len(views) > 1 else 5
+    return Plan(tuple(views), small, pair_uses, _folds(index, order), short)
 
 
 def _folds(index: Index, order: Array) -> tuple[Array, ...]:
@@ -55,7 +53,6 @@ def _folds(index: Index, order: Array) -> tuple[Array, ...]:
         folds = assign_folds(index, _FOLDS)[order]
         masks = [folds == fold for fold in range(_FOLDS)]
     else:
-        wanted = np.clip(_HELD_LABELS * len(index) // index.label_counts.sum(), *_HELD_DOCUMENTS)
         fingerprints = index.fingerprints[order]
-        masks = [np.isin(fingerprints, fingerprints[: min(wanted, len(index) // _FOLDS)])]
+        masks = [np.isin(fingerprints, fingerprints[: min(_SAMPLE, len(index) // _FOLDS)])]
     return tuple(mask for mask in masks if mask.any() and not mask.all())

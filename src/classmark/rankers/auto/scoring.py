@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from classmark.base.arrays import Array, frozen
-from classmark.index.snapshot import Arrays, Index
+from classmark.index.snapshot import Index
 from classmark.kernels.evidence import score_labels
 from classmark.rankers.auto.views import Extras, seen_through, stored_views
 from classmark.rankers.auto.wording import Reading
-from classmark.rankers.margins import Recipe, train_margins
-from classmark.rankers.negatives import Examples
 from classmark.values.arrays import Bundle
 from classmark.values.ranking import best
 from classmark.values.rows import Rows, outputs
@@ -61,7 +59,8 @@ class Margins:
         self, reading: Reading, given: Rows, cut: float, more: int
     ) -> tuple[Rows, list[Array]]:
         """The given labels and up to `more` others that pass `cut`, with each view's margins."""
-        counts, margins = self._extras.counts(reading), []
+        counts = self._extras.counts(reading)
+        margins: list[Array] = []
         for statistics, tables in zip(self._views, self._tables, strict=True):
             vectors = seen_through(self._index, statistics, counts)
             results = [table.score(vectors, given, np.inf if margins else cut) for table in tables]

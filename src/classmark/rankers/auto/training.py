@@ -42,6 +42,16 @@ class _Trial:
 
 def train(index: Index, names: Names) -> None:
     """Put every learned part of `auto` in the index."""
+    trials = _teach(index, names)
+    with progress.task("Weighing the evidence"):
+        held = _fit_networks(index, trials)
+    depth = decision_depth(index)
+    index.learned("decision", lambda: learn_rule(index, held, depth))
+    index.learned("curve", lambda: learn_curve(held))
+
+
+def _teach(index: Index, names: Names) -> list[_Trial]:
+    """Learn from each fold's other documents and try the fold, and then learn from all."""
     order = content_order(index)
     plan = make_plan(index, order)
     teacher, trials = Teacher(index, names, order, plan), []
@@ -49,17 +59,10 @@ def train(index: Index, names: Names) -> None:
         for fold in plan.folds:
             trials += _try(index, names, Bundle(teacher.teach(~fold)), order[fold], plan.short)
             advance(1)
-    knowledge = index.learned(
-        "auto.knowledge", lambda: teacher.teach(np.ones(len(index), np.bool_))
-    )
-    del teacher
+    everything = np.ones(len(index), np.bool_)
+    knowledge = index.learned("auto.knowledge", lambda: teacher.teach(everything))
     # With one distinct text there is nothing to hold out, and it is tried as it stands.
-    trials = trials or _try(index, names, knowledge, order, True, exclude=False)
-    with progress.task("Weighing the evidence"):
-        held = _fit_networks(index, trials)
-    depth = decision_depth(index)
-    index.learned("decision", lambda: learn_rule(index, held, depth))
-    index.learned("curve", lambda: learn_curve(held))
+    return trials or _try(index, names, knowledge, order, True, exclude=False)
 
 
 def _try(

@@ -33,10 +33,10 @@ class View:
     rarity: float = 1.0
 
 
-def _pair_keys(wording: Wording, terms: Lexicon, unpaired: Array) -> tuple[Array, Array]:
+def _pair_keys(wording: Wording, terms: Lexicon) -> tuple[Array, Array]:
     """Each field's pairs of adjacent known terms, as 64-bit keys, with the fields' offsets."""
     numbers = wording.numbers_in(terms)
-    usable = (numbers >= 0) & ~np.isin(numbers, unpaired)
+    usable = numbers >= 0
     stream = wording.stream
     opens = usable.take(stream.ids)
     opens[:-1] &= opens[1:].copy()
@@ -50,23 +50,21 @@ def _as_strings(keys: Array) -> Strings:
     return Strings(keys.astype("<u8", copy=False).view(np.uint8), np.arange(len(keys) + 1) * 8)
 
 
-def choose_extras(
-    index: Index, sample: Sequence[Reading], least_uses: int, unpaired: Array, grams: bool
-) -> Arrays:
+def choose_extras(index: Index, sample: Sequence[Reading], least_uses: int, grams: bool) -> Arrays:
     """The pairs, and the n-grams if wanted, that a sample of documents uses often enough."""
-    keys = np.concatenate([_pair_keys(r.wording, index.terms, unpaired)[0] for r in sample])
+    keys = np.concatenate([_pair_keys(r.wording, index.terms)[0] for r in sample])
     keys.sort()
     repeated = keys[least_uses - 1 :]
     pairs = np.unique(repeated[repeated == keys[: len(repeated)]])
     slots = np.unique(np.concatenate([r.wording.grams.ids[: None if grams else 0] for r in sample]))
-    return hash_table(_as_strings(pairs)) | {"unpaired": unpaired, "grams": slots}
+    return hash_table(_as_strings(pairs)) | {"grams": slots}
 
 
 class Extras:
     """Columns are the pairs, then the n-grams, then the index's terms, which may grow."""
 
     def __init__(self, index: Index, bundle: Bundle) -> None:
-        self._index, self._unpaired, self._grams = index, bundle["unpaired"], bundle["grams"]
+        self._index, self._grams = index, bundle["grams"]
         self._pairs = Lexicon([bundle])
         self.first_gram, self.first_word = len(self._pairs), len(self._pairs) + len(self._grams)
 
@@ -76,7 +74,7 @@ class Extras:
             reading.all_counts,
             self._index.settings.title_weight,
         )
-        keys, cuts = _pair_keys(wording, self._index.terms, self._unpaired)
+        keys, cuts = _pair_keys(wording, self._index.terms)
         found = self._pairs.find(_as_strings(keys))
         known = found >= 0
         # Each use of a pair is a word of its own here, whose one term is the pair.

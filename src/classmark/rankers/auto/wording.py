@@ -50,7 +50,7 @@ class Wording:
 
 @dataclass(frozen=True)
 class Reading(Features):
-    #: With unknown terms too, numbered past the known. They make a strange text less like any other.
+    #: With unknown terms too, numbered past the known. They make a strange text less like others.
     all_counts: Rows
     wording: Wording
 
