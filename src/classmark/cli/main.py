@@ -22,9 +22,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for (
-    _name
-) in ["train", "predict", "evaluate", "tune", "search", "add", "remove", "refit", "documents", "export", "info", "serve"]:
+_COMMANDS = "train predict evaluate tune search add remove refit documents export info serve"
+for _name in _COMMANDS.split():
     if find_spec(f"classmark.cli.{_name}"):
         app.command()(getattr(import_module(f"classmark.cli.{_name}"), _name))
 

@@ -69,10 +69,10 @@ def without_documents(
     given = [str(own) for own in ([ids] if isinstance(ids, str | int) else ids)]
     numbers = index.find(Strings.of(given))
     if len(unknown := np.flatnonzero(numbers < 0)) and not missing_ok:
+        named = listed(tuple(repr(given[place]) for place in unknown.tolist()))
         raise InputError(
-            f"The model has no document with the id {listed(tuple(repr(given[i]) for i in unknown))}"
-            ", so nothing was removed. 'classmark documents' lists the ids; --missing-ok "
-            "(missing_ok=True) passes over unknown ones."
+            f"The model has no document with the id {named}, so nothing was removed. 'classmark "
+            "documents' lists the ids; --missing-ok (missing_ok=True) passes over unknown ones."
         )
     gone = np.unique(numbers[numbers >= 0])
     if not len(gone):

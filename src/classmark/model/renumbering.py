@@ -88,7 +88,7 @@ class Renumbering:
         table = Strings(keys[shared].astype("<u8").view(np.uint8), np.arange(len(shared) + 1) * 8)
         first_word = len(keys) + extras.length("grams")
         order = np.concatenate([shared, np.arange(len(keys), first_word), first_word + self.order])
-        return hash_table(table) | {"unpaired": np.sort(self.numbers[extras["unpaired"]])}, order
+        return hash_table(table), order
 
 
 def _matching(pattern: str) -> Callable[[str], bool]:
