@@ -7,6 +7,27 @@ if not find_spec("sklearn"):
         "classmark.sklearn needs scikit-learn. Install it with: pip install 'classmark[sklearn]'"
     )
 
+from classmark.sklearn.documents import CategoricalNB, TextClassifier
+from classmark.sklearn.matrices import (
+    BernoulliNB,
+    ComplementNB,
+    GisClassifier,
+    KnnClassifier,
+    LinearClassifier,
+    MultinomialNB,
+    RocchioClassifier,
+)
 from classmark.sklearn.vectorizer import Vectorizer
 
-__all__ = ["Vectorizer"]
+__all__ = [
+    "BernoulliNB",
+    "CategoricalNB",
+    "ComplementNB",
+    "GisClassifier",
+    "KnnClassifier",
+    "LinearClassifier",
+    "MultinomialNB",
+    "RocchioClassifier",
+    "TextClassifier",
+    "Vectorizer",
+]

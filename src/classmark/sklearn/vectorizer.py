@@ -56,7 +56,7 @@ class Vectorizer(TransformerMixin, Analysis, Weights, Estimator, auto_wrap_outpu
         if not len(terms):
             raise InputError("There are no terms: every text is empty, or has only stop words.")
         self.terms_, self.weighting_ = terms, Weighting.fit(settings, [counts], len(terms))
-        vars(self).pop("vocabulary_", None)
+        self.__dict__.pop("vocabulary_", None)
         return counts
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
