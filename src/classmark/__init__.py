@@ -16,6 +16,8 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from classmark.evaluation.scoring import Evaluation as Evaluation
     from classmark.evaluation.scoring import evaluate as evaluate
+    from classmark.evaluation.tuning.result import Tuning as Tuning
+    from classmark.evaluation.tuning.search import tune as tune
     from classmark.formats.corpus import Corpus as Corpus
     from classmark.formats.corpus import read as read
     from classmark.index.nearest import Nearest as Nearest
@@ -33,6 +35,8 @@ if TYPE_CHECKING:
 _HOMES = {
     "Evaluation": "evaluation.scoring",
     "evaluate": "evaluation.scoring",
+    "Tuning": "evaluation.tuning.result",
+    "tune": "evaluation.tuning.search",
     "Corpus": "formats.corpus",
     "read": "formats.corpus",
     "Nearest": "index.nearest",

@@ -34,8 +34,8 @@ class HeldOut:
         return self.truth.contains(self.ranking)
 
 
-def held_out(index: Index, depth: int) -> HeldOut:
-    """The documents come in a random order that their content alone settles."""
+def held_masks(index: Index) -> list[Array]:
+    """The documents to hold out in each round."""
     if len(index) <= _WHOLE:
         folds = assign_folds(index, _FOLDS)
         masks = [folds == fold for fold in range(_FOLDS)]
@@ -43,15 +43,28 @@ def held_out(index: Index, depth: int) -> HeldOut:
         release_freed()
         keys = shuffled_keys(index.fingerprints, index.settings.seed)
         masks = [keys < np.partition(keys, _SAMPLE)[_SAMPLE]]
-    masks = [mask for mask in masks if mask.any() and not mask.all()]
+    return [mask for mask in masks if mask.any()]
+
+
+def training_side(index: Index, held: Array) -> Index:
     # With one distinct text there is nothing to hold out, and it is ranked as it stands.
-    rankings, documents = [], [np.flatnonzero(mask) for mask in masks] or [np.arange(len(index))]
-    with progress.task("Trying held-out documents", len(documents)) as advance:
-        for mask, own in zip(masks or [None], documents, strict=True):
-            judge = ranker_for(index if mask is None else index.subset(~mask))
-            rankings.append(judge.rank(Features(index.counts(own)), depth))
+    return index if held.all() else index.subset(~held)
+
+
+def held_order(index: Index, masks: list[Array]) -> tuple[Array, Rows]:
+    """All rounds' documents in a random order that content alone settles, and their labels."""
+    tried = np.concatenate([np.flatnonzero(mask) for mask in masks])
+    order = np.argsort(np.argsort(content_order(index))[tried])
+    return order, index.labels_of(tried[order])
+
+
+def held_out(index: Index, depth: int) -> HeldOut:
+    rankings, masks = [], held_masks(index)
+    with progress.task("Trying held-out documents", len(masks)) as advance:
+        for mask in masks:
+            judge = ranker_for(training_side(index, mask))
+            rankings.append(judge.rank(Features(index.counts(np.flatnonzero(mask))), depth))
             del judge
             advance(1)
-    tried = np.concatenate(documents)
-    order = np.argsort(np.argsort(content_order(index))[tried])
-    return HeldOut(Rows.concatenate(rankings).take(order), index.labels_of(tried[order]))
+    order, truth = held_order(index, masks)
+    return HeldOut(Rows.concatenate(rankings).take(order), truth)

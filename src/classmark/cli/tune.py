@@ -1,0 +1,125 @@
+"""`classmark tune`."""
+
+from __future__ import annotations
+
+import json
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+import classmark
+from classmark.base import progress
+from classmark.base.errors import SettingError
+from classmark.cli.options import Corpora, ReportFormat, Threads, reads_corpora, settings_from
+from classmark.cli.stdout import results
+from classmark.cli.tables import print_table
+from classmark.cli.terminal import printable
+from classmark.cli.train import Language, Method, Replace, VocabularyPath
+from classmark.evaluation.tuning import DEFAULT_FOLDS
+from classmark.values.settings import DEFAULT_METHOD
+
+if TYPE_CHECKING:
+    from classmark.evaluation.tuning.result import Tuning
+
+_PICTURES = (".png", ".svg", ".pdf")
+_GRID_HELP = "One value fixes a setting. Several, as in k=1,5,10, replace the default grid."
+_METRIC_HELP = "A figure of evaluate, such as ndcg@10. [default: accuracy; multi-label: micro_f1]"
+
+
+@reads_corpora
+def tune(
+    corpora: Corpora,
+    reading: dict[str, Any],
+    method: Method = None,
+    folds: Annotated[int, Option(help="How many parts are held out in turn.")] = DEFAULT_FOLDS,
+    metric: Annotated[str | None, Option(help=_METRIC_HELP, metavar="NAME")] = None,
+    assignments: Annotated[
+        list[str] | None, Option("--set", metavar="KEY=VALUE,...", help=_GRID_HELP)
+    ] = None,
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", metavar="MODEL", help="Save the best, trained on everything."),
+    ] = None,
+    output_format: Annotated[ReportFormat, Option("--format")] = ReportFormat.table,
+    limit: Annotated[int, Option(min=1, help="How many candidates the table lists.")] = 20,
+    plot: Annotated[
+        Path | None, Option(metavar="FILE", help="Draw score against k, as PNG, SVG or PDF.")
+    ] = None,
+    vocabulary: VocabularyPath = None,
+    language: Language = None,
+    replace: Replace = False,
+    threads: Threads = None,
+) -> None:
+    """Choose settings by cross-validation."""
+    from classmark.evaluation.tuning.grids import split
+
+    grid = settings_from(None, language=language) | _values(assignments or [])
+    # Here too, so that a key such as `threads` is an unknown setting.
+    fixed, candidates = split(method or DEFAULT_METHOD, grid)
+    if plot is not None:
+        _check_plot(plot, fixed, candidates)
+    result = classmark.tune(
+        classmark.read(*corpora, **reading), **(grid | {"method": fixed["method"]}), folds=folds,
+        metric=metric, vocabulary=vocabulary, output=output, replace=replace, threads=threads,
+    )  # fmt: skip
+    with results(for_people=output_format is ReportFormat.table):
+        if output_format is ReportFormat.json:
+            print(json.dumps(result.as_dict(), indent=2, ensure_ascii=False))
+        else:
+            _print_ranking(result, limit)
+    if output is not None:
+        progress.note(
+            f"Saved the best model in {output}. Like any model, it holds the training text."
+        )
+    if plot is not None:
+        result.plot(plot)
+
+
+def _values(assignments: list[str]) -> dict[str, Any]:
+    """Each key's values. A key may come again, which is how weights and ranges get several."""
+    grid: dict[str, list[str]] = {}
+    for assignment in assignments:
+        ((key, text),) = settings_from([assignment]).items()
+        values = [text] if key in ("weights", "ranges") else text.split(",")
+        grid.setdefault(key, []).extend(values)
+    return grid
+
+
+def _check_plot(path: Path, fixed: dict[str, Any], candidates: list[dict[str, Any]]) -> None:
+    """Before any work."""
+    from classmark.evaluation.extra import require_report_extra
+
+    if path.suffix.lower() not in _PICTURES:
+        raise SettingError(f"Give the plot a name that ends in {', '.join(_PICTURES)}, not {path}.")
+    if not path.parent.is_dir():
+        raise SettingError(f"There is no folder {path.parent} to write the plot in.")
+    by_default = fixed["method"].lower() in ("knn", "gis") and "k" not in fixed
+    if not ("k" in candidates[0] if candidates else by_default):
+        raise SettingError(
+            "The plot is of score against k. Use --method knn or gis, with several values of k."
+        )
+    require_report_extra()
+
+
+def _print_ranking(result: Tuning, limit: int) -> None:
+    from classmark.evaluation.tuning.result import spelled
+    from classmark.model.training import counted
+
+    shown, (_, *chosen) = result.candidates[:limit], result.settings.items()
+    print(
+        f"{counted(len(result.candidates), 'candidate')} for {result.fixed['method']}, by "
+        f"{len(result.best.scores)} folds of {counted(result.documents, 'document')}.\n"
+    )
+    print_table(
+        (
+            (rank, c.mean, c.spread, min(c.scores), max(c.scores), spelled(c.settings))
+            for rank, c in enumerate(shown, 1)
+        ),
+        ("rank", result.metric, "spread", "lowest", "highest", "settings"),
+    )
+    if hidden := len(result.candidates) - len(shown):
+        print(f"... and {hidden:,} more, which a higher --limit shows.")
+    options = "".join(f" --set {shlex.quote(spelled({key: value}))}" for key, value in chosen)
+    print(f"\nBest: --method {result.fixed['method']}{printable(options)}")

@@ -1,0 +1,3 @@
+"""Chooses settings by cross-validation."""
+
+DEFAULT_FOLDS = 5

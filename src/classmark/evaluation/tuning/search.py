@@ -1,0 +1,149 @@
+"""`tune`: scores candidates on folds, stage by stage, and keeps the best."""
+
+from __future__ import annotations
+
+from contextlib import ExitStack
+from numbers import Integral
+from typing import Any
+
+from classmark.base import pool, progress
+from classmark.base.errors import InputError, SettingError, did_you_mean
+from classmark.evaluation.scoring import quality
+from classmark.evaluation.trial import DEPTH
+from classmark.evaluation.tuning import DEFAULT_FOLDS, grids
+from classmark.evaluation.tuning.analyses import Analyses, analysis_of
+from classmark.evaluation.tuning.folds import outcomes, weighting_of
+from classmark.evaluation.tuning.grids import Changes, Stage
+from classmark.evaluation.tuning.result import Candidate, Tuning
+from classmark.index.folds import assign_folds
+from classmark.index.segment import in_memory
+from classmark.index.snapshot import Index
+from classmark.model.model import Location, Model, _refuse_to_lose, fitted
+from classmark.model.reading import as_corpus, remembered
+from classmark.model.training import Vocabulary, build_index, counted
+from classmark.store.folder import Writer
+from classmark.values.rows import Rows
+from classmark.values.settings import ALL, DEFAULT_METHOD, Settings
+
+
+class _Search:
+    def __init__(self, index: Index, folds: int, metric: str) -> None:
+        self.analyses, self._base, self._metric = Analyses(index), index.settings, metric
+        self.tried: dict[Settings, Candidate] = {}
+        assigned = assign_folds(index, folds)
+        if (distinct := int(assigned.max()) + 1) < folds:
+            raise InputError(
+                f"{folds} folds need as many distinct documents, and there are {distinct}. "
+                "Give more documents, or fewer --folds."
+            )
+        self._held = [assigned == fold for fold in range(folds)]
+        self._sizes = len(index), int(index.label_counts.sum())
+
+    def ranked(self) -> list[Candidate]:
+        # Rounded, so that the order of a sum decides no tie.
+        return sorted(self.tried.values(), key=lambda candidate: -round(candidate.mean, 12))
+
+    def settings(self, changes: Changes) -> Settings:
+        """As they are for the whole corpus."""
+        return self._base.changed(changes).for_size(*self._sizes)
+
+    def run(self, stage: Stage) -> None:
+        fresh: dict[Settings, Changes] = {}
+        for changes in stage:
+            if (settings := self.settings(changes)) not in self.tried:
+                fresh.setdefault(settings, changes)
+        groups: dict[Settings, list[Settings]] = {}
+        for settings in sorted(fresh, key=analysis_of):
+            groups.setdefault(weighting_of(settings), []).append(settings)
+        scores: dict[Settings, list[float]] = {settings: [] for settings in fresh}
+        # A figure of the ranking needs no thresholds, which take most of the time.
+        cutoff = self._metric.partition("@")[2]
+        depth = DEPTH if self._metric == "map" else int(cutoff) if cutoff else None
+        name = f"Trying {counted(len(fresh), 'candidate')}"
+        with progress.task(name, len(fresh) * len(self._held)) as advance:
+            for group in groups.values():
+                index = self.analyses.index(group[0])
+                # Each fold applies the defaults that follow from its own size.
+                unsized = [self._base.changed(fresh[settings]) for settings in group]
+                for held in self._held:
+                    found = outcomes(index, held, unsized, depth)
+                    for settings, outcome in zip(group, found, strict=True):
+                        scores[settings].append(quality(*outcome)[self._metric])
+                        advance(1)
+        for settings, changes in fresh.items():
+            parsed = {key: _shown(key, settings, changes[key]) for key in sorted(changes)}
+            self.tried[settings] = Candidate(parsed, tuple(scores[settings]))
+
+    def refine(self, stage: Stage, fixed: Changes) -> None:
+        """The stage's keys take each of its values, and the others stay at the best so far."""
+        keys = {key for changes in stage for key in changes}
+        kept = {key: value for key, value in self.ranked()[0].settings.items() if key not in keys}
+        usable = []
+        for changes in stage:
+            if "vote" in changes and changes["vote"] != fixed.get("vote", changes["vote"]):
+                continue  # Its power or width belongs to another vote.
+            changes = kept | {key: value for key, value in changes.items() if key not in fixed}
+            try:
+                self.settings(changes)
+            except SettingError:
+                continue  # The method has no such key, or a fixed key rules it out.
+            usable.append(changes)
+        self.run(usable)
+
+
+def _shown(key: str, settings: Settings, given: Any) -> Any:
+    """A value in its own type, even if it was given as text."""
+    value = given if key in ("weights", "ranges") else getattr(settings, key)
+    return "all" if key in ("k", "pool") and value == ALL else value
+
+
+def _checked(metric: str) -> str:
+    one = Rows.of([[0]], 1)
+    names, name = list(quality(one, one, one)), metric.lower().replace("-", "_")
+    if name not in names:
+        hint = did_you_mean(name, names)
+        raise SettingError(f"Unknown metric '{metric}'.{hint} The choices are: {', '.join(names)}.")
+    return name
+
+
+def tune(
+    documents: Any, method: str = DEFAULT_METHOD, *, folds: int = DEFAULT_FOLDS,
+    metric: str | None = None, vocabulary: Vocabulary = None, output: Location | None = None,
+    replace: bool = False, threads: int | None = None, **settings: Any,
+) -> Tuning:  # fmt: skip
+    """Choose settings by cross-validation, on documents in any form that `train` takes.
+
+    A setting with one value is fixed. Lists of values, such as `k=[1, 5, 10]`, make a grid that
+    replaces the default one. With `output`, the winner is trained on everything and saved.
+    """
+    if not isinstance(folds, Integral) or folds < 2:
+        raise SettingError(f"folds must be a whole number of 2 or more, not {folds!r}.")
+    metric = metric and _checked(metric)
+    fixed, grid = grids.split(method, settings)
+    documents = as_corpus(documents)
+    with pool.using_threads(threads), ExitStack() as stack:
+        if output is not None:
+            # Claimed first, so that a folder is not refused after all the work.
+            writer = stack.enter_context(Writer(output))
+            if not replace:
+                _refuse_to_lose(writer, None)
+        first = Settings.of(fixed | (grid[0] if grid else {}))
+        index = build_index(documents, first, vocabulary, in_memory)
+        fixed = {key: _shown(key, index.settings, value) for key, value in fixed.items()}
+        metric = metric or ("micro_f1" if index.multilabel else "accuracy")
+        search = _Search(index, folds, metric)
+        search.run(grid or [{}])
+        if not grid:
+            for stage in grids.default_stages(index, len(index) * (folds - 1) // folds):
+                search.refine(stage, fixed)
+        ranked, reading = search.ranked(), remembered(documents, index.settings)
+        winner = search.analyses.index(search.settings(ranked[0].settings))
+
+        def trained() -> Model:
+            with pool.using_threads(threads):
+                return Model(fitted(winner.afresh()), reading=reading)
+
+        result = Tuning(metric, len(index), fixed, ranked, trained)
+        if output is not None:
+            result.model.save(output, replace=replace)
+        return result
