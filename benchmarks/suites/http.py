@@ -24,7 +24,8 @@ from benchmarks.tools.ours import PROGRAM, train_command
 ROUND_SECONDS = 5
 SOAK_SECONDS = 60
 _CLIENTS = (1, 8)
-_WARM_UP = slice(50)
+# Annif loads its model for the first request.
+_WARM_UP, _WARM_UP_SECONDS = slice(50), 300
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,7 @@ def _side_by_side(
         for name, (command, folder, project) in servers.items():
             server = stack.enter_context(load.serving(command, folder))
             requests = [load.suggestion(project, text) for text in texts]
-            load.drive(server, SOAK_SECONDS, load.Traffic(iter(requests[_WARM_UP]), 1))
+            load.drive(server, _WARM_UP_SECONDS, load.Traffic(iter(requests[_WARM_UP]), 1))
             running[name] = server, requests
         for clients in _CLIENTS:
             rounds = [

@@ -91,3 +91,15 @@ def test_table_and_search_only_models_are_served_side_by_side(serve, refusal, tm
     assert "search-only" in refusal(post("birds/predict", documents=[{"text": "red"}]), 400)
     summaries = client.get("/api/projects").json()["projects"]
     assert [(s["id"], s["learning"]) for s in summaries] == [("fruit", True), ("birds", False)]
+
+
+@pytest.mark.parametrize("method", ["nb", "auto"])
+def test_an_export_predicts_and_explains_but_shows_no_documents(serve, folder, refusal, tmp_path):
+    exported = classmark.load(folder).export(tmp_path / "shared" / "medical")
+    client = serve(exported.stored.path, learn=True)
+    asked = {"documents": [{"text": TEXT}], "explain": True}
+    (served,) = client.post(f"{API}/predict", json=asked).json()["predictions"]
+    assert served == exported.predict([TEXT], explain=True)[0].as_dict()
+    assert "export" in refusal(client.post(f"{API}/search", json={"query": TEXT}), 400)
+    assert "export" in refusal(client.post(f"{API}/corrections", json={"documents": []}), 403)
+    refusal(client.get(f"{API}/document", params={"id": "001"}), 404)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
@@ -48,6 +49,9 @@ def serve(
     with listen(host, port) as listener:
         with progress.task("Loading"):
             server = server_for(create_app(models, access, threads))
+        # A full collection would otherwise walk every imported module while clients wait.
+        gc.collect()
+        gc.freeze()
         url = url_of(listener)
         learning = "Corrections are saved." if learn else "Learning is off; --learn allows it."
         progress.note(f"Review page: {url}\nAnnif's API: {url}v1/\nAPI docs:    {url}docs")

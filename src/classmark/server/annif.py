@@ -3,7 +3,7 @@
 from typing import Annotated, Any
 from urllib.parse import parse_qsl
 
-from fastapi import APIRouter, Body, Depends, Query, Request, Response
+from fastapi import APIRouter, Body, Depends, FastAPI, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field, ValidationError
 
@@ -20,6 +20,7 @@ from classmark.values.document import Document
 from classmark.values.labels import Labels
 from classmark.values.strings import Strings
 
+_PREFIX, _SUGGEST = "/v1", "/projects/{project_id}/suggest"
 _FORM = "application/x-www-form-urlencoded"
 #: A longer form is decoded off the event loop.
 _QUICK_BYTES = 100_000
@@ -92,8 +93,8 @@ class AnnifProject(BaseModel):
     modification_time: str | None
 
 
-def routes(service: Service) -> APIRouter:
-    router = APIRouter(prefix="/v1", tags=["Annif"], responses=PROBLEMS)
+def add_routes(app: FastAPI, service: Service) -> None:
+    router = APIRouter(prefix=_PREFIX, tags=["Annif"], responses=PROBLEMS)
     form = {"required": True, "content": {_FORM: {"schema": SuggestForm.model_json_schema()}}}
 
     async def suggested(
@@ -108,9 +109,9 @@ def routes(service: Service) -> APIRouter:
         predictions = await service.predict(project, documents, request)
         return [_results(model.index.labels, prediction) for prediction in predictions]
 
-    # First, since routes are tried in order. It reads its own form: FastAPI's parser is slower.
+    # It reads its own form, since FastAPI's parser is slower.
     @router.post(
-        "/projects/{project_id}/suggest",
+        _SUGGEST,
         response_model=Results,
         openapi_extra={"requestBody": form},
     )
@@ -172,7 +173,12 @@ def routes(service: Service) -> APIRouter:
         """Each model's own vocabulary, under `vocabs`."""
         return reply({"vocabs": [_project(each)["vocab"] for each in service.projects.values()]})
 
-    return router
+    async def suggest_directly(request: Request) -> Response:
+        return await suggest(request.path_params["project_id"], request)
+
+    # Matched first, so the busiest call skips FastAPI's routers and dependency solver.
+    app.router.add_route(_PREFIX + _SUGGEST, suggest_directly, ["POST"], include_in_schema=False)
+    app.include_router(router)
 
 
 def _form(body: bytes) -> SuggestForm:

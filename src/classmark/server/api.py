@@ -5,7 +5,7 @@ from dataclasses import asdict
 from typing import Annotated, Any
 
 import numpy as np
-from fastapi import APIRouter, Depends, Query, Response
+from fastapi import APIRouter, Depends, FastAPI, Query, Response
 from starlette.exceptions import HTTPException
 
 from classmark.base.errors import InputError
@@ -14,6 +14,7 @@ from classmark.model.classifier import Request
 from classmark.model.model import Model
 from classmark.server import limits, schemas
 from classmark.server.completion import complete
+from classmark.server.preparing import why_not_searchable, why_not_teachable
 from classmark.server.project import Project, with_id
 from classmark.server.replies import PROBLEMS, json_only, reply
 from classmark.server.service import Service
@@ -23,7 +24,7 @@ _Route = Callable[..., Awaitable[Response]]
 _Typed = Annotated[str, Query(max_length=limits.NAME_CHARACTERS)]
 
 
-def routes(service: Service) -> APIRouter:
+def add_routes(app: FastAPI, service: Service) -> None:
     router = APIRouter(prefix="/api/projects", tags=["classmark"], responses=PROBLEMS)
 
     def post(action: str, replies: type) -> Callable[[_Route], _Route]:
@@ -73,7 +74,7 @@ def routes(service: Service) -> APIRouter:
         projects = service.projects.values()
         return reply({"projects": [_summary(each, service.learn) for each in projects]})
 
-    return router
+    app.include_router(router)
 
 
 def _request(given: schemas.PredictRequest) -> Request:
@@ -94,8 +95,8 @@ def _request(given: schemas.PredictRequest) -> Request:
 
 
 def _found(model: Model, given: schemas.SearchRequest) -> dict[str, Any]:
-    if model.settings.kind != "text":
-        raise InputError("Search is for text, and this model is for a table.")
+    if reason := why_not_searchable(model):
+        raise InputError(reason)
     found = model.search(**given.model_dump())
     hits, query = [hit.as_dict() for hit in found], list(map(asdict, found.query))
     return {"hits": hits, "query": query, "reason": found.reason}
@@ -103,7 +104,7 @@ def _found(model: Model, given: schemas.SearchRequest) -> dict[str, Any]:
 
 def _stored(index: Index, identifier: str) -> dict[str, Any]:
     number = index.find(Strings.of([identifier]))
-    if number[0] < 0:
+    if number[0] < 0 or not index.holds_text:
         raise HTTPException(404, f"The model has no document with the id '{identifier}'.")
     title, text = (index.strings(field, number)[0] for field in ("titles", "texts"))
     labels = list(index.labels.names.take(index.labels_of(number).ids))
@@ -121,7 +122,8 @@ def _summary(project: Project, learn: bool) -> dict[str, Any]:
         "labels": int(np.count_nonzero(index.label_counts)),
         "multilabel": index.multilabel,
         "search_only": settings.search_only,
-        "learning": learn and not settings.search_only,
+        "searchable": not why_not_searchable(model),
+        "learning": learn and not why_not_teachable(model),
         "revision": model.stored.revision if model.stored else None,
         "trouble": project.trouble,
     }

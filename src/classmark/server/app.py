@@ -42,8 +42,8 @@ def create_app(paths: Sequence[Path], access: Access, threads: int | None = None
     )
     report_errors(app)
     app.add_exception_handler(ClientDisconnect, lambda *_: Response(status_code=400))
-    app.include_router(annif.routes(service))
-    app.include_router(api.routes(service))
+    annif.add_routes(app, service)
+    api.add_routes(app, service)
 
     @app.get(HEALTH, response_model=Health, responses=PROBLEMS, tags=["classmark"])
     async def health() -> Response:

@@ -17,20 +17,17 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from queue import Empty, SimpleQueue
 
-import numpy as np
-
 from classmark.base import pool, progress
 from classmark.base.errors import ClassmarkError, InputError
 from classmark.model.changes import Change
 from classmark.model.model import Model, load
-from classmark.store.bundle_file import MappedBundle
+from classmark.server.preparing import draft_of, ready, verified, warm
 from classmark.store.folder import Writer, revision_of
 from classmark.values.document import Document
 
 POLL_SECONDS = 0.25
 #: A folder that could not be loaded is tried again this often, even if its revision is the same.
 _POLLS_BETWEEN_RETRIES = 40
-_SAMPLE_CHARACTERS = 500
 
 
 @dataclass(frozen=True)
@@ -46,8 +43,8 @@ class Project:
         self.id = self.path.name
         self._threads = threads
         with pool.using_threads(threads):
-            self.model = _verified(load(self.path))
-            _warm(self.model, learn)
+            self.model = verified(load(self.path))
+            warm(self.model, learn)
         #: Why the folder's latest state is not the one served, if it is not.
         self.trouble: str | None = None
         self._tried, self._polls = _revision(self.model), 0
@@ -97,7 +94,7 @@ class Project:
 
     def _catch_up(self) -> None:
         if revision_of(self.path) != _revision(self.model):
-            self.model = _ready(_verified(load(self.path)))
+            self.model = ready(verified(load(self.path), self.model))
             progress.note(f"{self.id} changed on disk, and the new model is being served.")
         self.trouble = None
 
@@ -109,7 +106,7 @@ class Project:
         try:
             with Writer(self.path):
                 self._catch_up()
-                draft = _copy(self.model)
+                draft = draft_of(self.model)
                 for correction in corrections:
                     try:
                         changes.append((correction, draft.add(correction.documents)))
@@ -117,8 +114,8 @@ class Project:
                         correction.outcome.set_exception(error)
                 if changes:
                     # Before saving too, so that the folder gets only a model that works.
-                    _ready(draft).save()
-                    self.model = _ready(draft)
+                    ready(draft).save()
+                    self.model = ready(draft)
         except Exception as error:
             for correction in corrections:
                 if not correction.outcome.done():
@@ -139,51 +136,3 @@ def with_id(document: Document) -> Document:
 
 def _revision(model: Model) -> str | None:
     return model.stored.revision if model.stored else None
-
-
-def _copy(model: Model) -> Model:
-    """An index never changes, so the copy shares it."""
-    copy = Model(model.index, model.history, model.reading)
-    copy.stored = model.stored
-    return copy
-
-
-def _verified(model: Model) -> Model:
-    """Damage would otherwise show on first use, as a failed request."""
-    for file in model.stored.bundles.values() if model.stored else ():
-        if isinstance(file, MappedBundle):
-            file.verify()
-    return model
-
-
-def _sample(model: Model) -> Document:
-    settings = model.settings
-    if settings.kind == "table":
-        return Document(attributes=dict.fromkeys(settings.numeric, 0.0)
-                        | dict.fromkeys(settings.categorical, "0"))  # fmt: skip
-    title, text = (model.index.strings(f, np.zeros(1, np.int64))[0] for f in ("titles", "texts"))
-    return Document(text[:_SAMPLE_CHARACTERS], title=title[:_SAMPLE_CHARACTERS])
-
-
-def _ready(model: Model) -> Model:
-    if model.settings.search_only:
-        model.search(_sample(model).text)
-    else:
-        model.predict([_sample(model)])
-    return model
-
-
-def _warm(model: Model, learn: bool) -> None:
-    """Run each kind of request once, so that no client waits for a kernel to load or compile."""
-    sample = _sample(model)
-    if model.settings.kind == "text" and model.index.holds_text:
-        found = model.search(sample.text, pseudo=1)
-        _ = found.hits, found.query
-    if not model.settings.search_only:
-        model.predict([sample])
-        (best,) = model.predict([sample], 1, explain=True)
-        if learn and best:
-            rehearsal = _copy(model)
-            for _round in ("add", "replace"):
-                rehearsal.add([with_id(replace(sample, labels=(best[0].label,)))])
-            _ready(rehearsal)

@@ -132,6 +132,7 @@ class Summary(BaseModel):
     labels: int
     multilabel: bool
     search_only: bool
+    searchable: bool
     learning: bool
     revision: str | None
     trouble: str | None = Field(description="Why a change in the folder is not being served.")

@@ -18,8 +18,9 @@ from classmark.model.classifier import Request
 from classmark.model.model import Model
 from classmark.model.results import Prediction
 from classmark.server.batching import Batcher
+from classmark.server.preparing import why_not_teachable
 from classmark.server.project import Project
-from classmark.values.document import Document
+from classmark.values.document import Batch, Document
 from classmark.values.strings import Strings
 
 Result = TypeVar("Result")
@@ -73,14 +74,18 @@ class Service:
     ) -> list[Prediction]:
         model = project.model
         _refuse_unfit(model, documents)
+        if not documents:
+            return []
         if len(documents) == 1 and _is_quick(model, documents[0], request):
             return [await self._batcher.predict(model.classifier, documents[0], request)]
-        return await self.run(lambda: list(model.stream(documents, request)))
+        return await self.run(lambda: model.classifier.predict(Batch.of(documents), request))
 
     def learner(self, project_id: str) -> Project:
         project = self.project(project_id)
         if not self.learn:
             raise HTTPException(403, "Learning is off. Start the server with --learn to allow it.")
+        if reason := why_not_teachable(project.model):
+            raise HTTPException(403, reason)
         return project
 
     async def correct(

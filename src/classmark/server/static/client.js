@@ -16,7 +16,7 @@ export async function call(path, body) {
   });
   const content = await response.json().catch(() => ({}));
   if (!response.ok) throw new Error(content.detail ?? `The server answered ${response.status}.`);
-  alertWith("");
+  if (body) alertWith("");
   return content;
 }
 

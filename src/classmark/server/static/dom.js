@@ -19,7 +19,7 @@ export const sentence = (reason) => `${reason[0].toUpperCase()}${reason.slice(1)
 
 // Rounding must claim neither certainty nor impossibility.
 export const percent = (share) =>
-  share > 0 && share < 0.005 ? "<1%" : `${Math.min(Math.round(share * 100), share < 1 ? 99 : 100)}%`;
+  share < 0.01 ? "<1%" : share > 0.99 ? ">99%" : `${Math.round(share * 100)}%`;
 
 export function shaded(made, share) {
   made.style.setProperty("--share", share);

@@ -26,10 +26,11 @@ async function recount() {
 
 function showView() {
   const project = current();
-  const wanted = location.hash === "#search" || !canReview(project) ? "search" : "review";
-  byId("to-review").hidden = !canReview(project);
+  const offered = { review: canReview(project), search: project.searchable };
+  const wanted = [location.hash.slice(1), "review", "search"].find((name) => offered[name] === true);
   for (const [name, view] of Object.entries(views)) {
-    byId(name).hidden = name !== wanted || project.kind !== "text";
+    byId(name).hidden = name !== wanted;
+    byId(`to-${name}`).hidden = !offered[name];
     byId(`to-${name}`).setAttribute("aria-current", name === wanted && "page");
     if (name === wanted) view.focus();
   }

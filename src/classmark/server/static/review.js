@@ -15,6 +15,7 @@ const BEYOND_DECIDED = 5;
 const MOST_EXPLAINED = 100;
 const LONGEST_EXPLAINED = 1_000_000;
 const INVITATION = "Suggestions will appear here, with the model's own choice already ticked.";
+const LEARNING_IS_OFF = "Learning is off. To save corrections, start the server with --learn.";
 const FORMATS = {
   lines: (rows) => rows.map((row) => row.label).join("\n"),
   semicolons: (rows) => rows.map((row) => row.label).join("; "),
@@ -70,7 +71,7 @@ async function suggest() {
     ranked = await explained(given, { limit: Math.min(limit, MOST_EXPLAINED) });
   }
   if (!isLatest()) return;
-  if (sheet.isAnother(given.text)) [sheet, chosen] = [new Sheet(), null];
+  if (sheet.isAnother(given)) [sheet, chosen] = [new Sheet(), null];
   const shown = new Set(ranked.labels.map(keyOf));
   const suggested = [...ranked.labels, ...decided.labels.filter((row) => !shown.has(keyOf(row)))];
   Object.assign(sheet, given, { suggested, decided: new Set(decided.labels.map(keyOf)) });
@@ -109,7 +110,9 @@ function showVerdicts() {
   byId("save").disabled = !count || sheet.isBlank || !project.learning || saving || isSaved;
   byId("save").textContent = isSaved ? "Saved" : "Save and learn";
   byId("undo").hidden = !previous || !sheet.isBlank;
-  if (!project.learning) say("Learning is off. To save corrections, start the server with --learn.");
+  if (!project.learning && !byId("status").textContent) {
+    say(project.searchable ? LEARNING_IS_OFF : "This model is an export, so it cannot learn.");
+  }
   try {
     sessionStorage.setItem("sheet", JSON.stringify({ project: project.id, sheet }));
   } catch {
@@ -251,6 +254,7 @@ adder(() => project, (row) => {
   chosen = keyOf(row);
   say("");
   showRows();
+  list.children[place()].scrollIntoView({ block: "nearest" });
 }, toLabels);
 shortcuts(byId("review"), {
   ArrowDown: () => move(1),

@@ -26,8 +26,8 @@ export class Sheet {
   }
 
   // Mending a typo keeps the verdicts. Another document pasted over this one must not get them.
-  isAnother(text) {
-    const [before, after] = [wordsOf(this.text), wordsOf(text)];
+  isAnother({ title, text }) {
+    const [before, after] = [wordsOf(this.text || this.title), wordsOf(`${title} ${text}`)];
     return [...before].filter((word) => after.has(word)).length < 0.6 * before.size;
   }
 
