@@ -13,6 +13,7 @@ from classmark.kernels.evidence import pool_entries
 from classmark.kernels.names import MATCH_COLUMNS, RESEMBLANCE_COLUMNS
 from classmark.rankers.auto.names import PHRASE, TIERS, Names
 from classmark.rankers.auto.scoring import Margins
+from classmark.rankers.auto.views import Kind
 from classmark.rankers.auto.wording import Reading
 from classmark.values.arrays import Bundle
 from classmark.values.ranking import Ranking, best, head, score_at
@@ -112,7 +113,16 @@ class Witnesses:
 
         votes = pooled(candidates, ballots, voters, weights, weights.shape[1] - 1)
         columns = {f"votes.{j}": np.sqrt(votes[:, j]) for j in range(4)} | {"nearest": votes[:, 5]}
-        columns |= {f"margin.{place}": margin for place, margin in enumerate(margins)}
+        trained = []
+        for place, (margin, kind) in enumerate(zip(margins, self._margins.kinds, strict=True)):
+            if kind == Kind.MARGIN:
+                trained.append(margin)
+            else:  # These have no natural zero.
+                means = candidates.with_values(margin).row_sums() / np.maximum(
+                    candidates.lengths, 1
+                )
+                margin = margin - candidates.spread(means)
+            columns[f"margin.{place}"] = margin
         for name in [name for name in columns if name not in ("votes.0", "votes.2", "votes.3")]:
             tops = candidates.with_values(columns[name]).row_maxima(-9)
             columns[f"{name}.gap"] = columns[name] - candidates.spread(tops)
@@ -132,7 +142,7 @@ class Witnesses:
         columns |= {f"document.{k}": candidates.spread(v) for k, v in about_documents.items()}
 
         trust = by_name[:, -1]
-        guess = 2.5 * np.mean(margins, axis=0) + 2 * trust - 2
+        guess = 2.5 * np.mean(trained, axis=0) + 2 * trust - 2
         guess += 3 * columns["votes.1"] * np.minimum(4 * columns["document.top"], 1)
         # A label with no document has only its name to speak for it.
         guess += 6 * trust * columns["label.unused"]

@@ -11,9 +11,14 @@ from classmark.base.arrays import Array
 from classmark.index.snapshot import Arrays, Index
 from classmark.rankers.auto.names import PHRASE, TIERS, Names
 from classmark.rankers.auto.plan import Plan
-from classmark.rankers.auto.views import Extras, choose_extras, seen_through
+from classmark.rankers.auto.views import (
+    Extras,
+    choose_extras,
+    seen_through,
+    stored_views,
+    train_view,
+)
 from classmark.rankers.auto.wording import Reading
-from classmark.rankers.margins import train_margins
 from classmark.rankers.negatives import Miner
 from classmark.values.arrays import Bundle
 from classmark.values.ranking import best
@@ -94,8 +99,8 @@ class Teacher:
         arrays |= self._by_name.tally("by_name", keep) | self._by_label.tally("by_label", keep)
         arrays |= _companions(labels, int(keep.sum()), self._index).arrays("companions")
         examples = self._miner.examples(self._vectors[0], keep)
-        for place, (view, vectors) in enumerate(zip(self._plan.views, self._vectors, strict=True)):
-            weights, biases = train_margins(vectors, examples, view.recipe)
+        for place, statistics in enumerate(stored_views(self._index)):
+            weights, biases = train_view(statistics, self._vectors[place], examples)
             arrays |= weights.transposed().arrays(f"weights.{place}") | {f"biases.{place}": biases}
         return arrays
 

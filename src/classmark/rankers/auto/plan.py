@@ -9,7 +9,7 @@ import numpy as np
 from classmark.base.arrays import Array
 from classmark.index.folds import assign_folds
 from classmark.index.snapshot import Index
-from classmark.rankers.auto.views import View
+from classmark.rankers.auto.views import Kind, View
 from classmark.rankers.margins import MANY_LABELS, Recipe
 
 _FOLDS = 5
@@ -44,6 +44,7 @@ def make_plan(index: Index, order: Array) -> Plan:
     if small or (labels <= MANY_LABELS and entries < _SMALL_FOR_SHORT):
         sharp = Recipe(0.3, contrast=1.0, own_terms=True, epochs=6, smallest=recipe.smallest)
         views += [View(recipe, rarity=0.3), View(sharp, grams=0.0)]
+        views += [View(recipe, kind=Kind.BAYES), View(recipe, kind=Kind.ROCCHIO)]
     pair_uses = 2 if len(views) > 1 else 5
     return Plan(tuple(views), small, pair_uses, _folds(index, order), short)
 

@@ -8,9 +8,8 @@ import numpy as np
 
 from classmark.base.arrays import Array
 from classmark.index.snapshot import Arrays, Index
-from classmark.rankers.auto.views import Extras, seen_through, stored_views
+from classmark.rankers.auto.views import Extras, seen_through, stored_views, train_view
 from classmark.rankers.auto.wording import Reading
-from classmark.rankers.margins import Recipe, train_margins
 from classmark.rankers.negatives import Examples
 from classmark.values.arrays import Bundle
 from classmark.values.ranking import best
@@ -44,11 +43,8 @@ def _learn(index: Index, due: Array, earlier: Bundle | None) -> Arrays:
     arrays = {"labels": due, "counts": index.label_counts[due]}
     views = stored_views(index)
     for place, statistics in enumerate(views):
-        cost, contrast, own_terms, epochs, smallest = statistics["recipe"].tolist()
-        recipe = Recipe(cost, contrast, bool(own_terms), int(epochs), smallest)
-        weights, arrays[f"biases.{place}"] = train_margins(
-            seen_through(index, statistics, counts), examples, recipe
-        )
+        vectors = seen_through(index, statistics, counts)
+        weights, arrays[f"biases.{place}"] = train_view(statistics, vectors, examples)
         weights = weights.transposed()
         weights = Rows(weights.offsets, due[weights.ids], weights.values, len(index.labels))
         if earlier is not None:

@@ -9,7 +9,7 @@ import numpy as np
 from classmark.base.arrays import Array, frozen
 from classmark.index.snapshot import Index
 from classmark.kernels.evidence import score_labels
-from classmark.rankers.auto.views import Extras, seen_through, stored_views
+from classmark.rankers.auto.views import Extras, Kind, seen_through, stored_views
 from classmark.rankers.auto.wording import Reading
 from classmark.values.arrays import Bundle
 from classmark.values.ranking import best
@@ -40,6 +40,7 @@ class Margins:
     def __init__(self, index: Index, knowledge: Bundle, recent: Bundle | None = None) -> None:
         self._index, self._extras = index, Extras(index, index.learned_parts["auto.extras"])
         self._views = stored_views(index)
+        self.kinds = [Kind(view["kind"][0]) for view in self._views]
         size = len(index.labels)
         is_recent = np.zeros(size, np.bool_)
         is_recent[[] if recent is None else recent["labels"]] = True

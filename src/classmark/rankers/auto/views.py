@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass
+from enum import IntEnum
 
 import numpy as np
 
@@ -15,11 +16,18 @@ from classmark.features.analyzer import count_words
 from classmark.features.weighting import Weighting
 from classmark.index.snapshot import Arrays, Index
 from classmark.rankers.auto.wording import Reading, Wording
-from classmark.rankers.margins import Recipe
+from classmark.rankers.margins import Recipe, train_margins
+from classmark.rankers.negatives import Examples
 from classmark.values.arrays import Bundle
 from classmark.values.lexicon import Lexicon, hash_table
 from classmark.values.rows import Rows
 from classmark.values.strings import Strings
+
+_BAYES_SMOOTHING = 0.2
+
+
+class Kind(IntEnum):
+    MARGIN, BAYES, ROCCHIO = range(3)
 
 
 @dataclass(frozen=True)
@@ -31,6 +39,7 @@ class View:
     grams: float = 1.0
     #: The power of inverse document frequency.
     rarity: float = 1.0
+    kind: Kind = Kind.MARGIN
 
 
 def _pair_keys(wording: Wording, terms: Lexicon) -> tuple[Array, Array]:
@@ -104,12 +113,29 @@ class Extras:
             "scales": scales.astype(np.float32),
             "constants": np.array([unseen**view.rarity, *lengths]),
             "recipe": np.array(astuple(view.recipe)),
+            "kind": np.array([view.kind], np.int64),
         }
 
 
 def seen_through(index: Index, statistics: Bundle, counts: Rows) -> Rows:
     vectors = Weighting(index.settings, statistics).documents(counts)
     return vectors.where(vectors.values != 0)
+
+
+def train_view(statistics: Bundle, vectors: Rows, examples: Examples) -> tuple[Rows, Array]:
+    """Weights as labels x terms, and biases."""
+    if statistics["kind"][0] == Kind.MARGIN:
+        cost, contrast, own_terms, epochs, smallest = statistics["recipe"].tolist()
+        recipe = Recipe(cost, contrast, bool(own_terms), int(epochs), smallest)
+        return train_margins(vectors, examples, recipe)
+    sums = examples.positives.times(vectors)
+    if statistics["kind"][0] == Kind.ROCCHIO:
+        weights = 5 * sums.values / sums.spread(sums.row_norms())
+    else:
+        # Every label gives an unseen term the same chance, so that the table stays sparse.
+        unseen = _BAYES_SMOOTHING / max(1, np.count_nonzero(examples.frequencies))
+        weights = np.log1p(sums.values / sums.spread(sums.row_sums()) / unseen) / 5
+    return sums.with_values(weights), np.zeros(len(sums), np.float32)
 
 
 def stored_views(index: Index) -> list[Bundle]:
