@@ -68,7 +68,9 @@ def default_stages(index: Index, fold_size: int) -> list[Stage]:
     settings = index.settings
     own = _own(settings, fold_size)
     others = _for_table(settings) if settings.kind == "table" else _for_text(index)
-    return [stage for stage in (*own, *others, *own) if stage]
+    # Ridge waits until last: if it won at the start, every later stage would pay for it.
+    quick = [[changes for changes in stage if changes.get("vote") != "ridge"] for stage in own]
+    return [stage for stage in (*quick, *others, *own) if stage]
 
 
 def _own(settings: Settings, fold_size: int) -> list[Stage]:
