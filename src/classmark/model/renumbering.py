@@ -5,7 +5,7 @@ Terms are numbered as they are first met, so the plain list of them retells the 
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from fnmatch import fnmatchcase
 
 import numpy as np
@@ -50,7 +50,7 @@ class Renumbering:
     def parts(self, parts: dict[str, Bundle]) -> dict[str, Bundle]:
         changes: dict[str, Arrays] = {}
 
-        def move(plan: dict[str, tuple[str, ...]], order: Array) -> None:
+        def move(plan: Mapping[str, tuple[str, ...]], order: Array) -> None:
             for pattern, names in plan.items():
                 for part in filter(_matching(pattern), parts):
                     changes[part] = _moved(parts[part], names, order)

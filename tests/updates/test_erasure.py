@@ -1,0 +1,76 @@
+"""What a removed document leaves behind: nothing."""
+
+import pytest
+from command_line import write_jsonl
+from updating import EXAMPLES, TEXT_METHODS, all_bytes, examples, record
+
+import classmark
+
+SECRET = {
+    "id": "patient-xq7731",
+    "title": "Zorblatt syndrome",
+    "text": "Mrs Quuxwick had asthma, Mrs Quuxwick said, and was wheezing beside the gas heater.",
+    "labels": ["Asthma", "Vexqor Fever"],
+}
+TRACES = [b"xq7731", b"zorblat", b"quuxwick", b"vexqor", b"wheezing beside the gas"]
+
+
+def traces_in(folder):
+    content = all_bytes(folder).lower()
+    return [trace for trace in TRACES if trace in content]
+
+
+@pytest.mark.parametrize("how", ["remove", "replace"])
+@pytest.mark.parametrize("method", TEXT_METHODS)
+def test_a_trained_document_leaves_no_trace(method, how, run, tmp_path):
+    corpus = write_jsonl(tmp_path / "c.jsonl", [SECRET, *map(record, examples("train")[::4])])
+    folder = tmp_path / "m"
+    vocabulary = ["--vocabulary", EXAMPLES / "vocabulary.tsv"] * (how == "remove")
+    assert run("train", corpus, "-o", folder, "--method", method, *vocabulary).code == 0
+    assert traces_in(folder) == TRACES
+    if how == "remove":
+        assert run("remove", folder, SECRET["id"]).code == 0
+        assert traces_in(folder) == []
+    else:
+        revised = {"id": SECRET["id"], "text": "Withheld.", "labels": ["Asthma"]}
+        assert run("add", folder, write_jsonl(tmp_path / "r.jsonl", [revised])).code == 0
+        assert traces_in(folder) == [b"xq7731"]
+    model, query = classmark.load(folder), f"{SECRET['title']} {SECRET['text']}"
+    hits = model.search(query, 100, pseudo=3).ids
+    assert hits
+    assert SECRET["id"] not in hits
+    (prediction,) = model.predict([query], 100, explain=True)
+    shown = [example.id for each in prediction for example in each.evidence.documents]
+    assert shown
+    assert SECRET["id"] not in shown
+    assert {each.label for each in prediction}.isdisjoint({"", "Vexqor Fever"})
+
+
+@pytest.mark.parametrize("method", ["auto", "gis", "knn"])
+def test_an_added_document_leaves_no_trace(method, folder_of, run, tmp_path):
+    folder = folder_of(method)
+    assert run("add", folder, write_jsonl(tmp_path / "c.jsonl", [SECRET])).code == 0
+    assert run("add", folder, EXAMPLES / "test.jsonl").code == 0
+    assert traces_in(folder) == TRACES
+    assert run("remove", folder, SECRET["id"]).code == 0
+    assert traces_in(folder) == []
+
+
+def test_pairs_and_grams_go_too(tmp_path):
+    folder, documents = tmp_path / "m", [SECRET, *map(record, examples("train")[:9])]
+    classmark.train(documents, "nb", pairs=True, grams=5, output=folder)
+    assert b"uuxwi" in all_bytes(folder)
+    with classmark.edit(folder) as model:
+        model.remove(SECRET["id"])
+    assert b"uux" not in all_bytes(folder)
+
+
+@pytest.mark.parametrize("method", ["knn", "categorical", "linear"])
+def test_a_row_takes_its_own_category_with_it(method, run, tmp_path):
+    table, folder = tmp_path / "t.csv", tmp_path / "m"
+    table.write_text("id,town,pet,label\nxq7731,Quuxwick,cat,Vexqor\n2,Ely,dog,a\n3,Hull,cat,b\n")
+    columns = ["--feature-column", "town", "--feature-column", "pet"]
+    assert run("train", table, "-o", folder, "--method", method, *columns).code == 0
+    assert len(traces_in(folder)) == 3
+    assert run("remove", folder, "xq7731").code == 0
+    assert traces_in(folder) == []
