@@ -78,7 +78,7 @@ def learn_rule(index: Index, held: HeldOut, depth: int) -> Arrays:
     score, relative, threshold = best_rule(held, index.settings)
     thresholds, right, wanted = np.zeros(0), held.right, len(held.truth.ids)
     scores, tops = _levels(held.ranking, index.settings)
-    expected = score if index.settings.method == "auto" else score * _KEPT_ON_NEW_DOCUMENTS
+    expected = score * _KEPT_ON_NEW_DOCUMENTS
     if score > 0:
         threshold = best_cut(scores - relative * tops, right, wanted, expected)[1]
     if score > 0 and index.settings.thresholds == "label":

@@ -15,6 +15,7 @@ from classmark.rankers.auto.names import PHRASE, TIERS, Names
 from classmark.rankers.auto.scoring import Margins
 from classmark.rankers.auto.views import Kind
 from classmark.rankers.auto.wording import Reading
+from classmark.rankers.ranker import logistic
 from classmark.values.arrays import Bundle
 from classmark.values.ranking import Ranking, best, head, score_at
 from classmark.values.rows import Rows
@@ -146,6 +147,8 @@ class Witnesses:
         guess += 3 * columns["votes.1"] * np.minimum(4 * columns["document.top"], 1)
         # A label with no document has only its name to speak for it.
         guess += 6 * trust * columns["label.unused"]
+        support = self._names.support(reading.wording, candidates.with_values(logistic(guess)))
+        columns |= {f"support.{j}": column for j, column in enumerate(support.T)}
         return Evidence(
             candidates.with_values(guess),
             as_table(columns),

@@ -104,8 +104,29 @@ class NameTable:
             wording.grams.ids, candidates.offsets, candidates.ids, self.first_label,
             bundle["weights"], self.sets.offsets, self.sets.ids, bundle["grams.offsets"],
             bundle["grams.ids"], int(bundle["preferred"][0]),
-            pool.zeros(len(self.words) + 1, np.uint16), pool.zeros(kernels.GRAM_SLOTS, np.uint8), out,
+            pool.zeros(len(self.words) + 1, np.uint16), pool.zeros(kernels.GRAM_SLOTS, np.uint8),
+            out,
         )  # fmt: skip
+
+    def support(self, wording: Wording, chances: Rows, out: Array) -> None:
+        """How far the document's other candidates, by their chances, vouch for each name's words.
+
+        "Tongue Neoplasms" gains from "Tongue" in the text and a likely "Mouth Neoplasms".
+        """
+        ours = chances.ids - np.uint32(self.first_label) < self.bundle["preferred"][0]
+        chances = chances.where(ours)
+        by_name = self.sets.take(chances.ids - np.uint32(self.first_label))
+        own = by_name.spread(chances.values)
+        words = Rows(by_name.offsets[chances.offsets], by_name.ids, own, by_name.width)
+        vouched = np.sqrt(np.clip(words.merged().at(words) - own, 0, 2))
+        stream, weights = wording.stream, self.bundle["weights"][words.ids]
+        text = Rows(
+            stream.offsets[::2], self.numbers(wording).take(stream.ids), None, words.width + 1
+        )
+        either = np.maximum(text.contains(words), vouched)
+        weighted, whole = (by_name.with_values(v).row_sums() for v in (vouched * weights, weights))
+        least = (-by_name.with_values(-values).row_maxima(-2) for values in (either, vouched))
+        out[ours] = np.column_stack([weighted / (whole + 1e-6), *least])
 
 
 class Names:
@@ -157,4 +178,10 @@ class Names:
         out = np.zeros((len(candidates.ids), len(kernels.RESEMBLANCE_COLUMNS)), np.float32)
         for table in self.tables:
             table.resemble(wording, candidates, out)
+        return out
+
+    def support(self, wording: Wording, chances: Rows) -> Array:
+        out = np.zeros((len(chances.ids), 3), np.float32)
+        for table in self.tables:
+            table.support(wording, chances, out)
         return out

@@ -12,7 +12,7 @@ from classmark.values.arrays import Bundle
 _HIDDEN = 64
 _BATCH = 256
 _RATE = 0.006
-_DECAY = 0.1
+_DECAY = 0.05
 _MOST_STEPS, _MOST_PASSES = 4000, 20
 
 
