@@ -12,17 +12,19 @@ Array = NDArray[Any]
 
 def frozen(values: Any, dtype: DTypeLike | None = None) -> Array:
     """A read-only, contiguous view. Kernels compile once for each type, flags included."""
-    view = np.ascontiguousarray(values, dtype).view()
-    view.flags.writeable = False
-    return view
+    array = np.ascontiguousarray(values, dtype)
+    if array.flags.writeable:
+        array = array.view()
+        array.setflags(False)
+    return array
 
 
 def offsets_of(lengths: Any) -> Array:
     offsets = np.zeros(len(lengths) + 1, np.int64)
-    np.cumsum(lengths, out=offsets[1:])
+    np.add.accumulate(lengths, 0, np.int64, offsets[1:])
     return offsets
 
 
 def joined_offsets(parts: list[Array]) -> Array:
     """The offsets of several ragged arrays laid end to end."""
-    return offsets_of(np.concatenate([np.diff(part) for part in parts] or [np.zeros(0, np.int64)]))
+    return offsets_of(np.concatenate([p[1:] - p[:-1] for p in parts] or [np.zeros(0, np.int64)]))

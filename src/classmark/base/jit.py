@@ -24,7 +24,12 @@ def kernel(function: Kernel, **options: Any) -> Kernel:
     try:
         compiled = numba.njit(cache=True, **_OPTIONS, **options)(function)
     except RuntimeError:
-        compiled = numba.njit(**_OPTIONS, **options)(function)
+        return numba.njit(**_OPTIONS, **options)(function)  # type: ignore[no-any-return]
+    # Before it reads its cache, Numba readies its whole compiler and imports SciPy: a third of a
+    # cold start, and of no use to kernels that call nothing outside themselves.
+    cache = getattr(compiled, "_cache", None)
+    if cache is not None and hasattr(cache, "_load_overload"):
+        cache.load_overload = cache._load_overload
     return compiled
 
 

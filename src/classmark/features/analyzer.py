@@ -134,8 +134,10 @@ def count_words(stream: Rows, terms: Rows, title_weight: float) -> Rows:
 
     def count_share(span: slice) -> Rows:
         cuts = stream.offsets[2 * span.start : 2 * span.stop + 1]
-        words = stream.ids[cuts[0] : cuts[-1]]
-        most = 1 + (len(words) * longest if longest < 8 else lengths.take(words).sum())
+        most = 1 + (cuts[-1] - cuts[0]) * longest
+        if longest > 4:
+            fields = stream.slice(slice(2 * span.start, 2 * span.stop)).with_width(len(terms))
+            most = 1 + fields.column_counts() @ lengths
         offsets = np.zeros(span.stop - span.start + 1, np.int64)
         ids, counts = np.empty(most, np.uint32), np.empty(most, np.float32)
         tally = pool.zeros(terms.width, np.float32)

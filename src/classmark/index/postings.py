@@ -20,6 +20,8 @@ SEGMENT_DOCUMENTS = 1 << 15
 
 # A term in one document of this many is cheaper to add as a byte column than as a list.
 _COLUMN_SHARE = 16
+_TIER_SHARES = np.array([0.4, 0.2, 0.11])
+_TIERS = len(_TIER_SHARES) + 1
 _DOCUMENTS_A_CHUNK = 40_000_000
 
 Column = TypeVar("Column", Rows, Strings)
@@ -39,8 +41,14 @@ def invert(rows: Rows) -> Bundle:
     cursors = np.zeros(rows.width, np.int64)
     cursors[terms] = np.where(frequent, -1 - column_of, starts[:-1])
     documents, weights = np.empty(starts[-1], np.uint16), np.empty(starts[-1], np.float32)
-    columns = np.zeros((np.count_nonzero(frequent), len(rows)), np.uint8)
-    kernels.fill_lists(*rows.parts, cursors, peaks, documents, weights, columns)
+    shares = frequencies[terms[frequent]] / len(rows)
+    tier_of = frozen((shares[:, None] < _TIER_SHARES).sum(axis=1), np.uint8)
+    squares = np.zeros((_TIERS, len(rows)))
+    columns = np.zeros((len(tier_of) + _TIERS, len(rows)), np.uint8)
+    kernels.fill_lists(*rows.parts, cursors, peaks, tier_of, documents, weights, columns, squares)
+    norms = np.sqrt(squares)
+    tier_norms = np.column_stack([norms.max(axis=1), norms.mean(axis=1)])
+    columns[len(tier_of) :] = np.ceil(norms / np.maximum(tier_norms[:, :1], 1e-300) * 255)
     present = np.packbits(np.pad(frequencies > 0, (0, -rows.width % 64)), bitorder="little")
     present = present.view("<u8")
     return Bundle(
@@ -53,6 +61,8 @@ def invert(rows: Rows) -> Bundle:
             "documents": documents,
             "weights": weights,
             "columns": columns,
+            "tier_of": tier_of,
+            "tier_norms": tier_norms,
             "row_weights": rows.values,
         }
     )
@@ -89,14 +99,15 @@ class Postings:
         size, k = len(self), min(k, len(self))
         places = np.empty(len(queries.ids), np.int32)
         kernels.locate(queries.ids, self.lists["present"], self.lists["ranks"], places)
-        lists = self._lists(places)
-        most_terms = int(queries.lengths.max(initial=0)) + kernels.LANES
+        lists = *self._lists(places), self.lists["tier_of"], self.lists["tier_norms"]
+        most_terms = int(queries.lengths.max(initial=0)) + _TIERS + kernels.LANES
         scratch = (
             np.empty(size, np.float32),
             np.empty(min(size, max(16 * k, 512) + 15 & ~15), np.float32),
             np.empty(k, np.float32),
             np.zeros(most_terms, np.int32),
             np.zeros(most_terms, np.float32),
+            np.empty(_TIERS),
         )
         offsets = np.zeros(len(queries) + 1, np.int64)
         listed, done = np.empty(2 * k * len(queries) + size, np.uint32), 0
@@ -114,7 +125,8 @@ class Postings:
             return starts, column_of, peaks, lists["documents"], lists["weights"], lists["columns"]
         places = places[places >= 0]
         ranges = starts[places], starts[places + 1]
-        chosen = column_of[places][column_of[places] >= 0]
+        tiers = lists.length("tier_of") + np.arange(_TIERS)
+        chosen = np.append(column_of[places][column_of[places] >= 0], tiers)
         documents, weights = (lists.partly(name, *ranges) for name in ("documents", "weights"))
         columns = lists.partly("columns", chosen, chosen + 1)
         return starts, column_of, peaks, documents, weights, columns

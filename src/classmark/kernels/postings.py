@@ -3,6 +3,9 @@
 A rare term has a list of (document, weight). A frequent term has a column of one byte a document,
 its weight rounded up, which adds in vector lanes. That gives every document an estimate with a
 known error; the few that could be among the best are then scored exactly from their own rows.
+
+Frequent terms come in tiers, and each tier has one more column: every document's norm over the
+tier. Once earlier segments have set a high bar, that one column bounds all of the tier's terms.
 """
 
 from __future__ import annotations
@@ -14,6 +17,8 @@ from classmark.base.jit import count_bits, kernel, part, prefetch
 
 #: Byte columns added in one pass over the estimates.
 LANES = 8
+# Tiers are bounded while that adds, to a usual document, less than this share of the bar.
+_LOOSENESS = 0.3
 _ONE = np.uint64(1)
 
 
@@ -28,7 +33,7 @@ def measure_terms(ids: Array, values: Array, peaks: Array, signed: Array) -> Non
 @kernel
 def fill_lists(
     offsets: Array, ids: Array, values: Array, cursors: Array, peaks: Array,
-    documents: Array, weights: Array, columns: Array,
+    tier_of: Array, documents: Array, weights: Array, columns: Array, squares: Array,
 ) -> None:  # fmt: skip
     """`cursors` holds each term's place in the lists, or its byte column c as -1 - c."""
     for row in range(len(offsets) - 1):
@@ -36,6 +41,7 @@ def fill_lists(
             at = cursors[ids[i]]
             if at < 0:
                 columns[-1 - at, row] = np.ceil(np.float64(values[i]) / peaks[ids[i]] * 255)
+                squares[tier_of[-1 - at], row] += np.float64(values[i]) ** 2
             else:
                 documents[at] = row
                 weights[at] = values[i]
@@ -87,12 +93,14 @@ def _kth_largest(values: Array, heap: Array) -> float:
 def shortlist(
     offsets: Array, places: Array, values: Array, floors: Array,
     starts: Array, column_of: Array, peaks: Array, documents: Array, weights: Array, columns: Array,
-    sums: Array, maxima: Array, heap: Array, chosen: Array, scales: Array,
+    tier_of: Array, tier_norms: Array,
+    sums: Array, maxima: Array, heap: Array, chosen: Array, scales: Array, norms: Array,
     out_offsets: Array, out: Array,
 ) -> int:  # fmt: skip
     """List the documents that could be among each query's `len(heap)` best and reach its floor.
 
-    Stops when `out` might overflow, and returns how many queries are done.
+    `tier_norms` has each tier's largest and mean norm. Stops when `out` might overflow, and
+    returns how many queries are done.
     """
     size, groups = columns.shape[1], len(maxima)
     for query in range(len(offsets) - 1):
@@ -101,7 +109,20 @@ def shortlist(
             return query
         sums[:] = 0
         over = under = reach = 0.0
-        waiting = 0
+        waiting = bounded = 0
+        norms[:] = 0
+        for i in range(offsets[query], offsets[query + 1] * (floors[query] > 0)):
+            if places[i] >= 0 and column_of[places[i]] >= 0:
+                norms[tier_of[column_of[places[i]]]] += np.float64(values[i]) ** 2
+        loose = 0.0
+        for tier in range(len(norms)):
+            norm = np.sqrt(norms[tier])
+            loose += norm * tier_norms[tier, 1]
+            if loose >= _LOOSENESS * floors[query]:
+                break
+            most = norm * tier_norms[tier, 0]
+            chosen[waiting], scales[waiting] = len(tier_of) + tier, most / 255
+            over, reach, waiting, bounded = over + 2 * most, reach + most, waiting + 1, tier + 1
         for i in range(offsets[query], offsets[query + 1]):
             place, weight = places[i], values[i]
             if place < 0:
@@ -110,6 +131,8 @@ def shortlist(
             if column_of[place] < 0:
                 for j in range(np.uint64(starts[place]), np.uint64(starts[place + 1])):
                     sums[documents[j]] += weight * weights[j]
+                continue
+            if tier_of[column_of[place]] < bounded:
                 continue
             step = weight * peaks[place] / 255
             over += max(step, 0.0)

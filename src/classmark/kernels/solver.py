@@ -12,6 +12,7 @@ _HALF = np.uint64(32)
 # An example this far on the right side of the margin is not looked at again.
 _SETTLED = 0.1
 _BIAS_RATE = 0.1
+_FULL_VALUE = 0.08
 
 
 @unordered_kernel
@@ -29,22 +30,25 @@ def solve(
     Bayes log-odds to the power `contrast`. With `own_terms`, only positives' terms get weights.
     """
     real = np.float32
-    stretch, weights = by_term[0], by_term[1]
+    stretch, weights, typical = by_term[0], by_term[1], by_term[2]
     duals, curvatures, ridge = by_example[0], by_example[1], real(0.5 / cost)
     for label in range(len(positives)):
         rows = examples[example_offsets[label] : example_offsets[label + 1]]
         ours, known = positives[label], 1
         for example in range(ours if own_terms else len(rows)):
-            for term in ids[offsets[rows[example]] : offsets[rows[example] + 1]]:
+            for i in range(np.uint64(offsets[rows[example]]), np.uint64(offsets[rows[example] + 1])):
+                term = ids[i]
                 if not local[term]:
                     local[term], terms[known], stretch[known], weights[known] = known, term, 0, 0
+                    typical[known] = abs(values[i])
                     known += 1
                 stretch[local[term]] += example < ours
         others_each = max(documents - ours, 1) / max(ours, 1)
         for term in range(1, known):
             elsewhere = max(frequencies[terms[term]] - stretch[term], 0) / others_each
             odds = np.log(real((stretch[term] + 0.25) / (elsewhere + 0.25)))
-            stretch[term] = (real(0.5) + abs(odds)) ** real(contrast)
+            plain = real(0.5) + abs(odds)
+            stretch[term] = plain if contrast == 1 else plain ** real(contrast)
 
         used = np.uint64(0)
         for example in range(len(rows)):
@@ -93,5 +97,6 @@ def solve(
         for term in range(1, known):
             local[terms[term]] = 0
             out_ids[written], out_values[written] = terms[term], weights[term] * stretch[term]
-            written += abs(out_values[written]) > smallest
+            # Common terms have small values and long lists, so they need more weight to stay.
+            written += abs(out_values[written]) * min(typical[term] / _FULL_VALUE, 1) > smallest
         out_offsets[label + 1] = written

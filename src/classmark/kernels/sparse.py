@@ -30,6 +30,35 @@ def sum_rows(offsets: Array, values: Array, sums: Array) -> None:
 
 
 @kernel
+def max_rows(offsets: Array, values: Array, least: float, maxima: Array) -> None:
+    for row in range(len(maxima)):
+        largest = np.float32(least)
+        for value in values[offsets[row] : offsets[row + 1]]:
+            largest = max(largest, value)
+        maxima[row] = largest
+
+
+@kernel
+def merge(
+    offsets: Array, ids: Array, values: Array, places: Array,
+    out_offsets: Array, out_ids: Array, out_values: Array,
+) -> None:  # fmt: skip
+    """Sum the entries of a row that share a column."""
+    for row in range(len(offsets) - 1):
+        columns, sums = out_ids[out_offsets[row] :], out_values[out_offsets[row] :]
+        used = 0
+        for i in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
+            if not places[ids[i]]:
+                columns[used], sums[used] = ids[i], 0
+                used += 1
+                places[ids[i]] = used
+            sums[places[ids[i]] - 1] += values[i]
+        for column in columns[:used]:
+            places[column] = 0
+        out_offsets[row + 1] = out_offsets[row] + used
+
+
+@kernel
 def keep_entries(
     offsets: Array, ids: Array, values: Array, keep: Array,
     out_offsets: Array, out_ids: Array, out_values: Array,

@@ -9,7 +9,7 @@ from __future__ import annotations
 import numpy as np
 
 from classmark.base.arrays import Array
-from classmark.base.jit import kernel, load_word, part
+from classmark.base.jit import kernel, load_word, part, prefetch
 
 #: Buffers that are hashed end in this many spare bytes, since words are read 16 bytes at a time.
 PADDING = 16
@@ -22,6 +22,7 @@ _MASKS = np.array([(1 << 8 * min(max(size, 0), 8)) - 1 for size in range(-8, 17)
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 _STIR = np.uint64(0xC2B2AE3D27D4EB4F)
 _HALF = np.uint64(32)
+_BLOCK = 64
 
 
 @part
@@ -58,16 +59,35 @@ def split(
 
 
 @part
-def _probe(source: Array, start: int, size: int, data: Array, offsets: Array, slots: Array) -> int:
+def _hash(source: Array, start: int, size: int) -> int:
+    head = min(size, 16)
+    code = (load_word(source, start) & _MASKS[np.uint64(head + 8)]) * _MIX
+    code ^= (load_word(source, start + 8) & _MASKS[np.uint64(head)]) * _STIR
+    for i in range(16, size, 8):
+        code = (code ^ code >> _HALF ^ load_word(source, start + min(i, size - 8))) * _MIX
+    return (code ^ code >> _HALF) * _STIR >> _HALF  # type: ignore[no-any-return]
+
+
+@part
+def _hash_block(source: Array, bounds: Array, step: int, slots: Array, codes: Array) -> None:
+    """Hash the next strings and fetch their slots, so that the cache misses overlap."""
+    for i in range(len(codes)):
+        edge = np.uint64(i * step)
+        code = _hash(source, bounds[edge], bounds[edge + np.uint64(1)] - bounds[edge])
+        codes[i] = code
+        prefetch(slots, np.int64(code) & len(slots) - 1)
+
+
+@part
+def _probe(
+    source: Array, start: int, size: int, code: int, data: Array, offsets: Array, slots: Array
+) -> int:
     """The slot that holds this string, or the empty one where it belongs."""
     head = min(size, 16)
     low_mask, high_mask = _MASKS[np.uint64(head + 8)], _MASKS[np.uint64(head)]
     low, high = load_word(source, start) & low_mask, load_word(source, start + 8) & high_mask
-    code = low * _MIX ^ high * _STIR
-    for i in range(16, size):
-        code = (code ^ np.uint64(source[start + i])) * _MIX
     last = np.uint64(len(slots) - 1)
-    slot = ((code ^ code >> _HALF) * _STIR >> _HALF) & last
+    slot = np.uint64(code) & last
     while slots[slot]:
         held = np.uint64(slots[slot])
         at = offsets[held - np.uint64(1)]
@@ -75,10 +95,10 @@ def _probe(source: Array, start: int, size: int, data: Array, offsets: Array, sl
         differs |= load_word(data, at) & low_mask ^ low
         differs |= load_word(data, at + 8) & high_mask ^ high
         if not differs:
-            i = 16
-            while i < size and data[at + i] == source[start + i]:
-                i += 1
-            if i >= size:
+            for i in range(16, size, 8):
+                inside = min(i, size - 8)
+                differs |= load_word(data, at + inside) ^ load_word(source, start + inside)
+            if not differs:
                 break
         slot = (slot + np.uint64(1)) & last
     return slot  # type: ignore[no-any-return]
@@ -90,7 +110,9 @@ def find(
 ) -> None:
     """Each string's number in the table, or -1."""
     for i in range(len(ids)):
-        slot = _probe(source, bounds[i], bounds[i + 1] - bounds[i], data, offsets, slots)
+        if i % _BLOCK == 0:
+            _hash_block(source, bounds[i:], 1, slots, ids[i : i + _BLOCK])
+        slot = _probe(source, bounds[i], bounds[i + 1] - bounds[i], ids[i], data, offsets, slots)
         ids[i] = np.int64(slots[slot]) - 1
 
 
@@ -104,10 +126,12 @@ def intern(
     String i is `source[bounds[i * step]:bounds[i * step + 1]]`.
     """
     for i in range(len(ids)):
+        if i % _BLOCK == 0:
+            _hash_block(source, bounds[i * step :], step, slots, ids[i : i + _BLOCK])
         edge = np.uint64(i * step)
         start = bounds[edge]
         size = bounds[edge + np.uint64(1)] - start
-        slot = _probe(source, start, size, data, offsets, slots)
+        slot = _probe(source, start, size, ids[i], data, offsets, slots)
         if not slots[slot]:
             at = offsets[count[0]]
             if count[0] + 1 == len(offsets) or at + size + PADDING > len(data):
@@ -126,9 +150,10 @@ def place(data: Array, offsets: Array, slots: Array) -> None:
     """Enter distinct strings in an empty table. An empty string is a gap, and is left out."""
     for i in range(len(offsets) - 1):
         if offsets[i + 1] > offsets[i]:
-            slots[_probe(data, offsets[i], offsets[i + 1] - offsets[i], data, offsets, slots)] = (
-                i + 1
-            )
+            slot = np.int64(_hash(data, offsets[i], offsets[i + 1] - offsets[i])) & len(slots) - 1
+            while slots[slot]:
+                slot = slot + 1 & len(slots) - 1
+            slots[slot] = i + 1
 
 
 @kernel

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -10,6 +12,7 @@ from classmark.base import pool, progress
 from classmark.base.arrays import Array, frozen, offsets_of
 from classmark.kernels.solver import solve
 from classmark.rankers.negatives import Examples
+from classmark.values.piles import blocks, piled
 from classmark.values.rows import Rows, outputs
 
 #: Past this many labels, a prototype keeps to the terms of its own documents.
@@ -36,46 +39,69 @@ class Recipe:
         return cls(cost, contrast=0.5, own_terms=False, epochs=6, smallest=0.002)
 
 
+@dataclass(frozen=True)
+class _Share:
+    """Some labels' examples, with bounds on the room that each label needs."""
+
+    positives: Rows
+    negatives: Rows
+    entries: Array
+    terms: Array
+
+
 def train_margins(vectors: Rows, examples: Examples, recipe: Recipe) -> tuple[Rows, Array]:
     """Weights as labels x terms, and biases."""
     lengths = vectors.lengths.astype(np.float32)
-    own_entries, other_entries = (
-        side.with_values(lengths[side.ids]).row_sums().astype(np.int64)
-        for side in (examples.positives, examples.negatives)
-    )
-    entries = own_entries + other_entries
-    most_terms = np.minimum(own_entries if recipe.own_terms else entries, vectors.width)
-    biases = np.empty(len(entries), np.float32)
+
+    def entries_of(side: Rows) -> Array:
+        parts = map(side.slice, blocks(side.offsets))
+        sums = [part.with_values(lengths[part.ids]).row_sums() for part in parts]
+        return np.concatenate(sums).astype(np.int64)
+
+    own_entries = entries_of(examples.positives)
+    entries = own_entries + entries_of(examples.negatives)
+    terms = np.minimum(own_entries if recipe.own_terms else entries, vectors.width)
+    spans = pool.spans_by_cost(offsets_of(entries), _ENTRIES_A_CHUNK)
+    shares = [
+        _Share(examples.positives.slice(s), examples.negatives.slice(s), entries[s], terms[s])
+        for s in spans
+    ]
     frequencies = frozen(examples.frequencies, np.float32)
+    work = partial(_train_share, vectors, frequencies, examples.documents, recipe)
+    biases = np.empty(len(entries), np.float32)
 
-    def train_share(span: slice) -> Rows:
-        ours = examples.positives.slice(span)
-        rows = Rows.beside([ours, examples.negatives.slice(span)])
-        terms, count, size = (
-            int(x.max()) + 1 for x in (most_terms[span], rows.lengths, entries[span])
-        )
-        scratch = (
-            pool.zeros(vectors.width, np.uint32),
-            np.empty(terms, np.uint32),
-            np.empty((2, terms), np.float32),
-            np.zeros(count, np.int64),
-            np.empty(count, np.uint32),
-            np.empty((2, count), np.float32),
-            np.empty(size, np.uint32),
-            np.empty(size, np.float32),
-        )
-        offsets, ids, values = outputs(len(rows), most_terms[span].sum())
-        solve(
-            rows.offsets, rows.ids, ours.lengths, *vectors.parts, frequencies,
-            examples.documents,
-            float(recipe.cost), float(recipe.contrast), recipe.own_terms, recipe.epochs,
-            float(recipe.smallest),
-            *scratch, offsets, ids, values, biases[span],
-        )  # fmt: skip
-        advance(len(rows))
-        return Rows(offsets, ids[: offsets[-1]].copy(), values[: offsets[-1]].copy(), vectors.width)
+    def trained() -> Iterator[Rows]:
+        with progress.task("Training prototypes", len(entries)) as advance:
+            for place, (weights, own) in enumerate(pool.spread(work, shares)):
+                biases[spans[place]] = own
+                advance(len(own))
+                yield weights
 
-    with progress.task("Training prototypes", len(entries)) as advance:
-        shares = pool.spans_by_cost(offsets_of(entries), _ENTRIES_A_CHUNK)
-        weights = Rows.concatenate(pool.parallel(train_share, shares))
-    return weights, biases
+    return piled(trained()), biases
+
+
+def _train_share(
+    vectors: Rows, frequencies: Array, documents: int, recipe: Recipe, share: _Share
+) -> tuple[Rows, Array]:
+    rows = Rows.beside([share.positives, share.negatives])
+    terms, count, size = (int(x.max()) + 1 for x in (share.terms, rows.lengths, share.entries))
+    scratch = (
+        pool.zeros(vectors.width, np.uint32),
+        np.empty(terms, np.uint32),
+        np.empty((3, terms), np.float32),
+        np.zeros(count, np.int64),
+        np.empty(count, np.uint32),
+        np.empty((2, count), np.float32),
+        np.empty(size, np.uint32),
+        np.empty(size, np.float32),
+    )
+    offsets, ids, values = outputs(len(rows), share.terms.sum())
+    biases = np.empty(len(rows), np.float32)
+    solve(
+        rows.offsets, rows.ids, share.positives.lengths, *vectors.parts, frequencies, documents,
+        float(recipe.cost), float(recipe.contrast), recipe.own_terms, recipe.epochs,
+        float(recipe.smallest),
+        *scratch, offsets, ids, values, biases,
+    )  # fmt: skip
+    used = slice(offsets[-1])
+    return Rows(offsets, ids[used].copy(), values[used].copy(), vectors.width), biases

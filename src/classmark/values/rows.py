@@ -14,12 +14,13 @@ from classmark.kernels.ragged import gather
 from classmark.values.arrays import Bundle
 
 _PRODUCTS_A_CHUNK = 20_000_000
+_ONES = frozen(np.ones(1 << 18, np.float32))
 
 
 class Rows:
     """Row i has the columns `ids[offsets[i]:offsets[i + 1]]`, each once, in any order."""
 
-    __slots__ = ("_values", "ids", "offsets", "width")
+    __slots__ = ("_lengths", "_values", "ids", "offsets", "width")
 
     def __init__(self, offsets: Any, ids: Any, values: Any, width: int) -> None:
         """`values=None` stands for ones."""
@@ -27,6 +28,7 @@ class Rows:
         self.ids = frozen(ids, np.uint32)
         self._values = None if values is None else frozen(values, np.float32)
         self.width = int(width)
+        self._lengths: Array | None = None
 
     @classmethod
     def of(cls, rows: Iterable[Sequence[int] | Array], width: int) -> Rows:
@@ -60,6 +62,9 @@ class Rows:
         """Each row of the first part, followed by the same row of the others."""
         if len(parts) == 1:
             return parts[0]
+        if len(parts[0]) == 1:
+            whole = cls.concatenate(parts)
+            return cls(whole.offsets[:: len(parts)], whole.ids, whole._values, whole.width)
         order = np.arange(len(parts) * len(parts[0])).reshape(len(parts), -1).T.ravel()
         woven = cls.concatenate(parts).take(order)
         return cls(woven.offsets[:: len(parts)], woven.ids, woven._values, woven.width)
@@ -82,12 +87,14 @@ class Rows:
     @property
     def values(self) -> Array:
         if self._values is None:
-            return frozen(np.ones(len(self.ids), np.float32))
+            return _ones(len(self.ids))
         return self._values
 
     @property
     def lengths(self) -> Array:
-        return self.offsets[1:] - self.offsets[:-1]
+        if self._lengths is None:
+            self._lengths = frozen(self.offsets[1:] - self.offsets[:-1])
+        return self._lengths
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -105,17 +112,26 @@ class Rows:
 
     def spread(self, by_row: Array) -> Array:
         """A value for each row, repeated for each of the row's entries."""
-        return np.repeat(by_row, self.lengths)
+        return by_row.repeat(self.lengths)
 
     def with_values(self, values: Array | None) -> Rows:
-        return Rows(self.offsets, self.ids, values, self.width)
+        # Not through the constructor: one prediction comes here a hundred times.
+        rows = object.__new__(Rows)
+        rows.offsets, rows.ids, rows.width = self.offsets, self.ids, self.width
+        rows._lengths = self._lengths
+        rows._values = None if values is None else frozen(values, np.float32)
+        return rows
 
     def with_width(self, width: int) -> Rows:
         """Columns past a narrower width are dropped."""
+        if width == self.width:
+            return self
         rows = self.where(self.ids < width) if width < self.width else self
         return Rows(rows.offsets, rows.ids, rows._values, width)
 
     def slice(self, span: slice) -> Rows:
+        if span.start == 0 and span.stop == len(self):
+            return self
         offsets = self.offsets[span.start : span.stop + 1]
         entries = slice(offsets[0], offsets[-1])
         values = None if self._values is None else self._values[entries]
@@ -138,7 +154,9 @@ class Rows:
 
     def merged(self) -> Rows:
         """Rows that may repeat a column, with each column once and its values summed."""
-        return self.times(Rows.one_each(np.arange(self.width), self.width))
+        offsets, ids, values = outputs(len(self), len(self.ids))
+        sparse.merge(*self.parts, pool.zeros(self.width, np.uint32), offsets, ids, values)
+        return Rows(offsets, ids[: offsets[-1]], values[: offsets[-1]], self.width)
 
     def contains(self, other: Rows) -> Array:
         """For each entry of `other`, whether the same row here has that column."""
@@ -169,9 +187,8 @@ class Rows:
 
     def row_maxima(self, least: float = 0.0) -> Array:
         """Each row's largest value, or `least` if that is larger."""
-        maxima = np.full(len(self), least, np.float32)
-        filled = np.flatnonzero(self.lengths)
-        maxima[filled] = np.maximum(np.maximum.reduceat(self.values, self.offsets[filled]), least)
+        maxima = np.empty(len(self), np.float32)
+        sparse.max_rows(self.offsets, self.values, float(least), maxima)
         return maxima
 
     def column_counts(self) -> Array:
@@ -204,7 +221,7 @@ class Rows:
         products = products[self.offsets]
 
         def product(span: slice) -> Rows:
-            most = np.minimum(np.diff(products[span.start : span.stop + 1]), right.width).sum()
+            most = np.minimum(products[1:][span] - products[:-1][span], right.width).sum()
             offsets, ids, values = outputs(span.stop - span.start, most)
             scratch = pool.zeros(right.width, np.float64), pool.zeros(right.width, np.uint8)
             sparse.multiply(*self.slice(span).parts, *right_parts, *scratch, offsets, ids, values)
@@ -238,6 +255,10 @@ class Rows:
         index = np.int32 if max(len(self.ids), self.width) < 2**31 else np.int64
         arrays = self.values.copy(), self.ids.astype(index), self.offsets.astype(index)
         return csr_matrix(arrays, shape=(len(self), self.width))
+
+
+def _ones(size: int) -> Array:
+    return _ONES[:size] if size <= len(_ONES) else frozen(np.ones(size, np.float32))
 
 
 def outputs(rows: int, entries: int) -> tuple[Array, Array, Array]:

@@ -51,7 +51,7 @@ class Strings:
     @property
     def lengths(self) -> Array:
         """In bytes."""
-        return np.diff(self.offsets)
+        return self.offsets[1:] - self.offsets[:-1]
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -87,4 +87,8 @@ class Strings:
 
     def lines(self) -> bytes:
         """Each string and a newline, so that one call can work on all of them."""
-        return np.insert(self.used, self.offsets[1:] - self.offsets[0], ord("\n")).tobytes()
+        data = np.full(len(self.used) + len(self), ord("\n"), np.uint8)
+        is_text = np.ones(len(data), np.bool_)
+        is_text[self.offsets[1:] - self.offsets[0] + np.arange(len(self))] = False
+        data[is_text] = self.used
+        return data.tobytes()
