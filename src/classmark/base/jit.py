@@ -40,7 +40,9 @@ def unordered_kernel(function: Kernel) -> Kernel:
 
 def part(function: Kernel) -> Kernel:
     """A piece of a kernel: inlined into the kernels of its own file, never called from Python."""
-    compiled: Kernel = numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
+    compiled: Kernel = numba.njit(
+        no_cpython_wrapper=True, forceinline=True, fastmath={"contract"}, **_OPTIONS
+    )(function)
     return compiled
 
 

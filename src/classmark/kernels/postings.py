@@ -66,9 +66,8 @@ def _add_columns(columns: Array, chosen: Array, scales: Array, sums: Array) -> N
     s4, s5, s6, s7 = scales[4], scales[5], scales[6], scales[7]
     real = np.float32
     for i in range(columns.shape[1]):
-        sums[i] += ((s0 * real(a[i]) + s1 * real(b[i])) + (s2 * real(c[i]) + s3 * real(d[i]))) + (
-            (s4 * real(e[i]) + s5 * real(f[i])) + (s6 * real(g[i]) + s7 * real(h[i]))
-        )
+        total = sums[i] + s0 * real(a[i]) + s1 * real(b[i]) + s2 * real(c[i]) + s3 * real(d[i])
+        sums[i] = total + s4 * real(e[i]) + s5 * real(f[i]) + s6 * real(g[i]) + s7 * real(h[i])
 
 
 @part
@@ -114,6 +113,11 @@ def shortlist(
         for i in range(offsets[query], offsets[query + 1] * (floors[query] > 0)):
             if places[i] >= 0 and column_of[places[i]] >= 0:
                 norms[tier_of[column_of[places[i]]]] += np.float64(values[i]) ** 2
+        # The lists lie far apart in memory, and each would otherwise begin with a miss.
+        for place in places[offsets[query] : offsets[query + 1]]:
+            for line in range(3 * (place >= 0)):
+                prefetch(documents, starts[place] + 32 * line)
+                prefetch(weights, starts[place] + 16 * line)
         loose = 0.0
         for tier in range(len(norms)):
             norm = np.sqrt(norms[tier])
