@@ -1,15 +1,19 @@
-"""Runs GIL-free kernels on threads, in chunks short enough for Ctrl-C to land between them."""
+"""Runs GIL-free kernels on threads, in chunks short enough for Ctrl-C to land between them.
+
+The heavy steps of training go through `spread` and `in_turn`, which a cluster can take over.
+"""
 
 from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from itertools import pairwise
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +23,17 @@ from classmark.base.errors import SettingError
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+
+class Cluster(Protocol):
+    """Other processes. They get `work` and the items by pickle, and may run an item twice."""
+
+    #: How many items it works on at once.
+    slots: int
+
+    def map(self, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]: ...
+
+
+_cluster: ContextVar[Cluster | None] = ContextVar("cluster", default=None)
 _limit: ContextVar[int | None] = ContextVar("threads", default=None)
 _scratch = threading.local()
 
@@ -43,32 +58,79 @@ def using_threads(threads: int | None) -> Iterator[None]:
         _limit.reset(token)
 
 
+@contextmanager
+def using_cluster(cluster: Cluster) -> Iterator[None]:
+    token = _cluster.set(cluster)
+    try:
+        yield
+    finally:
+        _cluster.reset(token)
+
+
+def on_cluster() -> bool:
+    return _cluster.get() is not None
+
+
 def parallel(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """`work` for each item, results in order. Work nested inside stays on its own thread."""
+    return list(_on_threads(work, items, len(items)))
+
+
+def spread(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+    """As `parallel`, but on the cluster if there is one, and holding few results at a time."""
+    if (cluster := _cluster.get()) is not None:
+        return cluster.map(work, items)
+    return _on_threads(work, items, 4 * thread_count())
+
+
+def in_turn(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """For work that uses all threads itself: one item at a time here, or many on the cluster."""
+    cluster = _cluster.get()
+    return map(work, items) if cluster is None else cluster.map(work, items)
+
+
+def _on_threads(
+    work: Callable[[Item], Result], items: Sequence[Item], ahead: int
+) -> Iterator[Result]:
     workers = min(thread_count(), len(items))
     if workers <= 1:
-        return [work(item) for item in items]
+        yield from map(work, items)
+        return
 
     def alone(item: Item) -> Result:
         _limit.set(1)
+        _cluster.set(None)
         return work(item)
 
     # A pool for each call: one kept alive would be dead in a forked child.
     pool = ThreadPoolExecutor(workers)
+    futures: deque[Future[Result]] = deque()
     try:
-        futures = [pool.submit(copy_context().run, alone, item) for item in items]
-        return [future.result() for future in futures]
+        for item in items:
+            futures.append(pool.submit(copy_context().run, alone, item))
+            if len(futures) > ahead:
+                yield futures.popleft().result()
+        while futures:
+            yield futures.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
 
 
 def spans(count: int, most: int, least: int = 16) -> list[slice]:
     """Cut `count` items into slices of at most `most` that share evenly among the threads."""
-    threads = thread_count()
+    cluster = _cluster.get()
+    threads = thread_count() if cluster is None else max(thread_count(), cluster.slots)
     pieces = max(1, -(-count // max(1, most)))
     if count >= least * threads:
         pieces = -(-pieces // threads) * threads
     return [slice(count * i // pieces, count * (i + 1) // pieces) for i in range(pieces)]
+
+
+def turns(count: int, most: int) -> list[slice]:
+    """Slices for `in_turn`: as few as can be here, and enough to go round on a cluster."""
+    if on_cluster():
+        return spans(count, most)
+    return [slice(start, min(start + most, count)) for start in range(0, count, most)]
 
 
 def spans_by_cost(running: NDArray[Any], most: int) -> list[slice]:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 import xxhash
 
+from classmark.base import pool
 from classmark.base.arrays import Array
 from classmark.base.errors import InputError
 from classmark.features.analyzer import Terms
@@ -61,6 +63,38 @@ def _record_hashes(batch: Batch, content: Array) -> Array:
     return hashes
 
 
+def _cut(records: Records) -> list[Records]:
+    """Full segments' records, and then those left over."""
+    running = records.texts.offsets + records.titles.offsets
+    groups: list[Records] = []
+    start = 0
+    while True:
+        by_size = int(np.searchsorted(running, running[start] + SEGMENT_BYTES))
+        stop = min(by_size, start + SEGMENT_DOCUMENTS)
+        if stop > len(records):
+            return [*groups, records.slice(slice(start, len(records)))]
+        groups.append(records.slice(slice(start, stop)))
+        start = stop
+
+
+def _counted(settings: Settings, sink: Sink, records: Records) -> tuple[Lexicon, Segment]:
+    """A draft of a segment, which numbers terms in its own way and so needs no other segment."""
+    terms, counts = Terms(tokenise(records.titles, records.texts), settings).count(Lexicon(), True)
+    draft = Segment.of(replace(records, counts=counts))
+    return terms, Segment(draft.data, sink(draft.text))
+
+
+def _renumbered(sink: Sink, given: tuple[Segment, Array | None, int]) -> Segment:
+    """A draft, with its terms' final numbers if those differ, out of so many terms."""
+    draft, numbers, width = given
+    if numbers is None:
+        return Segment(sink(draft.data), draft.text)
+    records = draft.records(with_text=False)
+    own = records.counts
+    counts = Rows(own.offsets, numbers.take(own.ids), own.values, width)
+    return Segment(sink(Segment.of(replace(records, counts=counts)).data), draft.text)
+
+
 class Intake:
     """One corpus on its way in. After `read`, `terms` and `labels` cover its segments."""
 
@@ -74,38 +108,33 @@ class Intake:
         self._uses: dict[int, int] = {}
 
     def read(self, batches: Iterable[Batch]) -> list[Segment]:
-        segments: list[Segment] = []
+        groups = self._groups(batches)
+        if self.settings.kind == "table":
+            return [Segment.of(records, self._sink) for records in groups]
+        drafts = pool.in_turn(partial(_counted, self.settings, self._sink), groups)
+        return list(pool.in_turn(partial(_renumbered, self._sink), map(self._number, drafts)))
+
+    def _groups(self, batches: Iterable[Batch]) -> Iterator[Records]:
+        """Each segment's records."""
         waiting, size = [], 0
         for batch in batches:
             waiting.append(self._admit(batch))
             size += len(batch.texts.used) + len(batch.titles.used)
             if size >= SEGMENT_BYTES or sum(map(len, waiting)) >= SEGMENT_DOCUMENTS:
-                full, waiting = self._cut(Records.concatenate(waiting))
-                segments += full
-                size = sum(len(rest.texts.used) for rest in waiting)
+                waiting = _cut(Records.concatenate(waiting))
+                while len(waiting) > 1:
+                    yield waiting.pop(0)
+                size = len(waiting[0].texts.used)
         if sum(map(len, waiting)):
-            segments.append(self._segment(Records.concatenate(waiting)))
-        return segments
+            yield Records.concatenate(waiting)
 
-    def _cut(self, records: Records) -> tuple[list[Segment], list[Records]]:
-        """Full segments, and the records left over."""
-        running = records.texts.offsets + records.titles.offsets
-        segments: list[Segment] = []
-        start = 0
-        while True:
-            by_size = int(np.searchsorted(running, running[start] + SEGMENT_BYTES))
-            stop = min(by_size, start + SEGMENT_DOCUMENTS)
-            if stop > len(records):
-                return segments, [records.slice(slice(start, len(records)))]
-            segments.append(self._segment(records.slice(slice(start, stop))))
-            start = stop
-
-    def _segment(self, records: Records) -> Segment:
-        if self.settings.kind == "table":
-            return Segment.of(records, self._sink)
-        terms = Terms(tokenise(records.titles, records.texts), self.settings)
-        self.terms, counts = terms.count(self.terms, grow=True)
-        return Segment.of(replace(records, counts=counts), self._sink)
+    def _number(self, counted: tuple[Lexicon, Segment]) -> tuple[Segment, Array | None, int]:
+        own, draft = counted
+        if not len(self.terms):
+            self.terms = own
+            return draft, None, len(own)
+        self.terms, numbers = self.terms.extended(own.strings())
+        return draft, numbers.astype(np.uint32), len(self.terms)
 
     def _admit(self, batch: Batch) -> Records:
         """The batch's usable documents, with ids and label numbers but, for text, no counts."""

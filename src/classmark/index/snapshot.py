@@ -4,16 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
-from classmark.base import pool, progress
+from classmark.base import pool, progress, scratch
 from classmark.base.arrays import Array, offsets_of
 from classmark.features.analyzer import Features, Terms
 from classmark.features.scaling import TableWeighting, column_ranges
 from classmark.features.table import Cells, refuse_other_kind
 from classmark.features.weighting import Weighting
+from classmark.index.memory import release_freed
 from classmark.index.postings import Postings, Searcher, across, invert
 from classmark.index.segment import Segment, Sink, in_memory
 from classmark.index.stretch import learn_stretch
@@ -21,6 +22,7 @@ from classmark.values.arrays import Bundle
 from classmark.values.document import Batch
 from classmark.values.labels import Labels
 from classmark.values.lexicon import Lexicon
+from classmark.values.piles import piled
 from classmark.values.rows import Rows
 from classmark.values.settings import Settings
 from classmark.values.strings import Strings
@@ -51,7 +53,17 @@ class Index:
     def _part(self, parts: dict[str, Bundle], name: str, build: Callable[[], Arrays]) -> Bundle:
         if name not in parts:
             parts[name] = self.sink(Bundle(build()))
+            self.release()
         return parts[name]
+
+    def release(self) -> None:
+        """Between steps, if memory is short: give back what is freed, and the pages read."""
+        if not scratch.crowded():
+            return
+        bundles = [*self.learned_parts.values(), *self.derived_parts.values()]
+        _watch(*bundles, *(b for s in self.segments for b in (s.data, s.text, s.lists)))
+        scratch.release()
+        release_freed()
 
     def __len__(self) -> int:
         return int(self.firsts[-1])
@@ -91,11 +103,8 @@ class Index:
     def counts(self, documents: Array | None = None) -> Rows:
         """The raw counts of some documents, or of all."""
         if documents is None:
-            rows = Rows.concatenate([segment.counts() for segment in self.segments])
-        else:
-            rows = across(
-                self.firsts, documents, lambda s, own: self.segments[s].counts(own).take(own)
-            )
+            return piled(s.counts().with_width(len(self.terms)) for s in self.segments)
+        rows = across(self.firsts, documents, lambda s, own: self.segments[s].counts(own).take(own))
         return rows.with_width(len(self.terms))
 
     def labels_of(self, documents: Array) -> Rows:
@@ -157,22 +166,32 @@ class Index:
 
     def vectors(self) -> Rows:
         """Every document's weights."""
-        return self.weighting.documents(self.counts())
+        if self.entries <= scratch.block_size():
+            return self.weighting.documents(self.counts())
+
+        def weighed(segment: Segment) -> Rows:
+            self.release()
+            return self.weighting.documents(segment.counts().with_width(len(self.terms)))
+
+        return piled(map(weighed, self.segments))
+
+    @property
+    def entries(self) -> int:
+        """How many counts it holds."""
+        return sum(segment.data.length("counts.ids") for segment in self.segments)
 
     @cached_property
     def searcher(self) -> Searcher:
-        weighting = self.weighting
-
-        def postings(segment: Segment) -> Postings:
-            if segment.lists is None:
-                segment.lists = self.sink(invert(weighting.documents(segment.counts())))
-            advance(1)
-            return Postings(segment.data, segment.lists, len(self.terms))
-
-        with progress.task("Indexing", len(self.segments)) as advance:
-            if all(segment.lists is not None for segment in self.segments):
-                return Searcher(list(map(postings, self.segments)), self.ids)
-            return Searcher(pool.parallel(postings, self.segments), self.ids)
+        weighting, bare = self.weighting, [s for s in self.segments if s.lists is None]
+        if bare:
+            built = pool.spread(partial(_inverted, weighting, self.sink), bare)
+            with progress.task("Indexing", len(bare)) as advance:
+                for place, lists in enumerate(built):
+                    bare[place].lists = lists
+                    advance(1)
+        width = len(self.terms)
+        postings = [Postings(s.data, s.lists, width) for s in self.segments if s.lists is not None]
+        return Searcher(postings, self.ids)
 
     def afresh(self, settings: Settings | None = None) -> Index:
         """The same counts with nothing built on them, under settings that analyse alike."""
@@ -181,10 +200,33 @@ class Index:
 
     def subset(self, keep: Array) -> Index:
         """A fresh index of the documents that a mask keeps, without their text. For folds."""
-        masks = np.split(keep, self.firsts[1:-1])
-        segments = tuple(
-            Segment.of(segment.records(with_text=False).take(np.flatnonzero(mask)))
-            for segment, mask in zip(self.segments, masks, strict=True)
-            if mask.any()
-        )
-        return replace(self.afresh(), segments=segments, sink=in_memory)
+        # A large one waits in the model's folder, which a commit clears of all that it lacks.
+        sink = self.sink if self.entries > scratch.block_size() else in_memory
+        masks = zip(self.segments, np.split(keep, self.firsts[1:-1]), strict=True)
+        segments = pool.in_turn(partial(_kept, sink), [part for part in masks if part[1].any()])
+        return replace(self.afresh(), segments=tuple(segments), sink=sink)
+
+
+def _inverted(weighting: Weighting, sink: Sink, segment: Segment) -> Bundle:
+    lists = sink(invert(weighting.documents(segment.counts())))
+    _done_with(segment)
+    return lists
+
+
+def _kept(sink: Sink, part: tuple[Segment, Array]) -> Segment:
+    segment, mask = part
+    kept = Segment.of(segment.records(with_text=False).take(np.flatnonzero(mask)), sink)
+    _done_with(segment)
+    return kept
+
+
+def _done_with(segment: Segment) -> None:
+    _watch(segment.data)
+    scratch.release()
+
+
+def _watch(*bundles: Bundle | None) -> None:
+    nothing = np.zeros(0, np.int64)
+    for bundle in bundles:
+        if bundle is not None and (names := bundle.names()):
+            scratch.watch(bundle.partly(names[0], nothing, nothing))

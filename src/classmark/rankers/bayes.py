@@ -5,13 +5,17 @@ Multi-label is one label against the rest.
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 
+from classmark.base import scratch
 from classmark.base.arrays import Array
 from classmark.features.analyzer import Features
 from classmark.index.snapshot import Arrays, Index
 from classmark.rankers.likelihoods import (
     Bernoulli,
+    Block,
     Categorical,
     Form,
     Multinomial,
@@ -20,6 +24,7 @@ from classmark.rankers.likelihoods import (
 )
 from classmark.rankers.ranker import CERTAIN, Ranker, TermWeights, logistic
 from classmark.rankers.weights import label_sum, label_sums, weighted_sums
+from classmark.values import piles
 from classmark.values.rows import Rows
 
 
@@ -44,17 +49,22 @@ class NaiveBayes(Ranker):
     def _build(self) -> Arrays:
         sums, totals = label_sums(self.index)
         likelihood = self._likelihood(totals)
-        forms = {"odds": likelihood.own(sums, finite_log)} if self._uses_own else {}
-        if self._uses_rest:
-            rest = likelihood.rest(sums, finite_log)
-            forms["odds"] = forms["odds"] - rest if self._uses_own else -rest
+
+        def odds(block: Block) -> Form:
+            if not self._uses_rest:
+                return likelihood.own(block, finite_log)
+            rest = likelihood.rest(block, finite_log)
+            return likelihood.own(block, finite_log) - rest if self._uses_own else -rest
+
+        forms: dict[str, Callable[[Block], Form]] = {"odds": odds}
         if self.settings.alpha == 0 and self._uses_own:
-            forms["own_zeros"] = likelihood.own(sums, is_zero)
+            forms["own_zeros"] = lambda block: likelihood.own(block, is_zero)
         if self.settings.alpha == 0 and self._uses_rest:
-            forms["rest_zeros"] = likelihood.rest(sums, is_zero)
+            forms["rest_zeros"] = lambda block: likelihood.rest(block, is_zero)
+        whole = Block(sums, totals, likelihood.tokens(sums), first=True)
         arrays = {"totals": totals, "priors": self._priors()}
         for name, form in forms.items():
-            arrays |= _arrays(name, form, sums)
+            arrays |= _arrays(name, form, whole)
         return arrays
 
     def _priors(self) -> Array:
@@ -101,9 +111,18 @@ class NaiveBayes(Ranker):
         return TermWeights(np.where(own > 0, telling, -np.inf), columns)
 
 
-def _arrays(name: str, form: Form, sums: Rows) -> Arrays:
-    vectors = {f"{name}.per_length": form.per_length, f"{name}.constant": form.constant}
-    return sums.with_values(form.weights).arrays(name) | vectors
+def _arrays(name: str, form_of: Callable[[Block], Form], whole: Block) -> Arrays:
+    per_length, constant = f"{name}.per_length", f"{name}.constant"
+    vectors: Arrays = {}
+
+    def weigh(sums: Rows, terms: slice) -> Rows:
+        scratch.release()
+        form = form_of(Block(sums, whole.totals[terms], whole.tokens, first=not vectors))
+        vectors[per_length] = form.per_length
+        vectors[constant] = vectors.get(constant, 0) + form.constant
+        return sums.with_values(form.weights)
+
+    return piles.changed(whole.sums, weigh).arrays(name) | vectors
 
 
 def odds_among(joint: Array) -> Array:

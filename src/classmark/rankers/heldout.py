@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from classmark.base import progress
+from classmark.base import pool, progress
 from classmark.base.arrays import Array
 from classmark.features.analyzer import Features
 from classmark.index.folds import assign_folds, content_order, shuffled_keys
@@ -59,11 +60,16 @@ def held_order(index: Index, masks: list[Array]) -> tuple[Array, Rows]:
 
 
 def held_out(index: Index, depth: int) -> HeldOut:
-    rankings, masks = [], held_masks(index)
+    rankings: list[Ranking] = []
+    masks = held_masks(index)
+    index.release()
     with progress.task("Trying held-out documents", len(masks)) as advance:
         for mask in masks:
             judge = ranker_for(training_side(index, mask))
-            rankings.append(judge.rank(Features(index.counts(np.flatnonzero(mask))), depth))
+            tried = Features(index.counts(np.flatnonzero(mask)))
+            index.release()
+            parts = map(tried.slice, pool.turns(len(tried), len(tried)))
+            rankings += pool.in_turn(partial(judge.rank, limit=depth), parts)
             del judge
             advance(1)
     order, truth = held_order(index, masks)

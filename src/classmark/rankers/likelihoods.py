@@ -30,10 +30,26 @@ def is_zero(values: Array | float) -> Array:
 
 
 @dataclass(frozen=True)
+class Block:
+    """Some terms' rows of the terms x labels sums."""
+
+    sums: Rows
+    #: Those terms' totals over all documents.
+    totals: Array
+    #: What `Multinomial.tokens` makes of the sums of all terms.
+    tokens: Array
+    #: Constants add up over the blocks, so only the first has the part that is not its terms' own.
+    first: bool
+
+    def total_of_entries(self) -> Array:
+        return self.sums.spread(self.totals.astype(np.float32))
+
+
+@dataclass(frozen=True)
 class Form:
     """A score for each label: document . weights + document length x per_length + constant."""
 
-    #: One for each entry of the terms x labels sums.
+    #: One for each entry of a block.
     weights: Array
     #: For a table's categories it has a row for each column, as each has a length of its own.
     per_length: Array
@@ -80,30 +96,25 @@ class Multinomial:
         )
         return shares
 
-    def own(self, sums: Rows, log: Log) -> Form:
+    def own(self, block: Block, log: Log) -> Form:
         """The likelihood under each label."""
-        weights = log(sums.values + self.alpha) - np.float32(log(self.alpha))
-        per_length = log(self.alpha) - self._normaliser(self._tokens(sums), log)
-        return Form(weights, per_length, np.zeros(sums.width))
+        weights = log(block.sums.values + self.alpha) - np.float32(log(self.alpha))
+        per_length = log(self.alpha) - self._normaliser(block.tokens, log)
+        return Form(weights, per_length, np.zeros(block.sums.width))
 
-    def rest(self, sums: Rows, log: Log) -> Form:
+    def rest(self, block: Block, log: Log) -> Form:
         """The likelihood under all the other documents, short of `rest_by_term`."""
-        weights = log(self._elsewhere(sums) + self.alpha)
-        weights -= sums.spread(log(self.totals + self.alpha).astype(np.float32))
-        per_length = -self._normaliser(self._all_tokens() - self._tokens(sums), log)
-        return Form(weights, per_length, np.zeros(sums.width))
+        weights = log(block.total_of_entries() - block.sums.values + self.alpha)
+        weights -= block.sums.spread(log(block.totals + self.alpha).astype(np.float32))
+        per_length = -self._normaliser(self._all_tokens() - block.tokens, log)
+        return Form(weights, per_length, np.zeros(block.sums.width))
 
     def rest_by_term(self, documents: Rows, log: Log) -> Array:
         """What `rest` leaves out: each term's part for labels that never saw the term."""
         logs = documents.values * log(self.totals[documents.ids] + self.alpha)
         return documents.with_values(logs).row_sums()[:, None]
 
-    def _elsewhere(self, sums: Rows) -> Array:
-        totals = sums.spread(self.totals.astype(np.float32))
-        elsewhere: Array = totals - sums.values
-        return elsewhere
-
-    def _tokens(self, sums: Rows) -> Array:
+    def tokens(self, sums: Rows) -> Array:
         return sums.column_sums()
 
     def _all_tokens(self) -> Array:
@@ -124,25 +135,26 @@ class Bernoulli(Multinomial):
     def probabilities(self, sums: Array, size: int) -> Array:
         return (sums + self.alpha) / (size + 2 * self.alpha)
 
-    def own(self, sums: Rows, log: Log) -> Form:
-        alpha, sizes = self.alpha, self.sizes
+    def own(self, block: Block, log: Log) -> Form:
+        alpha, sizes, sums = self.alpha, self.sizes, block.sums
         unseen_absent = log(sizes + alpha)
         absent = log(sizes.astype(np.float32)[sums.ids] - sums.values + alpha)
         absent -= unseen_absent.astype(np.float32)[sums.ids]
         weights = log(sums.values + alpha) - np.float32(log(alpha)) - absent
         constant = self.vocabulary_size * (unseen_absent - log(sizes + 2 * alpha))
-        constant += sums.with_values(absent).column_sums()
+        constant = constant * block.first + sums.with_values(absent).column_sums()
         return Form(weights, log(alpha) - unseen_absent, constant)
 
-    def rest(self, sums: Rows, log: Log) -> Form:
-        alpha, others = self.alpha, self.documents - self.sizes
-        lacking = others.astype(np.float32)[sums.ids] - sums.spread(self.totals.astype(np.float32))
+    def rest(self, block: Block, log: Log) -> Form:
+        alpha, others, sums = self.alpha, self.documents - self.sizes, block.sums
+        lacking = others.astype(np.float32)[sums.ids] - block.total_of_entries()
         absent = log(lacking + sums.values + alpha) - log(np.maximum(lacking, 0) + alpha)
-        weights = super().rest(sums, log).weights - absent
-        frequencies, terms = np.unique(self.totals[self.known], return_counts=True)
-        constant = self._by_size(lambda size: terms @ self._absent(frequencies, size, log))
-        constant -= self.vocabulary_size * log(others + 2 * alpha)
-        constant += sums.with_values(absent).column_sums()
+        weights = super().rest(block, log).weights - absent
+        constant = sums.with_values(absent).column_sums()
+        if block.first:
+            frequencies, terms = np.unique(self.totals[self.known], return_counts=True)
+            unseen = self._by_size(lambda size: terms @ self._absent(frequencies, size, log))
+            constant += unseen - self.vocabulary_size * log(others + 2 * alpha)
         return Form(weights, np.zeros(sums.width), constant)
 
     def rest_by_term(self, documents: Rows, log: Log) -> Array:
@@ -195,7 +207,7 @@ class Categorical(Multinomial):
         width = len(self.weighting.settings.columns)
         return Rows.one_each(self.weighting.statistics["columns"], width)
 
-    def _tokens(self, sums: Rows) -> Array:
+    def tokens(self, sums: Rows) -> Array:
         return self._columns.transposed().times_dense(sums)
 
     def _all_tokens(self) -> Array:

@@ -12,6 +12,7 @@ from classmark.rankers.margins import Recipe, train_margins
 from classmark.rankers.negatives import Miner
 from classmark.rankers.ranker import Ranker, TermWeights, logistic
 from classmark.rankers.weights import weighted_sums
+from classmark.values import piles
 from classmark.values.rows import Rows
 
 
@@ -27,15 +28,17 @@ class Linear(Ranker):
 
     def _train(self) -> Arrays:
         index, order = self.index, content_order(self.index)
-        vectors, text = index.vectors().take(order), self.settings.kind == "text"
-        miner = Miner(
-            vectors, index.label_rows.take(order), index.terms.strings() if text else None
+        vectors, labels = (
+            piles.piled(piles.reordered(rows, order))
+            for rows in (index.vectors(), index.label_rows)
         )
+        text = self.settings.kind == "text"
+        miner = Miner(vectors, labels, index.terms.strings() if text else None)
         recipe = Recipe.for_text(int(np.count_nonzero(index.label_counts)), self.settings.cost)
         if not text:
             recipe = Recipe(self.settings.cost, contrast=0, own_terms=False, epochs=50, smallest=0)
         weights, biases = train_margins(vectors, miner.examples(vectors), recipe)
-        return weights.transposed().arrays("weights") | {"biases": biases}
+        return piles.transposed(weights).arrays("weights") | {"biases": biases}
 
     def raw_scores(self, features: Features) -> Array:
         queries, trained = self.weighting.queries(features.counts), len(self._biases)

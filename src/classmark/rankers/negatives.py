@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from classmark.base import pool, progress
 from classmark.base.arrays import Array
+from classmark.values import piles
+from classmark.values.piles import piled
 from classmark.values.ranking import best, head
 from classmark.values.rows import Rows
 from classmark.values.strings import Strings
@@ -53,41 +57,62 @@ class Miner:
         shared = vectors.column_counts() > 1
         count = int(np.clip(_LABELS_NEARBY / self._labels.lengths.mean(), 5, 24))
 
-        def heaviest(span: slice) -> Rows:
-            rows = vectors.slice(span)
-            return best(rows.where(shared[rows.ids]), _INDEXED_TERMS, terms, above=0)
-
-        def nearest(span: slice) -> Rows:
-            advance(span.stop - span.start)
-            return best(head(outline.slice(span), _QUERY_TERMS).times(lists), count + 1)
+        def advancing(parts: Iterator[Rows]) -> Iterator[Rows]:
+            for part in parts:
+                advance(len(part))
+                yield part
 
         with progress.task("Finding hard negatives", len(self._labels)) as advance:
-            outline = Rows.concatenate(pool.parallel(heaviest, self._shares))
-            lists = best(outline.transposed(), _LIST_LENGTH)
-            found = Rows.concatenate(pool.parallel(nearest, self._shares)).with_values(None)
+            outline = piled(pool.spread(partial(_heaviest, vectors, shared, terms), self._shares))
+            lists = piled(best(block, _LIST_LENGTH) for block in piles.by_column(outline))
+            nearest = partial(_nearest, outline, lists, count + 1)
+            found = piled(advancing(pool.spread(nearest, self._shares)))
         # Both ways, or a document that is nobody's neighbour would give its labels no negatives.
-        return Rows.beside([found, found.transposed()])
+        back = piles.transposed(found)
+        spans = piles.blocks(found.offsets + back.offsets)
+        return piled(Rows.beside([found.slice(span), back.slice(span)]) for span in spans)
 
     def examples(self, vectors: Rows, keep: Array | None = None) -> Examples:
         """Of the documents that a mask keeps. The others' labels have no say, as neighbours too."""
         kept = np.ones(len(vectors), np.bool_) if keep is None else keep
-        labels = self._labels.where(self._labels.spread(kept))
-        lent = labels.with_values(labels.values)
-
-        def negatives(span: slice) -> Rows:
-            if self._neighbours is None:
-                everything = Rows.of([self._used], labels.width)
-                found = everything.take(np.zeros(span.stop - span.start, np.int64))
-            else:
-                found = self._neighbours.slice(span).times(lent)
-            wrong = ~labels.slice(span).contains(found) & found.spread(kept[span])
-            return found.with_values(None).where(wrong)
-
-        against = Rows.concatenate(pool.parallel(negatives, self._shares))
-        sides = [labels.transposed(), against.transposed()]
-        sizes = sides[0].lengths + sides[1].lengths
+        labels = kept_rows(self._labels, kept)
+        lent = piles.changed(labels, lambda block, _: block.with_values(block.values))
+        work = partial(_negatives, lent, self._used, self._neighbours, kept)
+        sides = [labels, piled(pool.spread(work, self._shares))]
+        sizes = sides[0].column_counts() + sides[1].column_counts()
         if sizes.max() > _MOST_EXAMPLES:
             reach = np.minimum(len(kept) * _MOST_EXAMPLES // np.maximum(sizes, 1), len(kept))
-            sides = [side.where(side.ids < side.spread(reach.astype(np.uint32))) for side in sides]
+            sample = partial(_within, reach.astype(np.uint32))
+            sides = [piles.changed(side, sample) for side in sides]
         frequencies = vectors.column_counts() - vectors.take(np.flatnonzero(~kept)).column_counts()
-        return Examples(sides[0], sides[1], int(kept.sum()), frequencies)
+        positives, negatives = map(piles.transposed, sides)
+        return Examples(positives, negatives, int(kept.sum()), frequencies)
+
+
+def kept_rows(rows: Rows, keep: Array) -> Rows:
+    """The rows, with those that a mask leaves out made empty."""
+    return piles.changed(rows, lambda block, span: block.where(block.spread(keep[span])))
+
+
+def _heaviest(vectors: Rows, shared: Array, terms: Strings, span: slice) -> Rows:
+    rows = vectors.slice(span)
+    return best(rows.where(shared[rows.ids]), _INDEXED_TERMS, terms, above=0)
+
+
+def _nearest(outline: Rows, lists: Rows, count: int, span: slice) -> Rows:
+    return best(head(outline.slice(span), _QUERY_TERMS).times(lists), count).with_values(None)
+
+
+def _negatives(labels: Rows, used: Array, near: Rows | None, kept: Array, span: slice) -> Rows:
+    if near is None:
+        found = Rows.of([used], labels.width).take(np.zeros(span.stop - span.start, np.int64))
+    else:
+        found = near.slice(span).times(labels)
+    wrong = ~labels.slice(span).contains(found) & found.spread(kept[span])
+    return found.with_values(None).where(wrong)
+
+
+def _within(reach: Array, labels: Rows, span: slice) -> Rows:
+    """Each label keeps only the documents that come before its reach."""
+    documents = labels.spread(np.arange(span.start, span.stop, dtype=np.uint32))
+    return labels.where(documents < reach[labels.ids])

@@ -9,6 +9,8 @@ from classmark.features.analyzer import Features
 from classmark.index.snapshot import Arrays, Index
 from classmark.rankers.ranker import Ranker, TermWeights
 from classmark.rankers.weights import label_sums, weighted_sums, weights_of
+from classmark.values import piles
+from classmark.values.rows import Rows
 
 
 class Rocchio(Ranker):
@@ -26,15 +28,25 @@ class Rocchio(Ranker):
         others = len(self.index) - sizes
         shares = -self.settings.beta / np.maximum(others, 1) * (others > 0)
         own = self.settings.alpha / np.maximum(sizes, 1) - shares
-        values = own.astype(np.float32)[sums.ids] * sums.values
-        shared = shares.astype(np.float32)[sums.ids] * sums.spread(totals.astype(np.float32))
+        norms = np.zeros(sums.width)
+
+        def weigh(block: Rows, terms: slice) -> Rows:
+            values = own.astype(np.float32)[block.ids] * block.values
+            shared = shares.astype(np.float32)[block.ids]
+            shared *= block.spread(totals[terms].astype(np.float32))
+            if self.settings.clip:
+                values += shared
+                block = block.with_values(values).where(values > 0)
+                squares = np.square(block.values)
+            else:
+                block, squares = block.with_values(values), values * (values + 2 * shared)
+            np.add(norms, block.with_values(squares).column_sums(), out=norms)
+            return block
+
+        sums = piles.changed(sums, weigh)
         if self.settings.clip:
-            values += shared
-            sums = sums.with_values(values).where(values > 0)
-            shares, squares = np.zeros_like(shares), np.square(sums.values)
-        else:
-            sums, squares = sums.with_values(values), values * (values + 2 * shared)
-        norms = sums.with_values(squares).column_sums() + shares**2 * (totals @ totals)
+            shares = np.zeros_like(shares)
+        norms += shares**2 * (totals @ totals)
         arrays = {"shares": shares, "totals": totals, "norms": np.sqrt(np.maximum(norms, 0))}
         return sums.arrays("weights") | arrays
 

@@ -2,19 +2,35 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
 
+from classmark.base import pool, scratch
 from classmark.base.arrays import Array
 from classmark.index.snapshot import Index
+from classmark.values import piles
 from classmark.values.arrays import Bundle
 from classmark.values.rows import Rows
+
+_PRODUCTS_A_CHUNK = 16_000_000
 
 
 def label_sums(index: Index) -> tuple[Rows, Array]:
     """Each term's summed weight in each label's documents, and in all documents."""
-    by_term = index.vectors().transposed()
-    sums = by_term.times(index.label_rows)
-    return sums.where(sums.values != 0), by_term.row_sums()
+    by_term = piles.transposed(index.vectors())
+    index.release()
+    labels = piles.changed(index.label_rows, lambda block, _: block.with_values(block.values))
+    most = min(_PRODUCTS_A_CHUNK, scratch.block_size()) * len(labels) // max(1, len(labels.ids))
+    spans = pool.spans_by_cost(by_term.offsets, max(1, most))
+    totals = by_term.row_sums()
+    return piles.piled(pool.spread(partial(_summed, by_term, labels), spans)), totals
+
+
+def _summed(by_term: Rows, labels: Rows, terms: slice) -> Rows:
+    scratch.release()
+    sums = by_term.slice(terms).times(labels)
+    return sums.where(sums.values != 0)
 
 
 def label_sum(index: Index, label: int) -> Array:

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 
 import numpy as np
 
 from classmark.base import pool, progress
-from classmark.base.arrays import Array
+from classmark.base.arrays import Array, offsets_of
 from classmark.index.snapshot import Arrays, Index
 from classmark.rankers.auto.names import PHRASE, TIERS, Names
 from classmark.rankers.auto.plan import Plan
@@ -19,7 +22,8 @@ from classmark.rankers.auto.views import (
     train_view,
 )
 from classmark.rankers.auto.wording import Reading
-from classmark.rankers.negatives import Miner
+from classmark.rankers.negatives import Miner, kept_rows
+from classmark.values import piles
 from classmark.values.arrays import Bundle
 from classmark.values.ranking import best
 from classmark.values.rows import Rows
@@ -27,21 +31,32 @@ from classmark.values.rows import Rows
 _READ_AT_ONCE = 24_000
 _MATCHED_AT_ONCE = 1024
 #: Pairs are chosen from this many documents, and names are tried on this many.
-_PAIR_SAMPLE, _NAME_SAMPLE = 48_000, 200_000
+_PAIR_SAMPLE, _NAME_SAMPLE = 48_000, 192_000
 _COMPANIONS = 32
 
 
 @dataclass(frozen=True)
 class _Sightings:
-    """For each document of a sample, things seen in it, and whether each one's label is true."""
+    """Things seen in a sample of documents, each valued 1 if its label is true, or else 0."""
 
     seen: Rows
-    right: Array
+    #: Each of those documents' place in content order.
+    places: Array
 
     def tally(self, name: str, keep: Array) -> Arrays:
-        kept = self.seen.spread(keep[: len(self.seen)])
-        tallies = (self.seen.where(mask).column_counts() for mask in (kept, kept & self.right))
-        return {name: np.column_stack(list(tallies)).astype(np.float32)}
+        table = np.zeros((self.seen.width, 2))
+        for kept in piles.reordered(self.seen, np.flatnonzero(keep[self.places])):
+            table += np.column_stack([kept.column_counts(), kept.column_sums()])
+        return {name: table.astype(np.float32)}
+
+
+@dataclass(frozen=True)
+class _Stint:
+    """Stored documents to read, unless that is done, and whether to look for names in them."""
+
+    documents: Array
+    with_names: bool
+    reading: Reading | None = None
 
 
 class Teacher:
@@ -49,67 +64,112 @@ class Teacher:
 
     def __init__(self, index: Index, names: Names, order: Array, plan: Plan) -> None:
         self._index, self._plan, self._order = index, plan, order
-        self._labels = index.label_rows.take(order)
-        counts, matches = self._read(names)
-        owners = Rows(matches.offsets, names.owners[matches.ids // TIERS], None, len(index.labels))
-        named = owners.where(matches.ids % TIERS == PHRASE).merged().with_values(None)
-        truth = self._labels.slice(slice(0, len(matches)))
-        self._by_name = _Sightings(matches, truth.contains(owners))
-        self._by_label = _Sightings(named, truth.contains(named))
+        self._labels = piles.piled(piles.reordered(index.label_rows, order))
+        counts, places = self._read(names)
         frequencies = counts.column_counts()
         index.learned("auto.frequencies", lambda: {"documents": frequencies.astype(np.float32)})
         self._vectors = []
         for place, view in enumerate(plan.views):
             statistics = Bundle(self._extras.statistics(view, frequencies))
             index.learned_parts[f"auto.view.{place}"] = statistics
-            self._vectors.append(seen_through(index, statistics, counts))
+            blocks = piles.reordered(counts, np.argsort(places))
+            self._vectors.append(piles.piled(seen_through(index, statistics, b) for b in blocks))
         del counts
-        words = index.weighting.documents(index.counts(order))
+        lengths = np.concatenate([segment.counts().lengths for segment in index.segments])
+        spans = piles.blocks(offsets_of(lengths[order]))
+        words = piles.piled(index.weighting.documents(index.counts(order[s])) for s in spans)
+        index.release()
         self._miner = Miner(words, self._labels, index.terms.strings())
 
-    def _read(self, names: Names) -> tuple[Rows, Rows]:
-        """Every document's counts of all kinds of term, and the name matches of a sample."""
-        index, plan = self._index, self._plan
-        starts = range(0, len(index), _READ_AT_ONCE)
+    def _read(self, names: Names) -> tuple[Rows, Array]:
+        """Every document's counts of all kinds of term, and each row's place in content order."""
+        index, order = self._index, self._order
+        # Past the first sample, documents are read as they lie in the files, a few files at a time.
+        first, named, rest = np.split(np.arange(len(index)), [_PAIR_SAMPLE, _NAME_SAMPLE])
+        named, rest = (places[np.argsort(order[places])] for places in (named, rest))
+        sightings: list[tuple[Rows, Rows]] = []
 
-        def read(start: int) -> Reading:
-            return Reading.stored(index, self._order[start : start + _READ_AT_ONCE])
+        def cut(places: Array) -> list[Array]:
+            spans = pool.turns(len(places), _READ_AT_ONCE) if len(places) else []
+            return [order[places[span]] for span in spans]
 
-        def match(reading: Reading) -> list[Rows]:
-            spans = pool.spans(len(reading), _MATCHED_AT_ONCE)
-            return pool.parallel(lambda span: names.matches(reading.wording.slice(span))[0], spans)
+        def counts(stints: Iterator[_Stint]) -> Iterator[Rows]:
+            for own, seen in pool.in_turn(partial(_read, index, self._extras, names), stints):
+                sightings.extend(seen)
+                advance(len(own))
+                yield own
 
-        counts, matches = [], []
         with progress.task("Reading pairs and names", len(index)) as advance:
-            sample = [read(start) for start in starts if start < _PAIR_SAMPLE]
-            chosen = choose_extras(index, sample, plan.pair_uses, plan.grams)
+            sample = list(pool.in_turn(partial(_reading, index), cut(first)))
+            chosen = choose_extras(index, sample, self._plan.pair_uses, self._plan.grams)
             self._extras = Extras(index, index.learned("auto.extras", lambda: chosen))
-            for start in starts:
-                reading = sample.pop(0) if sample else read(start)
-                counts.append(self._extras.counts(reading))
-                matches += match(reading) if start < _NAME_SAMPLE else []
-                advance(len(reading))
-        return Rows.concatenate(counts), Rows.concatenate(matches)
+            stints = chain(
+                (_Stint(documents, True, sample.pop(0)) for documents in cut(first)),
+                (_Stint(documents, True) for documents in cut(named)),
+                (_Stint(documents, False) for documents in cut(rest)),
+            )
+            rows = piles.piled(counts(stints))
+        sampled = np.concatenate([first, named])
+        self._by_name, self._by_label = (
+            _Sightings(piles.piled(parts), sampled) for parts in zip(*sightings, strict=True)
+        )
+        return rows, np.concatenate([sampled, rest])
 
     def teach(self, keep: Array) -> Arrays:
         """Nothing in the result depends on the labels of a document that the mask leaves out."""
-        labels = self._labels.where(self._labels.spread(keep))
+        index, labels = self._index, kept_rows(self._labels, keep)
+        index.release()
         sampled = labels.slice(slice(0, len(self._by_label.seen))).column_counts()
         arrays = {"counts": labels.column_counts(), "sampled": sampled.astype(np.float32)}
         arrays |= self._by_name.tally("by_name", keep) | self._by_label.tally("by_label", keep)
-        arrays |= _companions(labels, int(keep.sum()), self._index).arrays("companions")
+        arrays |= _companions(labels, int(keep.sum()), index).arrays("companions")
         examples = self._miner.examples(self._vectors[0], keep)
-        for place, statistics in enumerate(stored_views(self._index)):
+        for place, statistics in enumerate(stored_views(index)):
+            index.release()
             weights, biases = train_view(statistics, self._vectors[place], examples)
-            arrays |= weights.transposed().arrays(f"weights.{place}") | {f"biases.{place}": biases}
+            arrays |= piles.transposed(weights).arrays(f"weights.{place}")
+            arrays[f"biases.{place}"] = biases
+        index.release()
         return arrays
+
+
+def _reading(index: Index, documents: Array) -> Reading:
+    """`Reading.stored`. Documents from all over the index touch many pages, which are let go."""
+    reading = Reading.stored(index, documents)
+    index.release()
+    return reading
+
+
+def _read(
+    index: Index, extras: Extras, names: Names, stint: _Stint
+) -> tuple[Rows, list[tuple[Rows, Rows]]]:
+    """The documents' counts and, if wanted, their name matches and the labels that they name."""
+    reading = stint.reading or _reading(index, stint.documents)
+    counts = extras.counts(reading)
+    if not stint.with_names:
+        return counts, []
+    spans = pool.spans(len(reading), _MATCHED_AT_ONCE)
+    found = pool.parallel(lambda span: names.matches(reading.wording.slice(span))[0], spans)
+    matches, truth = Rows.concatenate(found), index.labels_of(stint.documents)
+    owners = Rows(matches.offsets, names.owners[matches.ids // TIERS], None, len(index.labels))
+    named = owners.where(matches.ids % TIERS == PHRASE).merged()
+    seen = matches.with_values(truth.contains(owners)), named.with_values(truth.contains(named))
+    return counts, [seen]
 
 
 def _companions(labels: Rows, documents: int, index: Index) -> Rows:
     """For each label, the others whose chance it changes most, and by how much."""
     counts = labels.column_counts().astype(np.float32)
-    together = labels.transposed().times(labels)
-    together = together.where(together.ids != together.row_of_entries())
-    lift = together.values / together.spread(counts + 2) - counts[together.ids] / documents
-    strongest = best(together.with_values(np.abs(lift)), _COMPANIONS, index.labels.names)
-    return strongest.with_values(together.with_values(lift).at(strongest))
+    members = piles.transposed(labels)
+    lent = piles.changed(labels, lambda block, _: block.with_values(block.values))
+
+    def strongest(span: slice) -> Rows:
+        together = members.slice(span).times(lent)
+        together = together.where(together.ids != together.row_of_entries() + span.start)
+        lift = together.values / together.spread(counts[span] + 2)
+        lift -= counts[together.ids] / documents
+        chosen = best(together.with_values(np.abs(lift)), _COMPANIONS, index.labels.names)
+        return chosen.with_values(together.with_values(lift).at(chosen))
+
+    most = np.minimum(members.lengths * int(labels.lengths.max()), labels.width)
+    return Rows.concatenate([strongest(span) for span in piles.blocks(offsets_of(most))])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -79,20 +80,30 @@ def _try(
     context = Context(index.labels, Bundle({name: knowledge[name] for name in kept}))
 
     def trials(reading: Reading, own: Array, whole: bool) -> list[_Trial]:
-        def trial(span: slice) -> _Trial:
-            fingerprints = index.fingerprints[own[span]] if exclude else None
-            evidence = witnesses.hear(reading.slice(span), fingerprints)
-            return _Trial(evidence, index.labels_of(own[span]), context, whole)
+        spans = pool.spans(len(own), _DOCUMENTS_A_CHUNK)
+        fingerprints = index.fingerprints[own] if exclude else None
+        heard = pool.spread(partial(_hear, witnesses, reading, fingerprints), spans)
+        return [
+            _Trial(evidence, index.labels_of(own[span]), context, whole)
+            for evidence, span in zip(heard, spans, strict=True)
+        ]
 
-        return pool.parallel(trial, pool.spans(len(own), _DOCUMENTS_A_CHUNK))
-
-    found = trials(Reading.stored(index, documents), documents, True)
+    reading = Reading.stored(index, documents)
+    index.release()
+    found = trials(reading, documents, True)
     if not short:
         few = documents[::_SHORTENED]
         fields = zip(index.strings("titles", few), index.strings("texts", few), strict=True)
         queries = Strings.of(title or text[:_QUERY_CHARACTERS] for title, text in fields)
         found += trials(Reading.of(index, Strings.blank(len(few)), queries), few, False)
+    index.release()
     return found
+
+
+def _hear(
+    witnesses: Witnesses, reading: Reading, fingerprints: Array | None, span: slice
+) -> Evidence:
+    return witnesses.hear(reading.slice(span), None if fingerprints is None else fingerprints[span])
 
 
 def _fit_networks(index: Index, trials: list[_Trial]) -> HeldOut:

@@ -1,0 +1,95 @@
+"""Sparse rows of any size: made and read a block at a time, and mapped if they pass the budget."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
+
+import numpy as np
+
+from classmark.base import pool, scratch
+from classmark.base.arrays import Array, offsets_of
+from classmark.values.rows import Rows
+
+
+def piled(parts: Iterable[Rows]) -> Rows:
+    """As `Rows.concatenate`, holding one block at most. All parts have values, or none has."""
+    parts, held, size = iter(parts), [], 0
+    for part in parts:
+        held.append(part)
+        size += len(part.ids)
+        if size > scratch.block_size() and len(held) > 1:
+            del part
+            return _on_disk(chain((held.pop(0) for _ in range(len(held))), parts))
+    return Rows.concatenate(held)
+
+
+def _on_disk(parts: Iterable[Rows]) -> Rows:
+    lengths, width = [], 0
+    with scratch.Tape(np.uint32) as ids, scratch.Tape(np.float32) as values:
+        for part in parts:
+            ids.append(part.ids)
+            values.append(part.arrays("").get(".values", np.zeros(0)))
+            lengths.append(part.lengths)
+            width = max(width, part.width)
+        scratch.release()
+        given = values.array()
+        offsets = offsets_of(np.concatenate(lengths))
+        return Rows(offsets, ids.array(), given if len(given) else None, width)
+
+
+def blocks(running: Array) -> list[slice]:
+    """Spans that hold about a block each, from the rows' offsets. One, if all fit."""
+    if running[-1] - running[0] <= scratch.block_size():
+        return [slice(0, len(running) - 1)]
+    return pool.spans_by_cost(running, scratch.block_size())
+
+
+def changed(rows: Rows, change: Callable[[Rows, slice], Rows]) -> Rows:
+    """What `change` makes of each block of the rows, given with its span."""
+    return piled(change(rows.slice(span), span) for span in blocks(rows.offsets))
+
+
+def reordered(rows: Rows, order: Array) -> Iterator[Rows]:
+    """The blocks of `rows.take(order)`."""
+    return (rows.take(order[span]) for span in blocks(offsets_of(rows.lengths[order])))
+
+
+def by_column(rows: Rows) -> Iterator[Rows]:
+    """The blocks of `rows.transposed()`: each block is turned alone, and then they are merged."""
+    spans = blocks(rows.offsets)
+    if len(spans) == 1:
+        yield rows.transposed()
+        return
+    sizes, present = np.zeros(rows.width, np.int64), []
+
+    def runs_of(span: slice) -> Rows:
+        """A row for each column that the block has."""
+        turned = rows.slice(span).transposed()
+        np.add(sizes, turned.lengths, out=sizes)
+        present.append(columns := np.flatnonzero(turned.lengths).astype(np.uint32))
+        offsets = np.append(turned.offsets[columns], len(turned.ids))
+        scratch.release()
+        return _like(turned, offsets, turned.ids + np.uint32(span.start), len(rows))
+
+    runs, offsets = piled(map(runs_of, spans)), offsets_of(sizes)
+    firsts = offsets_of([len(columns) for columns in present])
+    for span in blocks(offsets):
+        cuts = [
+            np.searchsorted(own, np.array([span.start, span.stop], np.uint32)) for own in present
+        ]
+        columns = np.concatenate([own[a:b] for own, (a, b) in zip(present, cuts, strict=True)])
+        places = np.concatenate([f + np.arange(*cut) for f, cut in zip(firsts, cuts, strict=False)])
+        merged = runs.take(places[np.argsort(columns, kind="stable")])
+        scratch.release()
+        own = offsets[span.start : span.stop + 1]
+        yield _like(merged, own - own[0], merged.ids, len(rows))
+
+
+def transposed(rows: Rows) -> Rows:
+    return piled(by_column(rows))
+
+
+def _like(rows: Rows, offsets: Array, ids: Array, width: int) -> Rows:
+    """Other rows with the same values, or with none if these have none."""
+    return Rows(offsets, ids, rows.arrays("").get(".values"), width)
