@@ -16,8 +16,9 @@ from classmark.values.ranking import best
 from classmark.values.rows import Rows
 
 #: A label is learned again when its documents have changed by this share, if it has few.
-_CHANGED, _FEW_DOCUMENTS = 0.5, 300
-_QUERY_TERMS, _NEGATIVES_EACH, _MOST_NEGATIVES = 32, 48, 512
+_CHANGED, _FEW_DOCUMENTS = 0.5, 2000
+# Negatives are chosen as in training, or the networks would misread these margins.
+_QUERY_TERMS, _NEIGHBOURS = 16, 12
 
 
 def catch_up(index: Index, knowledge: Bundle) -> Bundle | None:
@@ -60,14 +61,13 @@ def _learn(index: Index, due: Array, earlier: Bundle | None) -> Arrays:
 
 
 def _examples(index: Index, labels: Array) -> tuple[Array, Examples]:
-    """The labels' documents and those nearest to their Rocchio centroids, numbered among these."""
+    """The labels' documents and the nearest neighbours of each, numbered among these."""
     rows = index.label_rows
     positives = rows.where(np.isin(rows.ids, labels, kind="table")).transposed().take(labels)
     own, places = np.unique(positives.ids, return_inverse=True)
-    centroids = Rows(positives.offsets, places, None, len(own)).times(index.searcher.rows(own))
-    wanted = np.minimum((positives.lengths + 1) * _NEGATIVES_EACH, _MOST_NEGATIVES)
-    near = index.searcher.search(best(centroids, _QUERY_TERMS), int(wanted.max()))
-    near = near.where((near.place_of_entries() < near.spread(wanted)) & ~positives.contains(near))
+    found = index.searcher.search(best(index.searcher.rows(own), _QUERY_TERMS), _NEIGHBOURS + 1)
+    near = Rows(positives.offsets, places, None, len(own)).times(found).with_values(None)
+    near = near.where(~positives.contains(near))
     documents = np.union1d(own, near.ids)
     ours, others = (
         Rows(side.offsets, np.searchsorted(documents, side.ids), None, len(documents))
