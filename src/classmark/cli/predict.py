@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from enum import StrEnum
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
@@ -16,9 +18,9 @@ from classmark.base.errors import InputError, SettingError
 from classmark.cli.options import ModelPath, Threads, reads_corpora
 from classmark.cli.stdout import results
 from classmark.cli.terminal import printable
+from classmark.cli.train import Cluster
 
 if TYPE_CHECKING:
-    from classmark.model.classifier import Request
     from classmark.model.model import Model
     from classmark.model.results import Evidence, Prediction
 
@@ -60,6 +62,7 @@ def predict(
     ] = None,
     output_format: Annotated[Format, Option("--format")] = Format.table,
     threads: Threads = None,
+    cluster: Cluster = None,
 ) -> None:
     """Label documents. Without --limit, --threshold or --precision, the model decides how many."""
     from classmark.model.classifier import Request
@@ -73,13 +76,22 @@ def predict(
     model = classmark.load(model_path)
     if precision is not None:
         progress.note(str(model.operating_point(precision, threads=threads)))
-    with results(for_people=output_format is Format.table):
+    with _workers(cluster) as workers, results(for_people=output_format is Format.table):
+        stream = partial(model.stream, request=request, threads=threads, client=workers)
         if output_format is Format.csv:
-            _write_csv(model, documents, request, threads)
+            _write_csv(model, documents, stream)
             return
         lines = {Format.jsonl: _jsonl, Format.medline: _medline, Format.table: _table}
-        for position, prediction in enumerate(model.stream(documents, request, threads), 1):
+        for position, prediction in enumerate(stream(documents), 1):
             print("\n".join(lines[output_format](prediction, position)))
+
+
+def _workers(address: str | None) -> AbstractContextManager[Any]:
+    if address is None:
+        return nullcontext()
+    from classmark.cluster.workers import working
+
+    return working(address)
 
 
 def _typed(texts: list[str], titles: list[str]) -> list[classmark.Document]:
@@ -89,7 +101,7 @@ def _typed(texts: list[str], titles: list[str]) -> list[classmark.Document]:
     return [classmark.Document(text, title=title) for text, title in pairs]
 
 
-def _write_csv(model: Model, documents: Any, request: Request, threads: int | None) -> None:
+def _write_csv(model: Model, documents: Any, stream: Callable[[Any], Iterator[Prediction]]) -> None:
     from classmark.formats.output import write_csv
     from classmark.values.document import Batch
 
@@ -100,7 +112,7 @@ def _write_csv(model: Model, documents: Any, request: Request, threads: int | No
         documents = classmark.read(pa.table({"title": [*batch.titles], "text": [*batch.texts]}))
 
     def scored(batch: Batch) -> list[list[tuple[str, float]]]:
-        return [[(s.label, s.score) for s in own] for own in model.stream(batch, request, threads)]
+        return [[(s.label, s.score) for s in own] for own in stream(batch)]
 
     write_csv(model.for_prediction(documents), scored, sys.stdout)
 

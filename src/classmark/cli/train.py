@@ -24,6 +24,9 @@ VocabularyPath = Annotated[
 Replace = Annotated[
     bool, Option("--replace", help="Train over a model even if it holds later corrections.")
 ]
+Cluster = Annotated[
+    str | None, Option(metavar="ADDRESS", help="A Dask scheduler, whose workers do the work.")
+]
 
 
 @reads_corpora
@@ -40,6 +43,11 @@ def train(
     ] = False,
     replace: Replace = False,
     threads: Threads = None,
+    memory: Annotated[
+        str | None,
+        Option(metavar="SIZE", help="For working arrays; the rest waits on disk. [default: 2G]"),
+    ] = None,
+    cluster: Cluster = None,
 ) -> None:
     """Learn a model from labelled documents."""
     settings = settings_from(
@@ -48,8 +56,9 @@ def train(
     Settings.of(settings)  # Here too, so that a key such as `threads` is an unknown setting.
     corpus = classmark.read(*corpora, **reading)
     model = classmark.train(
-        corpus, vocabulary=vocabulary, output=output, replace=replace, threads=threads, **settings
-    )
+        corpus, vocabulary=vocabulary, output=output, replace=replace, threads=threads,
+        memory=memory, client=cluster, **settings,
+    )  # fmt: skip
     progress.note(
         f"Saved the {model.settings.method} model in {output}. It holds the training text, "
         "for evidence and refit: share it only as you would share the corpus."

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import asdict
 from dataclasses import replace as with_fields
 from pathlib import Path
@@ -13,10 +13,10 @@ from typing import Any
 
 import numpy as np
 
-from classmark.base import pool, progress
+from classmark.base import pool, progress, scratch
 from classmark.base.errors import ModelError
 from classmark.formats.corpus import Corpus, as_batches
-from classmark.index.segment import Sink, in_memory
+from classmark.index.segment import in_memory
 from classmark.index.snapshot import Index
 from classmark.model import layout, retrieval
 from classmark.model.changes import Change, with_documents, without_documents
@@ -26,7 +26,7 @@ from classmark.model.layout import History
 from classmark.model.reading import Reading, as_corpus, recalled, remembered
 from classmark.model.results import OperatingPoint, Prediction
 from classmark.model.retrieval import SearchResult
-from classmark.model.training import Vocabulary, build_index, counted
+from classmark.model.training import Vocabulary, build_index, cluster_jobs, counted, workplace
 from classmark.store.folder import FORMAT, Stored, Writer, open_folder
 from classmark.values.document import Document
 from classmark.values.settings import DEFAULT_METHOD, Settings
@@ -67,24 +67,29 @@ class Model:
     def predict(
         self, documents: Any, limit: int | None = None, threshold: float | None = None, *,
         precision: float | None = None, explain: bool = False, exclude: Sequence[str] = (),
-        within: Sequence[str] = (), threads: int | None = None,
+        within: Sequence[str] = (), threads: int | None = None, client: Any = None,
     ) -> list[Prediction]:  # fmt: skip
         """One list of labels for each document, in order, best first.
 
         With no `limit`, `threshold` or `precision`, these are the labels that the model decides on.
+        With `client`, a Dask client or a scheduler's address, its workers do the work.
         """
         request = Request(limit, threshold, exclude, within, precision, explain)
-        return list(self.stream(documents, request, threads))
+        return list(self.stream(documents, request, threads, client))
 
     def stream(
-        self, documents: Any, request: Request, threads: int | None = None
+        self, documents: Any, request: Request, threads: int | None = None, client: Any = None
     ) -> Iterator[Prediction]:
         """As `predict`, in constant memory."""
         with pool.using_threads(threads):
             classifier = self.classifier
         if request.explain and not classifier.index.holds_text:
             progress.note("This model is an export, so its evidence has no training documents.")
-        for batch in as_batches(self.for_prediction(documents)):
+        batches = as_batches(self.for_prediction(documents))
+        if client is not None:
+            yield from cluster_jobs().predictions(client, classifier.index, batches, request)
+            return
+        for batch in batches:
             with pool.using_threads(threads):
                 predictions = classifier.predict(batch, request)
             yield from predictions
@@ -250,27 +255,23 @@ def _refuse_to_lose(writer: Writer, origin: Stored | None) -> None:
 def train(
     documents: Any, method: str = DEFAULT_METHOD, *, vocabulary: Vocabulary = None,
     output: Location | None = None, replace: bool = False, threads: int | None = None,
-    **settings: Any,
+    memory: int | str | None = None, client: Any = None, **settings: Any,
 ) -> Model:  # fmt: skip
     """Train on a corpus from `read`, a table, documents, or `(text, labels)` pairs.
 
-    With `output`, the model is saved there, and goes to disk as it is built.
+    With `output`, the model is saved there, and goes to disk as it is built. `memory`, such as "4G",
+    is the budget for working arrays. `client` is a Dask client or a scheduler's address.
     """
     chosen = Settings.of({"method": method, **settings})
-    documents = as_corpus(documents)
-
-    def trained(sink: Sink) -> Model:
-        index = fitted(build_index(documents, chosen, vocabulary, sink))
-        return Model(index, reading=remembered(documents, index.settings))
-
-    with pool.using_threads(threads):
-        if output is None:
-            return trained(in_memory)
-        with Writer(output) as writer:
-            if not replace:
-                _refuse_to_lose(writer, None)
-            model = trained(writer.put)
-            model._commit(writer)
+    documents, budget = as_corpus(documents), scratch.budget_of(memory)
+    with pool.using_threads(threads), nullcontext() if output is None else Writer(output) as writer:
+        if writer is not None and not replace:
+            _refuse_to_lose(writer, None)
+        with workplace(documents, writer, budget, client) as (documents, sink):
+            index = fitted(build_index(documents, chosen, vocabulary, sink))
+            model = Model(index, reading=remembered(documents, index.settings))
+            if writer is not None:
+                model._commit(writer)
             return model
 
 

@@ -4,22 +4,25 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from importlib import import_module
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from classmark.base import progress
+from classmark.base import progress, scratch
 from classmark.base.arrays import Array
-from classmark.base.errors import InputError
+from classmark.base.errors import InputError, SettingError
 from classmark.features.language import primary_language, stemmer
 from classmark.features.table import listed
 from classmark.formats.corpus import Corpus, as_batches
 from classmark.index.intake import Intake, Tally
 from classmark.index.memory import release_freed
-from classmark.index.segment import Sink
+from classmark.index.segment import Sink, in_memory
 from classmark.index.snapshot import Index
 from classmark.model.vectors import with_vectors
+from classmark.store.folder import Writer
 from classmark.values.document import Batch
 from classmark.values.labels import Labels, compile_vocabulary
 from classmark.values.lexicon import Lexicon
@@ -32,6 +35,26 @@ Vocabulary = str | os.PathLike[str] | Sequence[Concept] | None
 _EXAMPLES = 3
 _SAMPLE_DOCUMENTS = 2000
 _PROSE_BYTES = 100
+
+
+def cluster_jobs() -> Any:
+    """The front that drives Dask. By name, as a plug-in: no other part of a model needs it."""
+    return import_module("classmark.cluster.jobs")
+
+
+@contextmanager
+def workplace(
+    documents: Any, writer: Writer | None, budget: int, client: Any
+) -> Iterator[tuple[Any, Sink]]:
+    """The documents and the sink for a training that runs inside, here or on a cluster."""
+    if writer is None and client is not None:
+        raise SettingError("Training on a cluster needs output=, a folder that the workers share.")
+    with scratch.using(budget, None if writer is None else writer.path):
+        if client is None:
+            yield documents, in_memory if writer is None else writer.put
+        else:
+            with cluster_jobs().training(client, writer, documents) as shared:
+                yield shared
 
 
 def build_index(documents: Any, settings: Settings, vocabulary: Vocabulary, sink: Sink) -> Index:

@@ -1,0 +1,1 @@
+"""Training and prediction on Dask workers, which run the same steps as a local build."""
