@@ -60,6 +60,7 @@ def _read(options: ReadOptions, folder: SharedFolder, file: _File) -> _Contents:
         raise file.source.error(
             None, "a worker cannot see this file. Put it in a folder that every worker shares."
         )
+    batches: Iterator[Batch]
     if file.listed is None:
         batches = (batch for batch, _ in Pass((), options)._read(file.source, file.summary))
     else:

@@ -259,8 +259,8 @@ def train(
 ) -> Model:  # fmt: skip
     """Train on a corpus from `read`, a table, documents, or `(text, labels)` pairs.
 
-    With `output`, the model is saved there, and goes to disk as it is built. `memory`, such as "4G",
-    is the budget for working arrays. `client` is a Dask client or a scheduler's address.
+    With `output`, the model is saved there, and goes to disk as it is built. `memory` is the
+    budget for working arrays, such as "4G". `client` is a Dask client or a scheduler's address.
     """
     chosen = Settings.of({"method": method, **settings})
     documents, budget = as_corpus(documents), scratch.budget_of(memory)
