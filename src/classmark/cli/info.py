@@ -10,6 +10,7 @@ from typer import Option
 import classmark
 from classmark.base import progress
 from classmark.cli.options import ModelPath, ReportFormat
+from classmark.cli.stdout import results
 from classmark.cli.tables import print_table
 
 
@@ -28,18 +29,17 @@ def info(
         folder.verify(model_path)
         progress.note("Every checksum matches.")
     model = classmark.load(model_path)
-    if label is None:
-        facts = model.info()
-    else:
-        from classmark.model.profile import label_profile
+    facts = model.info() if label is None else model.profile(label)
+    with results(for_people=output_format is ReportFormat.table):
+        if output_format is ReportFormat.json:
+            print(json.dumps(facts, indent=2, ensure_ascii=False))
+        elif label is None:
+            _print_facts(facts)
+        else:
+            _print_profile(facts)
 
-        facts = label_profile(model.index, label)
-    if output_format is ReportFormat.json:
-        print(json.dumps(facts, indent=2, ensure_ascii=False))
-        return
-    if label is not None:
-        _print_profile(facts)
-        return
+
+def _print_facts(facts: dict[str, Any]) -> None:
     facts["holds training text"] = facts.pop("holds_text")
     facts["changed since the last fit"] = f"{facts.pop('changed_since_fit'):.1%}"
     for group in ("changes", "settings"):

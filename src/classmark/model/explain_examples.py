@@ -9,9 +9,9 @@ from classmark.features.table import term_columns
 from classmark.index.neighbours import space_of
 from classmark.index.snapshot import Index
 from classmark.index.spaces import scanner
-from classmark.model.hits import _snippets as snippets
+from classmark.model.hits import snippets_of
 from classmark.model.results import Example
-from classmark.model.retrieval import _searchable as searchable
+from classmark.model.retrieval import searchable
 from classmark.values.document import Batch
 from classmark.values.ranking import Ranking, best
 from classmark.values.rows import Rows
@@ -86,7 +86,7 @@ class Neighbourhood:
         if not len(documents):
             return [[] for _ in found]
         texts = list(index.strings("texts", documents))
-        passages = snippets(index, texts, self.query) if self.is_text else texts
+        passages = snippets_of(index, texts, self.query) if self.is_text else texts
         columns = index.ids.take(documents), index.strings("titles", documents), passages
         shown = dict(zip(documents.tolist(), zip(*columns, strict=True), strict=True))
         return [

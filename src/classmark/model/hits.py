@@ -120,7 +120,7 @@ class SearchResult:
         if not len(documents):
             return []
         vector = self._batch.vectors.slice(slice(self._row, self._row + 1))
-        snippets = _snippets(index, list(index.strings("texts", documents)), vector)
+        snippets = snippets_of(index, list(index.strings("texts", documents)), vector)
         rows = index.labels_of(documents)
         names = list(index.labels.names.take(rows.ids))
         labels = (names[start:stop] for start, stop in pairwise(rows.offsets.tolist()))
@@ -184,7 +184,7 @@ def _readable(term: str, words: dict[str, str]) -> str:
     return f"*{term[1:]}*".replace("* ", "").replace(" *", "") if term.startswith(GRAM) else term
 
 
-def _snippets(index: Index, texts: Sequence[str], vector: Rows) -> list[str]:
+def snippets_of(index: Index, texts: Sequence[str], vector: Rows) -> list[str]:
     """Pieces go through the index's own analysis, so that they match as the search matched."""
     texts = [" ".join(text[:_SCANNED].split()) for text in texts]
     pieces = [

@@ -23,6 +23,7 @@ from classmark.model.changes import Change, with_documents, without_documents
 from classmark.model.classifier import Classifier, Request
 from classmark.model.documents import stored_documents
 from classmark.model.layout import History
+from classmark.model.profile import TERMS, label_profile
 from classmark.model.reading import Reading, as_corpus, recalled, remembered
 from classmark.model.results import OperatingPoint, Prediction
 from classmark.model.retrieval import SearchResult
@@ -174,7 +175,7 @@ class Model:
                 path = self.stored.path
             with Writer(path) as writer:
                 if not replace:
-                    _refuse_to_lose(writer, self.stored)
+                    refuse_to_lose(writer, self.stored)
                 # Built once here, and not by everyone who opens the folder.
                 _ = self.index.searcher if self.settings.search_only else self.classifier
                 self._commit(writer)
@@ -193,6 +194,10 @@ class Model:
         self.stored = writer.commit(*layout.pack(self.index, self.history, self.reading))
         # From now on the arrays are the folder's, and the next save writes only what is new.
         self.index, _ = layout.unpack(self.stored.meta, self.stored.bundles)
+
+    def profile(self, label: str, limit: int = TERMS) -> dict[str, Any]:
+        """A label's prior, and its top terms with the method's probabilities or weights."""
+        return label_profile(self.index, label, limit)
 
     def info(self) -> dict[str, Any]:
         index, stored, history = self.index, self.stored, self.history
@@ -235,7 +240,7 @@ def fitted(index: Index) -> Index:
     return index
 
 
-def _refuse_to_lose(writer: Writer, origin: Stored | None) -> None:
+def refuse_to_lose(writer: Writer, origin: Stored | None) -> None:
     current = writer.current
     if current is None or (origin is not None and origin.revision == current.revision):
         return
@@ -266,7 +271,7 @@ def train(
     documents, budget = as_corpus(documents), scratch.budget_of(memory)
     with pool.using_threads(threads), nullcontext() if output is None else Writer(output) as writer:
         if writer is not None and not replace:
-            _refuse_to_lose(writer, None)
+            refuse_to_lose(writer, None)
         with workplace(documents, writer, budget, client) as (documents, sink):
             index = fitted(build_index(documents, chosen, vocabulary, sink))
             model = Model(index, reading=remembered(documents, index.settings))

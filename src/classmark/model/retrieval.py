@@ -57,7 +57,7 @@ def search_all(
         raise InputError(f"'{index.ids[both[0]]}' is marked both relevant and irrelevant.")
     judged = _union(good, bad, _judged_before(index, queries))
     with pool.using_threads(threads):
-        index = _searchable(index)
+        index = searchable(index)
         starts = vectors = _vectors(index, queries)
         sources = good
         for _ in range(rounds if pseudo or len(good.ids) or len(bad.ids) else 0):
@@ -69,7 +69,7 @@ def search_all(
     return [SearchResult(batch, row, query) for row, query in enumerate(queries)]
 
 
-def _searchable(index: Index) -> Index:
+def searchable(index: Index) -> Index:
     """Under naive Bayes's weights long documents always win, and feature selection hides words."""
     settings = index.settings
     if settings.method not in BAYES and settings.select == "none" and not settings.weights:

@@ -112,7 +112,9 @@ def _why_absent(folder: Path) -> ModelError:
     if not folder.exists():
         return ModelError(f"There is no model at {folder}. Check the path, or train one first.")
     if not folder.is_dir():
-        return ModelError(f"{folder} is a file, and a classmark model is a folder.")
+        return ModelError(
+            f"{folder} is a file, and a classmark model is a folder. Name the model first."
+        )
     if holds_our_files(folder):
         return DamageError(
             f"{folder / MANIFEST} is missing: the model is damaged, or its first training has "

@@ -18,7 +18,7 @@ from classmark.evaluation.tuning.result import Candidate, Tuning
 from classmark.index.folds import assign_folds
 from classmark.index.segment import in_memory
 from classmark.index.snapshot import Index
-from classmark.model.model import Location, Model, _refuse_to_lose, fitted
+from classmark.model.model import Location, Model, fitted, refuse_to_lose
 from classmark.model.reading import as_corpus, remembered
 from classmark.model.training import Vocabulary, build_index, counted
 from classmark.store.folder import Writer
@@ -126,7 +126,7 @@ def tune(
             # Claimed first, so that a folder is not refused after all the work.
             writer = stack.enter_context(Writer(output))
             if not replace:
-                _refuse_to_lose(writer, None)
+                refuse_to_lose(writer, None)
         first = Settings.of(fixed | (grid[0] if grid else {}))
         index = build_index(documents, first, vocabulary, in_memory)
         fixed = {key: _shown(key, index.settings, value) for key, value in fixed.items()}
