@@ -30,6 +30,7 @@ def main() -> int:
             reuse=arguments.reuse,
             corpus_names=arguments.corpus,
             tool_names=arguments.tool,
+            only=arguments.only,
         )
         finished = [_run_suite(name, options) for name in arguments.suites or SUITES]
     return 0 if all(finished) else 1
@@ -58,6 +59,7 @@ def _arguments() -> argparse.Namespace:
     add("suites", nargs="*", metavar="SUITE", help=f"{', '.join(SUITES)} (default: all)")
     add("--corpus", action="append", default=[], choices=CORPORA, help="replaces a suite's own")
     add("--tool", action="append", default=[], choices=TOOLS, help="a classmark method or a peer")
+    add("--only", action="append", default=[], metavar="CELL", help="grid cells, such as cli/nb")
     add("--threads", type=int, default=1, metavar="N", help="for every tool (default: 1)")
     add("--work", metavar="DIR", help="keep models, predictions and timings here")
     add("--reuse", action="store_true", help="take the peers' results that --work holds")

@@ -77,9 +77,12 @@ def suggestion(project: str, text: str) -> bytes:
     return _post(f"/v1/projects/{project}/suggest", "x-www-form-urlencoded", form)
 
 
+def call(project: str, action: str, body: object) -> bytes:
+    return _post(f"/api/projects/{project}/{action}", "json", json.dumps(body))
+
+
 def correction(project: str, document: dict[str, object]) -> bytes:
-    body = json.dumps({"documents": [document]})
-    return _post(f"/api/projects/{project}/corrections", "json", body)
+    return call(project, "corrections", {"documents": [document]})
 
 
 @dataclass

@@ -17,6 +17,7 @@ class Options:
     reuse: bool = False
     corpus_names: Sequence[str] = ()
     tool_names: Sequence[str] = ()
+    only: Sequence[str] = ()
 
     def corpora(self, *defaults: str) -> list[Corpus]:
         """The corpora named with --corpus, or else the suite's own."""

@@ -13,8 +13,8 @@ from benchmarks.corpora import Corpus, texts
 from benchmarks.measure import WARM_UP, Job, race
 from benchmarks.options import Options
 from benchmarks.report import Row, comparison
+from benchmarks.tools.engines import ENGINES, K
 
-K = 10
 QUERIES, QUERY_WORDS = 1_000, 8
 
 Search = Callable[[list[str]], list[Any]]
@@ -22,7 +22,7 @@ Builder = Callable[[list[str], int], Search]
 
 
 def run(options: Options) -> Iterator[Row]:
-    tools = {"classmark": _classmark, "bm25s (Numba)": _bm25s, "tantivy": _tantivy}
+    tools = {"classmark": _classmark} | {name: partial(_peer, e) for name, e in ENGINES.items()}
     for corpus in options.corpora("medline"):
         for step in ("index", "one batch", "one at a time"):
             job = partial(_job, corpus, step, options.threads)
@@ -58,41 +58,6 @@ def _classmark(documents: list[str], threads: int) -> Search:
     return lambda queries: [r.ids for r in search_all(model.index, queries, K, threads=threads)]
 
 
-def _bm25s(documents: list[str], threads: int) -> Search:
-    import bm25s
-    import Stemmer
-
-    tokenise = partial(bm25s.tokenize, stemmer=Stemmer.Stemmer("english"), show_progress=False)
-    index = bm25s.BM25(backend="numba")
-    index.index(tokenise(documents), show_progress=False)
-
-    def search(queries: list[str]) -> list[Any]:
-        tokens = tokenise(queries, return_ids=False)
-        ids, scores = index.retrieve(tokens, k=K, n_threads=threads, show_progress=False)
-        return [own[positive] for own, positive in zip(ids, scores > 0, strict=True)]
-
+def _peer(kind: Any, documents: list[str], threads: int) -> Search:
+    search: Search = kind(documents, threads).search
     return search
-
-
-def _tantivy(documents: list[str], threads: int) -> Search:
-    import tantivy
-
-    schema = tantivy.SchemaBuilder()
-    schema.add_text_field("text", tokenizer_name="english", index_option="freq")
-    index = tantivy.Index(schema.build())
-    analyzer = tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.simple())
-    steps = tantivy.Filter
-    for step in steps.lowercase(), steps.stopword("english"), steps.stemmer("english"):
-        analyzer = analyzer.filter(step)
-    index.register_tokenizer("english", analyzer.build())
-    writer = index.writer(heap_size=256_000_000, num_threads=threads)
-    for text in documents:
-        writer.add_document(tantivy.Document(text=text))
-    writer.commit()
-    writer.wait_merging_threads()
-    index.reload()
-    searcher = index.searcher()
-    return lambda queries: [
-        searcher.search(index.parse_query(query, ["text"]), K, count=False).hits
-        for query in queries
-    ]

@@ -1,0 +1,55 @@
+"""`auto` for each kind of MeSH target, on one PubMed baseline file with MeSH as the vocabulary.
+
+A seeded hash of the PMID holds out a fifth of the records that have such labels. Many records of
+this file have a title and no abstract. Micro-F1 is that of the model's own decision.
+"""
+
+import hashlib
+from collections.abc import Iterator
+from functools import partial
+
+from benchmarks.corpora import CORPORA
+from benchmarks.measure import isolated, timed
+from benchmarks.options import Options
+from benchmarks.report import Row, seconds
+from benchmarks.scorer import Ranked, micro_f1, rank_metrics
+
+_FILE = "pubmed/pubmed20n0014.xml.gz"
+_SEED, _HELD_OUT = 0, 5
+
+
+def run(options: Options) -> Iterator[Row]:
+    for target in ("descriptors", "major", "pairs"):
+        yield isolated(_row, options, target)
+
+
+def held_out(pmid: str) -> bool:
+    return int.from_bytes(hashlib.sha256(f"{_SEED}:{pmid}".encode()).digest()) % _HELD_OUT == 0
+
+
+def _row(options: Options, target: str) -> Row:
+    import classmark
+
+    documents = [
+        each for each in classmark.read(options.data / _FILE, target=target) if each.labels
+    ]
+    train = [each for each in documents if not held_out(str(each.id))]
+    test = [each for each in documents if held_out(str(each.id))]
+    vocabulary = CORPORA["medline"].at(options.data).vocabulary
+    fit = partial(classmark.train, train, vocabulary=vocabulary, threads=options.threads)
+    cost, model = timed(fit)
+
+    def ranked(limit: int | None) -> list[Ranked]:
+        rows = model.predict(test, limit, threads=options.threads)
+        return [[(each.label, each.score) for each in row] for row in rows]
+
+    truth = [set(each.labels) for each in test]
+    figures = {"micro-F1": micro_f1(truth, ranked(None))} | rank_metrics(truth, ranked(10))
+    return {
+        "Target": target,
+        "Train": f"{len(train):,}",
+        "Test": f"{len(test):,}",
+        "Labels": f"{model.info()['labels']:,}",
+        **{name: f"{figures[name]:.3f}" for name in ("micro-F1", "nDCG@10", "P@1")},
+        "Training CPU s": seconds(cost.cpu),
+    }

@@ -1,0 +1,52 @@
+import unicodedata
+
+import pytest
+
+from benchmarks.grid.cells import cells
+from benchmarks.grid.inputs import INPUTS, joined, transliterated
+from benchmarks.suites.grid import summary
+from classmark.values.settings import METHODS
+
+
+def test_every_value_of_each_axis_has_a_cell():
+    every = cells()
+    commands = {"train", "predict", "explain", "evaluate", "tune", "search", "add", "remove"}
+    assert len(set(every)) == len(every)
+    assert {cell.method for cell in every} >= set(METHODS)
+    assert {cell.input for cell in every} == set(INPUTS)
+    assert {cell.front for cell in every} == {"api", "cli", "sklearn", "http"}
+    for front in "api", "cli":
+        assert {cell.command for cell in every if cell.front == front} == commands
+
+
+def test_a_filter_takes_whole_parts_in_any_order():
+    names = [cell.name for cell in cells(["medline/search/cli", "tune/knn"])]
+    assert names == ["api/tune/knn/all/banking77", "cli/search/index/one/medline"]
+    assert not cells(["med"])
+
+
+def test_the_summary_has_the_fastest_peer_and_the_worst_ratio_first():
+    rows = summary(
+        {
+            "alone": {"classmark": 1},
+            "ahead": {"classmark": 1, "slow": 9, "fast": 3},
+            "behind": {"classmark": 2, "only": 1},
+        }
+    )
+    assert [(row["Cell"], row.get("Peer"), row.get("Ratio")) for row in rows] == [
+        ("behind", "only", "0.50x"),
+        ("ahead", "fast", "3.00x"),
+        ("alone", None, None),
+    ]
+
+
+@pytest.mark.parametrize("alphabet", ["cyrillic", "greek", "devanagari"])
+def test_transliteration_keeps_letters_apart(alphabet):
+    letters = transliterated("abcdefghijklmnopqrstuvwxyz", alphabet)
+    assert len(set(letters.casefold())) == 26
+    assert all(unicodedata.name(letter).startswith(alphabet.upper()) for letter in letters)
+
+
+def test_joining_keeps_every_text_with_its_labels():
+    given = [("a", ["x"]), ("b", ["y"]), ("c", ["x"]), ("d", ["x"])]
+    assert joined(given, 2) == [("a\n\nc", ["x"]), ("d", ["x"]), ("b", ["y"])]
