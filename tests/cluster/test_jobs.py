@@ -172,9 +172,10 @@ def test_mistakes_about_the_cluster_have_messages(files, client, run, tmp_path, 
     assert not (tmp_path / "m").exists()
 
 
-def test_parcels_keep_values_and_flags(tmp_path):
+@pytest.mark.parametrize("size", [100_000, 1_000_000], ids=["read", "mapped"])
+def test_parcels_keep_values_and_flags(size, tmp_path):
     (tmp_path / "marker").touch()
-    fixed, free = np.arange(100_000), np.ones((300, 300), np.float32)
+    fixed, free = np.arange(size), np.ones((300, 300), np.float32)
     fixed.flags.writeable = False
     parcel = parcels.Parcel.of([fixed, free], SharedFolder(tmp_path, "marker"))
     assert len(parcel.pickled) < 1000

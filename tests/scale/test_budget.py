@@ -16,6 +16,7 @@ from classmark.index import intake
 from classmark.rankers import negatives
 from classmark.rankers.auto import knowledge
 from classmark.values import piles
+from classmark.values.arrays import Bundle
 from classmark.values.rows import Rows
 
 RECORDS = records(500)
@@ -44,6 +45,7 @@ def test_piles_agree_with_rows_in_memory(columns, valued, block, random):
     with room_for(block):
         assert plain(piles.transposed(rows)) == plain(rows.transposed())
         assert plain(piles.piled(piles.reordered(rows, order))) == plain(rows.take(order))
+        assert plain(piles.beside(rows, rows)) == plain(Rows.beside([rows, rows]))
         assert plain(piles.changed(rows, lambda part, _: part)) == plain(rows)
 
 
@@ -84,6 +86,28 @@ def test_the_budget_changes_no_prediction(method, settings, tmp_path, monkeypatc
     assert set(folders) == (set() if method == "knn" else {tmp_path / "m"})
     used = {bundle.path for bundle in tight.stored.bundles.values()}
     assert set((tmp_path / "m").glob("*.classmark")) == used
+
+
+def test_a_large_corpus_relearns_only_its_rare_labels_after_the_fold(monkeypatch):
+    pairs = [(record["text"], record["labels"]) for record in RECORDS]
+    lessons, teach = [], knowledge.Teacher.teach
+    monkeypatch.setattr(
+        knowledge.Teacher, "teach", lambda *given: lessons.append(teach(*given)) or lessons[-1]
+    )
+    classmark.train(pairs)
+    fold, whole = lessons[-2:]
+    monkeypatch.setattr(knowledge, "_LARGE_CORPUS", 100)
+    monkeypatch.setattr(knowledge, "_COMMON_LABEL", 20)
+    classmark.train(pairs)
+    common = fold["counts"] >= 20
+    assert 0 < common.sum() < len(common)
+
+    def table(lesson):
+        weights = Rows.stored(Bundle(lesson), "weights.0", len(common)).to_scipy().toarray()
+        return np.vstack([weights, lesson["biases.0"]])
+
+    assert np.array_equal(table(lessons[-1]), np.where(common, table(fold), table(whole)))
+    assert np.array_equal(lessons[-1]["counts"], whole["counts"])
 
 
 def test_a_failure_while_spilling_leaves_nothing(tmp_path, monkeypatch):

@@ -20,6 +20,8 @@ from classmark.store.snapshot import reporting
 from classmark.values.arrays import Bundle
 
 _SMALL_BYTES = 1 << 16
+# A smaller file is read, since each map keeps a descriptor open and results can be many.
+_WORTH_MAPPING = 4 << 20
 
 
 class _Pickler(pickle.Pickler):
@@ -69,7 +71,11 @@ class Parcel:
         if self.path is None:
             return pickle.loads(self.pickled)
         with reporting("share with a worker", self.path.parent), self.path.open("rb") as file:
-            whole = np.frombuffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), np.uint8)
+            if self.arrays[-1][1] < _WORTH_MAPPING:
+                whole = np.frombuffer(file.read(), np.uint8)
+            else:
+                mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+                whole = np.frombuffer(mapped, np.uint8)
         scratch.watch(whole)
         # Kernels are compiled for read-only and writable arrays apart, so each stays as it was.
         buffers = (whole[a:b] if fixed else whole[a:b].copy() for a, b, fixed in self.arrays)

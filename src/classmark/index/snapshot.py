@@ -53,7 +53,9 @@ class Index:
     def _part(self, parts: dict[str, Bundle], name: str, build: Callable[[], Arrays]) -> Bundle:
         if name not in parts:
             parts[name] = self.sink(Bundle(build()))
-            self.release()
+            # Not after a derived part, which an update builds in a model that is in use.
+            if parts is self.learned_parts:
+                self.release()
         return parts[name]
 
     def release(self) -> None:

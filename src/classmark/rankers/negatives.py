@@ -68,20 +68,24 @@ class Miner:
             nearest = partial(_nearest, outline, lists, count + 1)
             found = piled(advancing(pool.spread(nearest, self._shares)))
         # Both ways, or a document that is nobody's neighbour would give its labels no negatives.
-        back = piles.transposed(found)
-        spans = piles.blocks(found.offsets + back.offsets)
-        return piled(Rows.beside([found.slice(span), back.slice(span)]) for span in spans)
+        return piles.beside(found, piles.transposed(found))
 
-    def examples(self, vectors: Rows, keep: Array | None = None) -> Examples:
-        """Of the documents that a mask keeps. The others' labels have no say, as neighbours too."""
+    def examples(
+        self, vectors: Rows, keep: Array | None = None, skip: Array | None = None
+    ) -> Examples:
+        """Of the documents that a mask keeps. The others' labels have no say, as neighbours too.
+
+        Labels that the mask `skip` marks get no examples.
+        """
         kept = np.ones(len(vectors), np.bool_) if keep is None else keep
         labels = kept_rows(self._labels, kept)
         lent = piles.changed(labels, lambda block, _: block.with_values(block.values))
         work = partial(_negatives, lent, self._used, self._neighbours, kept)
         sides = [labels, piled(pool.spread(work, self._shares))]
         sizes = sides[0].column_counts() + sides[1].column_counts()
-        if sizes.max() > _MOST_EXAMPLES:
+        if sizes.max() > _MOST_EXAMPLES or skip is not None:
             reach = np.minimum(len(kept) * _MOST_EXAMPLES // np.maximum(sizes, 1), len(kept))
+            reach = reach if skip is None else reach * ~skip
             sample = partial(_within, reach.astype(np.uint32))
             sides = [piles.changed(side, sample) for side in sides]
         frequencies = vectors.column_counts() - vectors.take(np.flatnonzero(~kept)).column_counts()

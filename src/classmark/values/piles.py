@@ -50,6 +50,11 @@ def changed(rows: Rows, change: Callable[[Rows, slice], Rows]) -> Rows:
     return piled(change(rows.slice(span), span) for span in blocks(rows.offsets))
 
 
+def beside(left: Rows, right: Rows) -> Rows:
+    spans = blocks(left.offsets + right.offsets)
+    return piled(Rows.beside([left.slice(span), right.slice(span)]) for span in spans)
+
+
 def reordered(rows: Rows, order: Array) -> Iterator[Rows]:
     """The blocks of `rows.take(order)`."""
     return (rows.take(order[span]) for span in blocks(offsets_of(rows.lengths[order])))

@@ -33,6 +33,8 @@ _MATCHED_AT_ONCE = 1024
 #: Pairs are chosen from this many documents, and names are tried on this many.
 _PAIR_SAMPLE, _NAME_SAMPLE = 48_000, 192_000
 _COMPANIONS = 32
+#: In a larger corpus than this, the held-out few add nothing to a label with so many documents.
+_LARGE_CORPUS, _COMMON_LABEL = 100_000, 200
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,9 @@ class Teacher:
     def __init__(self, index: Index, names: Names, order: Array, plan: Plan) -> None:
         self._index, self._plan, self._order = index, plan, order
         self._labels = piles.piled(piles.reordered(index.label_rows, order))
+        #: The common labels of a large corpus, and each view's weights and biases from its fold.
+        self._common: Array | None = None
+        self._from_fold: list[tuple[Rows, Array]] = []
         counts, places = self._read(names)
         frequencies = counts.column_counts()
         index.learned("auto.frequencies", lambda: {"documents": frequencies.astype(np.float32)})
@@ -123,10 +128,19 @@ class Teacher:
         arrays = {"counts": labels.column_counts(), "sampled": sampled.astype(np.float32)}
         arrays |= self._by_name.tally("by_name", keep) | self._by_label.tally("by_label", keep)
         arrays |= _companions(labels, int(keep.sum()), index).arrays("companions")
-        examples = self._miner.examples(self._vectors[0], keep)
+        settled = self._common if keep.all() else None
+        if len(index) > _LARGE_CORPUS and not keep.all():
+            self._common, self._from_fold = arrays["counts"] >= _COMMON_LABEL, []
+        examples = self._miner.examples(self._vectors[0], keep, skip=settled)
         for place, statistics in enumerate(stored_views(index)):
             index.release()
             weights, biases = train_view(statistics, self._vectors[place], examples)
+            if settled is not None:
+                earlier, earlier_biases = self._from_fold[place]
+                weights = piles.beside(weights, kept_rows(earlier, settled))
+                biases = np.where(settled, earlier_biases, biases)
+            elif self._common is not None:
+                self._from_fold.append((weights, biases))
             arrays |= piles.transposed(weights).arrays(f"weights.{place}")
             arrays[f"biases.{place}"] = biases
         index.release()
