@@ -45,10 +45,8 @@ def test_results_depend_on_nothing_but_the_documents(method, kind, multilabel, t
     assert answers(classmark.load(tmp_path / "model"), queries) == expected
 
     shuffled = classmark.train(random.Random(0).sample(corpus, len(corpus)), method, threads=3)
-    # Terms are numbered as they come, and a trained network magnifies the rounding of their sums.
-    tolerance = 5e-3 if model.settings.method == "auto" else 1e-5
     for mine, theirs in zip(answers(shuffled, queries), expected, strict=True):
-        assert dict(mine) == pytest.approx(dict(theirs), abs=tolerance)
+        assert dict(mine) == pytest.approx(dict(theirs), abs=1e-5)
 
 
 @pytest.mark.parametrize("count", [1, 5])

@@ -39,6 +39,20 @@ def test_the_commands_say_what_changed(folder_of, run, tmp_path):
     assert (info["changed_since_fit"], info["changes"]["corrections"]) == (0, 4)
 
 
+@pytest.mark.parametrize("beside_pubmed", [False, True])
+def test_a_blank_label_cell_deletes_nothing(folder_of, run, tmp_path, beside_pubmed):
+    folder, sheet = folder_of("knn"), tmp_path / "sheet.csv"
+    before = {d.id: d for d in classmark.load(folder).documents()}
+    sheet.write_text("id,text,label\n1,Not yet looked at,\n2,Wheeze,Asthma\nnew,Unseen,\n")
+    update = [pubmed(tmp_path / "u.xml", [(3, "Lost its headings", [])])] * beside_pubmed
+    said = run("add", folder, sheet, *update).err
+    assert f"Added 0, replaced 1, removed {len(update)}." in said
+    assert "has no label: 1 document." in said
+    after = {d.id: d for d in classmark.load(folder).documents()}
+    assert after["1"] == before["1"]
+    assert ("3" in after) != beside_pubmed
+
+
 def test_remove_reads_a_file_of_ids_as_people_save_it(folder_of, run, tmp_path):
     folder, file = folder_of("knn"), tmp_path / "ids.txt"
     before = ids_in(folder)

@@ -9,8 +9,8 @@ from classmark.base.jit import prefetch, unordered_kernel
 
 _MULTIPLIER = np.uint64(6364136223846793005)
 _HALF = np.uint64(32)
-# An example this far on the right side of the margin is not looked at again.
-_SETTLED = 0.1
+# An example this far on the right side of the margin rests until the next round of epochs.
+_SETTLED, _ROUND = 0.1, 4
 _BIAS_RATE = 0.1
 _FULL_VALUE = 0.08
 
@@ -36,7 +36,9 @@ def solve(
         rows = examples[example_offsets[label] : example_offsets[label + 1]]
         ours, known = positives[label], 1
         for example in range(ours if own_terms else len(rows)):
-            for i in range(np.uint64(offsets[rows[example]]), np.uint64(offsets[rows[example] + 1])):
+            for i in range(
+                np.uint64(offsets[rows[example]]), np.uint64(offsets[rows[example] + 1])
+            ):
                 term = ids[i]
                 if not local[term]:
                     local[term], terms[known], stretch[known], weights[known] = known, term, 0, 0
@@ -65,12 +67,16 @@ def solve(
             for i in range(first, used):
                 copy_values[i] *= stretch[copy_ids[i]]
                 squares += copy_values[i] * copy_values[i]
-            starts[example + 1], order[example], duals[example] = used, example, 0
+            starts[example + 1], duals[example] = used, 0
             curvatures[example] = squares + _BIAS_RATE + ridge
 
         # The bias is drawn to -1, not 0: the documents that no example stands for are negative.
-        bias, active, random = real(-1), len(rows) if ours else 0, np.uint64(1)
-        for epoch in range(epochs):
+        bias, active, random = real(-1), 0, np.uint64(1)
+        for epoch in range(epochs if ours else 0):
+            if epoch % _ROUND == 0:
+                active = len(rows)
+                for example in range(active):
+                    order[example] = example
             for last in range(active - 1, 0, -1):
                 random = random * _MULTIPLIER + np.uint64(1)
                 other = (random >> _HALF) * np.uint64(last + 1) >> _HALF

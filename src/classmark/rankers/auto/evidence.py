@@ -12,6 +12,7 @@ from classmark.index.snapshot import Index
 from classmark.kernels.evidence import pool_entries
 from classmark.kernels.names import MATCH_COLUMNS, RESEMBLANCE_COLUMNS
 from classmark.rankers.auto.names import PHRASE, TIERS, Names
+from classmark.rankers.auto.poll import SHARES, Poll
 from classmark.rankers.auto.scoring import Margins
 from classmark.rankers.auto.views import Kind
 from classmark.rankers.auto.wording import Reading
@@ -81,80 +82,75 @@ class Witnesses:
         self._sizes = np.log1p(counts).astype(np.float32)
         self._exists = index.label_counts > 0
         self._exists[: index.labels.concepts] = True
-        self._few = np.count_nonzero(self._exists) <= _ALL_LABELS
+        self._all: Rows | None = None
+        if np.count_nonzero(self._exists) <= _ALL_LABELS:
+            # In the order of their names, which the corpus's order does not change.
+            self._all = best(self._exists[None], _ALL_LABELS, index.labels.names, above=0)
 
     def hear(self, reading: Reading, fingerprints: Array | None = None) -> Evidence:
         """With `fingerprints`, these are stored documents, and may not be their own neighbours."""
-        index, spellings = self._index, self._index.labels.names
-        queries = index.weighting.queries(reading.all_counts)
-        neighbours = self._neighbours(queries, fingerprints)
-        weights = _vote_weights(neighbours)
-        carried = index.labels_of(neighbours.ids)
-        voters = carried.row_of_entries()
-        ballots = Rows(carried.offsets[neighbours.offsets], carried.ids, None, len(spellings))
-        matches, facts = self._names.matches(reading.wording)
-        named, name_facts = self._name_facts(matches, facts)
+        queries = self._index.weighting.queries(reading.all_counts)
+        poll = Poll(self._index, self._neighbours(queries, fingerprints))
+        named, name_facts = self._name_facts(*self._names.matches(reading.wording))
+        candidates, margins = self._candidates(reading, poll, named)
 
-        if self._few:
-            existing = Rows.of([np.flatnonzero(self._exists)], len(spellings))
-            given, cut = existing.take(np.zeros(len(reading), np.int64)), np.inf
-        else:
-            voted = ballots.with_values(weights[voters, 1]).merged()
-            sources = (
-                best(voted, _FROM_NEIGHBOURS, spellings),
-                best(named, _FROM_NAMES, spellings, _LEAST_PROMISE),
-            )
-            given, cut = Rows.beside(sources).merged(), _LEAST_MARGIN
-        # A text with no known word and no name in it is like nothing, and gets no label.
-        readable = (neighbours.lengths > 0) | (named.lengths > 0)
-        given = given.where(given.spread(readable))
-        candidates, margins = self._margins.score(reading, given, cut, _FROM_MARGINS)
-        keep = self._exists[candidates.ids] & candidates.spread(readable)
-        candidates, margins = candidates.where(keep), [margin[keep] for margin in margins]
-
-        votes = pooled(candidates, ballots, voters, weights, weights.shape[1] - 1)
-        columns = {f"votes.{j}": np.sqrt(votes[:, j]) for j in range(4)} | {"nearest": votes[:, 5]}
-        trained = []
-        for place, (margin, kind) in enumerate(zip(margins, self._margins.kinds, strict=True)):
-            if kind == Kind.MARGIN:
-                trained.append(margin)
-            else:  # These have no natural zero.
-                means = candidates.with_values(margin).row_sums() / np.maximum(
-                    candidates.lengths, 1
-                )
-                margin = margin - candidates.spread(means)
-            columns[f"margin.{place}"] = margin
-        for name in [name for name in columns if name not in ("votes.0", "votes.2", "votes.3")]:
+        votes = pooled(candidates, poll.ballots, poll.voters, poll.weights, len(SHARES))
+        columns = dict(zip((*SHARES, "nearest"), votes.T, strict=True))
+        copy_votes = columns.pop("copies")
+        columns |= {name: np.sqrt(columns[name]) for name in SHARES if name in columns}
+        columns |= {f"margin.{place}": margin for place, margin in enumerate(margins)}
+        for name in ("sharp", "nearest", *(f"margin.{place}" for place in range(len(margins)))):
             tops = candidates.with_values(columns[name]).row_maxima(-9)
             columns[f"{name}.gap"] = columns[name] - candidates.spread(tops)
         by_name = pooled(candidates, named, np.arange(len(named.ids)), name_facts, 0)
-        columns |= {f"name.{j}": column for j, column in enumerate(by_name.T)}
+        columns |= {f"name.{place}": column for place, column in enumerate(by_name.T)}
         resemblance = self._names.resemblance(reading.wording, candidates)
         columns |= dict(zip(RESEMBLANCE_COLUMNS, resemblance.T, strict=True))
         columns |= self._about_labels(candidates.ids)
-        top = score_at(neighbours, 0)
-        about_documents = {
-            "top": top,
-            "tenth": score_at(neighbours, 9),
-            "length": np.log1p(queries.lengths),
-            "known": reading.counts.lengths / np.maximum(reading.all_counts.lengths, 1),
-            "labels": np.log1p(neighbours.with_values(weights[:, 1] * carried.lengths).row_sums()),
-        }
-        columns |= {f"document.{k}": candidates.spread(v) for k, v in about_documents.items()}
-
-        trust = by_name[:, -1]
-        guess = 2.5 * np.mean(trained, axis=0) + 2 * trust - 2
-        guess += 3 * columns["votes.1"] * np.minimum(4 * columns["document.top"], 1)
-        # A label with no document has only its name to speak for it.
-        guess += 6 * trust * columns["label.unused"]
-        support = self._names.support(reading.wording, candidates.with_values(logistic(guess)))
-        columns |= {f"support.{j}": column for j, column in enumerate(support.T)}
-        return Evidence(
-            candidates.with_values(guess),
-            as_table(columns),
-            _copied(top, queries.lengths),
-            votes[:, 4],
+        known = reading.counts
+        if fingerprints is not None:
+            # A word that no other document has would be unknown, were this one new.
+            known = known.where(self._margins.word_frequencies[known.ids] > 1)
+        about = _about_documents(
+            known.lengths / np.maximum(reading.all_counts.lengths, 1), queries, poll
         )
+        columns |= {f"document.{name}": candidates.spread(about[name]) for name in about}
+
+        guess = self._guess(columns, margins, name_trust=by_name[:, -1])
+        support = self._names.support(reading.wording, candidates.with_values(logistic(guess)))
+        columns |= {f"support.{place}": column for place, column in enumerate(support.T)}
+        copied = _copied(about["top"], queries.lengths)
+        return Evidence(candidates.with_values(guess), as_table(columns), copied, copy_votes)
+
+    def _candidates(self, reading: Reading, poll: Poll, named: Rows) -> tuple[Rows, list[Array]]:
+        """The labels worth judging, and each linear model's score for them."""
+        spellings = self._index.labels.names
+        if self._all is not None:
+            given, cut = self._all.take(np.zeros(len(reading), np.int64)), np.inf
+        else:
+            voted = best(poll.tally("sharp"), _FROM_NEIGHBOURS, spellings)
+            promising = best(named, _FROM_NAMES, spellings, _LEAST_PROMISE)
+            given, cut = Rows.beside([voted, promising]).merged(), _LEAST_MARGIN
+        candidates, margins = self._margins.score(reading, given, cut, _FROM_MARGINS)
+        # A text with no known word and no name in it is like nothing, and gets no label.
+        readable = (poll.neighbours.lengths > 0) | (named.lengths > 0)
+        keep = self._exists[candidates.ids] & candidates.spread(readable)
+        candidates, margins = candidates.where(keep), [margin[keep] for margin in margins]
+        for margin, kind in zip(margins, self._margins.kinds, strict=True):
+            if kind != Kind.MARGIN:  # These have no natural zero.
+                sums = candidates.with_values(margin).row_sums()
+                margin -= candidates.spread(sums / np.maximum(candidates.lengths, 1))
+        return candidates, margins
+
+    def _guess(self, columns: Columns, margins: list[Array], name_trust: Array) -> Array:
+        """Log-odds by fixed weights: where the networks start, and all that a tiny corpus gets."""
+        kinds = zip(margins, self._margins.kinds, strict=True)
+        trained = [margin for margin, kind in kinds if kind == Kind.MARGIN]
+        guess: Array = 2.5 * sum(trained[1:], trained[0]) / len(trained) - 2
+        guess += 3 * columns["sharp"] * np.minimum(4 * columns["document.top"], 1)
+        # A label with no document has only its name to speak for it.
+        guess += name_trust * (2 + 6 * columns["label.unused"])
+        return guess
 
     def _neighbours(self, queries: Rows, fingerprints: Array | None) -> Ranking:
         if fingerprints is None:
@@ -193,20 +189,14 @@ class Witnesses:
         }
 
 
-def _vote_weights(neighbours: Ranking) -> Array:
-    """For each neighbour, its share of five votes from broad to sharp, then its similarity."""
-    relative = neighbours.values / neighbours.spread(score_at(neighbours, 0))
-    eighth = np.square(np.square(np.square(relative)))
-    sharpest = np.where(relative > 0.97, eighth, 0)
-    votes = [
-        relative,
-        relative * relative * relative,
-        eighth,
-        neighbours.place_of_entries() < 10,
-        sharpest,
-    ]
-    shares = (vote / neighbours.spread(neighbours.with_values(vote).row_sums()) for vote in votes)
-    return np.column_stack([*shares, neighbours.values]).astype(np.float32)
+def _about_documents(known: Array, queries: Rows, poll: Poll) -> Columns:
+    return {
+        "top": score_at(poll.neighbours, 0),
+        "tenth": score_at(poll.neighbours, 9),
+        "length": np.log1p(queries.lengths),
+        "known": known,
+        "labels": np.log1p(poll.usual_label_count()),
+    }
 
 
 def _copied(similarity: Array, terms: Array) -> Array:

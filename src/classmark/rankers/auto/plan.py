@@ -31,7 +31,6 @@ class Plan:
     pair_uses: int
     #: Masks over the documents, in content order.
     folds: tuple[Array, ...]
-    short: bool
 
 
 def make_plan(index: Index, order: Array) -> Plan:
@@ -46,7 +45,7 @@ def make_plan(index: Index, order: Array) -> Plan:
         views += [View(recipe, rarity=0.3), View(sharp, grams=0.0)]
         views += [View(recipe, kind=Kind.BAYES), View(recipe, kind=Kind.ROCCHIO)]
     pair_uses = 2 if len(views) > 1 else 5
-    return Plan(tuple(views), small, pair_uses, _folds(index, order), short)
+    return Plan(tuple(views), small, pair_uses, _folds(index, order))
 
 
 def _folds(index: Index, order: Array) -> tuple[Array, ...]:

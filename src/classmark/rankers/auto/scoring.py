@@ -56,6 +56,11 @@ class Margins:
             self._tables.append(tables)
         self.biases = np.max([table.biases for table in self._tables[0]], axis=0)
 
+    @property
+    def word_frequencies(self) -> Array:
+        """In how many training documents each of the index's terms was."""
+        return self._index.learned_parts["auto.frequencies"]["documents"][self._extras.first_word :]
+
     def score(
         self, reading: Reading, given: Rows, cut: float, more: int
     ) -> tuple[Rows, list[Array]]:

@@ -11,6 +11,7 @@ from classmark.base import pool, progress
 from classmark.base.arrays import Array
 from classmark.index.folds import content_order
 from classmark.index.snapshot import Index
+from classmark.rankers.auto import probes
 from classmark.rankers.auto.evidence import Evidence, Witnesses
 from classmark.rankers.auto.judge import Context, verdict
 from classmark.rankers.auto.knowledge import Teacher
@@ -24,12 +25,12 @@ from classmark.rankers.heldout import HeldOut
 from classmark.values.arrays import Bundle
 from classmark.values.ranking import best
 from classmark.values.rows import Rows
-from classmark.values.strings import Strings
 
 _DOCUMENTS_A_CHUNK = 256
 #: One held-out document in this many is also tried as a short query, as users type them.
-_SHORTENED = 8
-_QUERY_CHARACTERS = 100
+_SHORTENED = 6
+#: For this many held-out documents there is one strange text, and in a small corpus more.
+_STRANGE, _LEAST_STRANGE = 16, 40
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class _Trial:
     evidence: Evidence
     truth: Rows
     context: Context
-    #: False for a shortened document, which teaches the networks but does not set thresholds.
+    #: False for a probe, which teaches the networks but does not set thresholds.
     whole: bool
 
 
@@ -58,12 +59,12 @@ def _teach(index: Index, names: Names) -> list[_Trial]:
     teacher, trials = Teacher(index, names, order, plan), []
     with progress.task("Trying held-out documents", len(plan.folds)) as advance:
         for fold in plan.folds:
-            trials += _try(index, names, Bundle(teacher.teach(~fold)), order[fold], plan.short)
+            trials += _try(index, names, Bundle(teacher.teach(~fold)), order[fold])
             advance(1)
     everything = np.ones(len(index), np.bool_)
     knowledge = index.learned("auto.knowledge", lambda: teacher.teach(everything))
     # With one distinct text there is nothing to hold out, and it is tried as it stands.
-    return trials or _try(index, names, knowledge, order, True, exclude=False)
+    return trials or _try(index, names, knowledge, order, exclude=False)
 
 
 def _try(
@@ -71,7 +72,6 @@ def _try(
     names: Names,
     knowledge: Bundle,
     documents: Array,
-    short: bool,
     exclude: bool = True,
 ) -> list[_Trial]:
     witnesses = Witnesses(index, names, knowledge, None, knowledge["counts"])
@@ -79,23 +79,25 @@ def _try(
     kept = (name for name in knowledge.names() if name.startswith(("companions", "counts")))
     context = Context(index.labels, Bundle({name: knowledge[name] for name in kept}))
 
-    def trials(reading: Reading, own: Array, whole: bool) -> list[_Trial]:
-        spans = pool.spans(len(own), _DOCUMENTS_A_CHUNK)
-        fingerprints = index.fingerprints[own] if exclude else None
+    def trials(reading: Reading, own: Array | None, whole: bool = False) -> list[_Trial]:
+        """`own` are the stored documents that these come from, if any."""
+        spans = pool.spans(len(reading), _DOCUMENTS_A_CHUNK)
+        truth = Rows.empty(len(reading), 0) if own is None else index.labels_of(own)
+        fingerprints = index.fingerprints[own] if exclude and own is not None else None
         heard = pool.spread(partial(_hear, witnesses, reading, fingerprints), spans)
         return [
-            _Trial(evidence, index.labels_of(own[span]), context, whole)
+            _Trial(evidence, truth.slice(span), context, whole)
             for evidence, span in zip(heard, spans, strict=True)
         ]
 
     reading = Reading.stored(index, documents)
     index.release()
-    found = trials(reading, documents, True)
-    if not short:
-        few = documents[::_SHORTENED]
-        fields = zip(index.strings("titles", few), index.strings("texts", few), strict=True)
-        queries = Strings.of(title or text[:_QUERY_CHARACTERS] for title, text in fields)
-        found += trials(Reading.of(index, Strings.blank(len(few)), queries), few, False)
+    found = trials(reading, documents, whole=True)
+    few = documents[::_SHORTENED]
+    found += trials(probes.queries(index, few), few)
+    if len(reading.wording.stream.ids):
+        count = max(len(documents) // _STRANGE, min(len(documents) // 2, _LEAST_STRANGE))
+        found += trials(probes.strangers(index, reading, count), None) if count else []
     index.release()
     return found
 

@@ -130,12 +130,12 @@ def train_view(statistics: Bundle, vectors: Rows, examples: Examples) -> tuple[R
         return train_margins(vectors, examples, recipe)
     sums = examples.positives.times(vectors)
     if statistics["kind"][0] == Kind.ROCCHIO:
-        weights = 5 * sums.values / sums.spread(sums.row_norms())
+        values = 5 * sums.values / sums.spread(sums.row_norms())
     else:
         # Every label gives an unseen term the same chance, so that the table stays sparse.
-        unseen = _BAYES_SMOOTHING / max(1, np.count_nonzero(examples.frequencies))
-        weights = np.log1p(sums.values / sums.spread(sums.row_sums()) / unseen) / 5
-    return sums.with_values(weights), np.zeros(len(sums), np.float32)
+        unseen = _BAYES_SMOOTHING / max(1, int(np.count_nonzero(examples.frequencies)))
+        values = np.log1p(sums.values / sums.spread(sums.row_sums()) / unseen) / 5
+    return sums.with_values(values), np.zeros(len(sums), np.float32)
 
 
 def stored_views(index: Index) -> list[Bundle]:

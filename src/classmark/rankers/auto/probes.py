@@ -1,0 +1,63 @@
+"""Texts unlike the training corpus, made from held-out documents, that the networks also see.
+
+Users type short queries and paste text from other fields. Without examples of those, a network
+is as confident about them as about an abstract.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from classmark.base.arrays import Array
+from classmark.index.snapshot import Index
+from classmark.rankers.auto.wording import Reading
+from classmark.values.strings import Strings
+
+_QUERY_CHARACTERS = 100
+_SLIP_EVERY = 3
+#: A word is common if it is among those that make up this share of all text.
+_COMMON_SHARE = 0.45
+_MOST_WORDS = 200
+
+
+def queries(index: Index, documents: Array) -> Reading:
+    """Each document's title or first words, every other one with typing slips. Its labels hold."""
+    fields = zip(index.strings("titles", documents), index.strings("texts", documents), strict=True)
+    texts = [title or text[:_QUERY_CHARACTERS] for title, text in fields]
+    texts[::2] = map(_mistyped, texts[::2])
+    return _read(index, texts)
+
+
+def _mistyped(text: str) -> str:
+    words = text.split()
+    for at in range(len(text) % _SLIP_EVERY, len(words), _SLIP_EVERY):
+        word, middle = words[at], len(words[at]) // 2
+        words[at] = word[:middle] + word[middle : middle + 2][::-1] + word[middle + 2 :]
+    return " ".join(words)
+
+
+def strangers(index: Index, source: Reading, count: int) -> Reading:
+    """Texts with the corpus's common words, and otherwise unknown or stray ones. No label fits."""
+    stream, stems = source.wording.stream, source.wording.stems
+    random = np.random.default_rng(index.settings.seed)
+    uses = stream.column_counts()
+    ordered = np.sort(uses)[::-1]
+    least = ordered[np.searchsorted(ordered.cumsum(), _COMMON_SHARE * len(stream.ids))]
+    rare = stream.ids[uses[stream.ids] <= least]
+    strays = rare[np.sort(np.unique(rare, return_index=True)[1])]
+    texts = []
+    for place in range(count):
+        start, stop = stream.offsets[2 * (place % len(source)) :][:3:2]
+        words = stream.ids[start:stop][: int(_MOST_WORDS ** random.uniform(0.3, 1))]
+        others = random.choice(strays, len(words))
+        unknown = random.random(len(words)) < random.uniform(0.3, 1)
+        spelled = (
+            stems[word] if uses[word] > least else f"zq{at}x" if unknown[at] else stems[others[at]]
+            for at, word in enumerate(words.tolist())
+        )
+        texts.append(" ".join(spelled))
+    return _read(index, texts)
+
+
+def _read(index: Index, texts: list[str]) -> Reading:
+    return Reading.of(index, Strings.blank(len(texts)), Strings.of(texts))

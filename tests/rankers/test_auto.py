@@ -1,0 +1,222 @@
+import random
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import classmark
+from classmark import Document
+from classmark.index.folds import content_order
+from classmark.kernels.names import MATCH_COLUMNS, RESEMBLANCE_COLUMNS
+from classmark.rankers.auto import plan
+from classmark.rankers.auto.names import PARTIAL, PHRASE, SCATTERED, TIERS, Names
+from classmark.rankers.auto.network import corrections, fit_network
+from classmark.rankers.auto.wording import Reading, grams_of
+from classmark.values.arrays import Bundle
+from classmark.values.rows import Rows
+from classmark.values.strings import Strings
+from classmark.values.vocabulary import Concept
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+FOUR = [
+    ("China soccer", "sports"),
+    ("Japan baseball", "sports"),
+    ("China trade", "politics"),
+    ("Japan Japan exports", "politics"),
+]
+CONCEPTS = [
+    Concept("c:lung", "Lung Neoplasms", ("Pulmonary Cancer", "Neoplasms, Lung")),
+    Concept("c:growth", "Neoplasms"),
+    Concept("c:energy", "Energiemanagement"),
+    Concept("c:cell", "Small Cell Lung Carcinoma"),
+]
+
+
+@pytest.fixture(scope="module")
+def medical():
+    return classmark.train(classmark.read(EXAMPLES / "train.jsonl"))
+
+
+def invented(count, labels, seed=0):
+    """Each label has five words of its own, and a text draws on its labels and on noise."""
+    draw = random.Random(seed)
+    documents = []
+    for _ in range(count):
+        own = draw.sample(range(labels), 2)
+        words = [
+            f"w{label}x{draw.randrange(5)}" for label in own for _ in range(draw.randint(0, 3))
+        ]
+        words += [f"w{draw.randrange(labels)}x{draw.randrange(5)}" for _ in range(2)]
+        words += [f"n{draw.randrange(50)}" for _ in range(8)]
+        draw.shuffle(words)
+        documents.append(Document(" ".join(words), tuple(f"L{label}" for label in own)))
+    return documents
+
+
+def test_four_documents_are_enough():
+    answers = classmark.train(FOUR).predict(["soccer", "exports and trade", "zebra"])
+    assert [[label.label for label in labels] for labels in answers] == [
+        ["sports"],
+        ["politics"],
+        [],
+    ]
+
+
+@pytest.mark.parametrize("whole", [16_000, 100], ids=["folds", "one sample"])
+def test_with_many_labels_it_beats_knn_and_is_calibrated(whole, monkeypatch):
+    monkeypatch.setattr(plan, "_WHOLE", whole)
+    monkeypatch.setattr(plan, "_SMALL_FOR_SHORT", whole * 100)
+    train, test = invented(3000, 250), invented(1000, 250, seed=1)
+    ours, knn = (classmark.evaluate(classmark.train(train, m), test) for m in ("auto", "knn"))
+    assert ours["micro_f1"] > knn["micro_f1"] + 0.03
+    assert ours["calibration_error"] < 0.07
+
+
+def test_many_labels_give_the_same_scores_in_any_order():
+    train, test = invented(600, 220), invented(20, 220, seed=1)
+    one = classmark.train(train, threads=1).predict(test, 5)
+    two = classmark.train(train[::-1], threads=2).predict(test, 5)
+    for mine, theirs in zip(one, two, strict=True):
+        assert [s.label for s in mine] == [s.label for s in theirs]
+        assert [s.score for s in mine] == pytest.approx([s.score for s in theirs], abs=1e-4)
+
+
+def test_a_seed_settles_the_model(medical):
+    corpus, text = classmark.read(EXAMPLES / "train.jsonl"), "asthma in an older patient"
+    assert classmark.train(corpus).predict(text, 5) == medical.predict(text, 5)
+    assert classmark.train(corpus, seed=1).predict(text, 5) != medical.predict(text, 5)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "What is the weather like in Paris tomorrow?",
+        "The quick brown fox jumps over the lazy dog",
+        "Recipe for a chocolate cake with whipped cream and cherries",
+    ],
+)
+def test_a_text_from_another_field_gets_low_scores_and_no_label(medical, text):
+    assert medical.predict(text, 1)[0][0].score < 0.25
+    assert medical.predict(text) == [[]]
+
+
+def test_a_title_alone_gets_its_labels(medical):
+    (labels,) = medical.predict("Acute carbon monoxide poisoning during pregnancy")
+    assert {s.label for s in labels} == {"Carbon Monoxide Poisoning", "Pregnancy"}
+
+
+@pytest.mark.parametrize("text", ["Kawasaki disease", "mucocutaneous lymph node syndrome"])
+def test_a_label_with_no_document_is_suggested_from_its_name_or_synonym(text):
+    unused = Concept("k", "Mucocutaneous Lymph Node Syndrome", ("Kawasaki Disease",))
+    model = classmark.train(classmark.read(EXAMPLES / "train.jsonl"), vocabulary=[unused])
+    named, other = model.predict([f"A child with fever and {text}", "A child with asthma"], 3)
+    assert "k" in [s.uri for s in named]
+    assert "k" not in [s.uri for s in other]
+
+
+def test_parts_of_compounds_and_unspaced_text_count():
+    train = [
+        (f"{stem}{end} {i}", stem)
+        for stem in ("kirjasto", "sairaala")
+        for i, end in enumerate(("palvelu", "rakennus", "laki", "työ"))
+    ]
+    assert (
+        classmark.train(train, language="fi").predict("kaupunginkirjasto 1")[0][0].label
+        == "kirjasto"
+    )
+    train = [
+        ("足球比赛结果", "sport"),
+        ("篮球比赛直播", "sport"),
+        ("股票市场下跌", "money"),
+        ("基金市场上涨", "money"),
+    ]
+    assert classmark.train(train).predict("今天的市场")[0][0].label == "money"
+
+
+@pytest.fixture(scope="module")
+def named():
+    index = classmark.train(FOUR, vocabulary=CONCEPTS).index
+    return index, Names(index)
+
+
+def matches(named, text, title=""):
+    index, names = named
+    reading = Reading.of(index, Strings.of([title]), Strings.of([text]))
+    rows, facts = names.matches(reading.wording)
+    return {
+        index.labels.uris[names.owners[key // TIERS]]: dict(zip(MATCH_COLUMNS, row, strict=True))
+        | {"tier": key % TIERS}
+        for key, row in zip(rows.ids, facts, strict=True)
+    }
+
+
+@pytest.mark.parametrize(
+    ("text", "tier", "phrases"),
+    [
+        ("two lung neoplasms and one more lung neoplasm", PHRASE, 2),
+        ("neoplasm, lung", PHRASE, 1),
+        ("pulmonary cancers", PHRASE, 1),
+        ("neoplasms of the lung", PHRASE, 0),
+        ("neoplasms were not found in the left lung", SCATTERED, 0),
+    ],
+)
+def test_a_name_is_found_in_any_order_and_form(named, text, tier, phrases):
+    found = matches(named, text)["c:lung"]
+    assert (found["tier"], found["phrases"], found["cover"]) == (tier, phrases, 1)
+
+
+def test_part_of_a_name_and_a_name_inside_a_longer_one(named):
+    assert matches(named, "a small cell carcinoma")["c:cell"]["tier"] == PARTIAL
+    found = matches(named, "lung neoplasms, unlike other neoplasms", title="Neoplasms")
+    assert (found["c:growth"]["phrases"], found["c:growth"]["outermost"]) == (3, 2)
+    assert (found["c:growth"]["title_cover"], found["c:lung"]["title_cover"]) == (1, 0.5)
+
+
+def test_more_matches_than_the_first_buffer_holds():
+    concepts = [Concept(f"c{i}", f"word{i}") for i in range(700)]
+    index = classmark.train(FOUR, vocabulary=concepts).index
+    assert len(matches((index, Names(index)), " ".join(c.label for c in concepts))) == 700
+
+
+def test_letters_find_a_name_inside_a_compound(named):
+    index, names = named
+    reading = Reading.of(
+        index, Strings.blank(2), Strings.of(["Gebäudeenergiemanagement", "soccer"])
+    )
+    table = names.resemblance(reading.wording, Rows.of([[2], [2]], len(index.labels)))
+    inside, absent = (dict(zip(RESEMBLANCE_COLUMNS, row, strict=True)) for row in table)
+    assert inside["words"] == absent["letters"] == 0
+    assert inside["letters"] > 0.85
+
+
+def test_grams_are_of_characters_in_any_script():
+    words = ["a", "ab", "abcdef", "я", "привет", "приветы", "", "中"]
+    grams = grams_of(Strings.of(words))
+    assert grams.lengths.tolist() == [1, 1, 5, 1, 5, 6, 0, 1]
+    assert len(set(grams.row(4)[0]) & set(grams.row(5)[0])) == 4
+
+
+def test_the_plan_follows_the_corpus(monkeypatch, medical):
+    index = medical.index
+    small = plan.make_plan(index, content_order(index))
+    assert small.grams
+    assert np.sum(small.folds, axis=0).tolist() == [1] * len(index)
+    for limit in ("_SMALL_CORPUS", "_SMALL_FOR_SHORT", "_WHOLE"):
+        monkeypatch.setattr(plan, limit, 10)
+    large = plan.make_plan(index, content_order(index))
+    assert (large.grams, len(large.views), len(large.folds)) == (False, 1, 1)
+
+
+def test_the_network_learns_and_its_kernel_matches_numpy():
+    draw = np.random.default_rng(0)
+    inputs = draw.normal(size=(20_000, 5)).astype(np.float32)
+    right = inputs[:, 0] * inputs[:, 1] > 0
+    network = fit_network(inputs, np.zeros(len(right), np.float32), right, seed=0)
+    fresh = 1.5 * draw.normal(size=(500, 5)).astype(np.float32)
+    odds = corrections(Bundle(network), fresh)
+    assert ((odds > 0) == (fresh[:, 0] * fresh[:, 1] > 0)).mean() > 0.93
+    clipped = np.clip(fresh, network["lowest"], network["highest"])
+    hidden = np.maximum(clipped @ network["weights"][:5] + network["biases"], 0)
+    assert odds == pytest.approx(
+        hidden @ network["outputs"][:-1] + network["outputs"][-1], abs=1e-3
+    )
