@@ -15,7 +15,7 @@ from benchmarks.report import Row, ratio, seconds
 from benchmarks.suites.scale import training_job
 from benchmarks.tools.ours import PROGRAM
 
-DOCUMENTS = 240_000
+DOCUMENTS = 360_000
 _WARM_UP = 2_000
 
 

@@ -48,6 +48,7 @@ def test_a_cluster_builds_the_model_that_one_machine_does(method, files, client,
 def test_rows_past_the_budget_reach_the_workers(files, client, tmp_path, monkeypatch):
     local = classmark.train(classmark.read(files), "linear")
     monkeypatch.setattr(scratch, "block_size", lambda: 4000)
+    monkeypatch.setattr("classmark.values.piles._WORTH_WORKERS", 100)
     built = classmark.train(classmark.read(files), "linear", output=tmp_path / "m", client=client)
     assert answers(built, QUERIES) == answers(local, QUERIES)
     assert not unused_files(built)

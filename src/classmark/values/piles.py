@@ -11,6 +11,9 @@ from classmark.base import pool, scratch
 from classmark.base.arrays import Array, offsets_of
 from classmark.values.rows import Rows
 
+# Fewer entries are transposed sooner than they are sent to a cluster.
+_WORTH_WORKERS = 4_000_000
+
 
 def piled(parts: Iterable[Rows]) -> Rows:
     """As `Rows.concatenate`, holding one block at most. All parts have values, or none has."""
@@ -63,21 +66,23 @@ def reordered(rows: Rows, order: Array) -> Iterator[Rows]:
 def by_column(rows: Rows) -> Iterator[Rows]:
     """The blocks of `rows.transposed()`: each block is turned alone, and then they are merged."""
     spans = blocks(rows.offsets)
+    if pool.on_cluster() and len(rows.ids) > _WORTH_WORKERS:
+        spans = pool.spans_by_cost(rows.offsets, scratch.block_size())
     if len(spans) == 1:
         yield rows.transposed()
         return
     sizes, present = np.zeros(rows.width, np.int64), []
 
-    def runs_of(span: slice) -> Rows:
-        """A row for each column that the block has."""
-        turned = rows.slice(span).transposed()
-        np.add(sizes, turned.lengths, out=sizes)
-        present.append(columns := np.flatnonzero(turned.lengths).astype(np.uint32))
-        offsets = np.append(turned.offsets[columns], len(turned.ids))
+    def noted(turned: tuple[Array, Rows]) -> Rows:
+        columns, runs = turned
+        sizes[columns] += runs.lengths
+        present.append(columns)
         scratch.release()
-        return _like(turned, offsets, turned.ids + np.uint32(span.start), len(rows))
+        return runs
 
-    runs, offsets = piled(map(runs_of, spans)), offsets_of(sizes)
+    parts = ((rows.slice(span), span.start, len(rows)) for span in spans)
+    runs = piled(map(noted, pool.in_turn(_turned, parts)))
+    offsets = offsets_of(sizes)
     firsts = offsets_of([len(columns) for columns in present])
     for span in blocks(offsets):
         cuts = [
@@ -89,6 +94,15 @@ def by_column(rows: Rows) -> Iterator[Rows]:
         scratch.release()
         own = offsets[span.start : span.stop + 1]
         yield _like(merged, own - own[0], merged.ids, len(rows))
+
+
+def _turned(part: tuple[Rows, int, int]) -> tuple[Array, Rows]:
+    """The columns that a block has, and a row for each. It starts at row `first` of `count`."""
+    block, first, count = part
+    turned = block.transposed()
+    columns = np.flatnonzero(turned.lengths).astype(np.uint32)
+    offsets = np.append(turned.offsets[columns], len(turned.ids))
+    return columns, _like(turned, offsets, turned.ids + np.uint32(first), count)
 
 
 def transposed(rows: Rows) -> Rows:
