@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from functools import cache
 
+import numpy as np
 import Stemmer
 
 from classmark.base.errors import SettingError, did_you_mean
@@ -17,6 +18,9 @@ none af am az be bg bn bo bs cs cy et fa gl gu he hr is ja ka kk km kn ko la lo 
 mt my pa pl se si sk sl sq sw te th tl uk ur uz vi zh
 """
 _SPELLINGS = {"nb": "no", "nn": "no"}
+# Every suffix of the English stemmer ends in one of these, so a large batch spares it other words.
+_ENGLISH_ENDINGS = np.isin(np.arange(256), list(b"cdegilmnrsty"))
+_FEW_WORDS = 1000
 
 _ENGLISH_STOP_WORDS = """
 a about above after again against all also am among an and any are as at be because been before
@@ -58,13 +62,24 @@ def normalise_words(words: Strings, settings: Settings) -> Strings:
     """Each word's term: its stem, or the empty string for a stop word."""
     terms = words
     if settings.stem and len(words) and (snowball := stemmer(settings.language)):
-        spellings = words.lines().split(b"\n")
-        stems = snowball.stemWords(spellings)
-        terms = Strings.of_lines(b"\n".join(stems))
-        if not terms.lengths.all():
-            # Some stemmers take a whole word for a suffix, and it would pass for a stop word.
-            kept = (stem or word for stem, word in zip(stems, spellings, strict=True))
-            terms = Strings.of_lines(b"\n".join(kept))
+        if primary_language(settings.language) == "en" and len(words) > _FEW_WORDS:
+            chosen = np.flatnonzero(_ENGLISH_ENDINGS[words.data[words.offsets[1:] - 1]])
+            order = np.arange(len(words))
+            order[chosen] = len(words) + np.arange(len(chosen))
+            terms = Strings.concatenate([words, _stems(snowball, words.take(chosen))]).take(order)
+        else:
+            terms = _stems(snowball, words)
     if settings.stop_list == "english":
         terms = terms.blanked(_stop_words().find(words) >= 0)
     return terms
+
+
+def _stems(snowball: Stemmer.Stemmer, words: Strings) -> Strings:
+    spellings = words.lines().split(b"\n")
+    stems = snowball.stemWords(spellings)
+    terms = Strings.of_lines(b"\n".join(stems))
+    if terms.lengths.all():
+        return terms
+    # Some stemmers take a whole word for a suffix, and it would pass for a stop word.
+    kept = (stem or word for stem, word in zip(stems, spellings, strict=True))
+    return Strings.of_lines(b"\n".join(kept))

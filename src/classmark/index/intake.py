@@ -164,6 +164,15 @@ class Intake:
             uses = self._uses[code] = self._uses.get(code, 0) + 1
             return f"{code:016x}" if uses == 1 else f"{code:016x}-{uses}"
 
+        first_uses = dict.fromkeys(hashes.tolist(), 1)
+        if (
+            not len(ids.used)
+            and len(first_uses) == len(ids)
+            and self._uses.keys().isdisjoint(first_uses)
+        ):
+            self._uses |= first_uses
+            digits = np.frombuffer(hashes.astype(">u8").tobytes().hex().encode(), np.uint8)
+            return Strings(digits, np.arange(len(ids) + 1) * 16)
         given = ids if len(ids.used) else [""] * len(ids)
         return Strings.of(
             own or derived(code) for own, code in zip(given, hashes.tolist(), strict=True)

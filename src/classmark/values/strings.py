@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
+from itertools import pairwise, repeat
 
 import numpy as np
 
@@ -22,7 +22,7 @@ class Strings:
     @classmethod
     def of(cls, strings: Iterable[str]) -> Strings:
         # A lone surrogate becomes one "?", so character offsets still hold.
-        encoded = [string.encode("utf-8", "replace") for string in strings]
+        encoded = list(map(str.encode, strings, repeat("utf-8"), repeat("replace")))
         lengths = np.fromiter(map(len, encoded), np.int64, len(encoded))
         return cls(np.frombuffer(b"".join(encoded), np.uint8), offsets_of(lengths))
 
