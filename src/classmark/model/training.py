@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
@@ -223,11 +224,12 @@ def summary(documents: Any, tally: Tally, index: Index) -> list[str]:
 def _case_warnings(names: list[str]) -> list[str]:
     spellings: dict[str, list[str]] = {}
     for name in names:
-        spellings.setdefault(name.casefold(), []).append(name)
+        plain = unicodedata.normalize("NFKC", name).casefold().removesuffix(".")
+        spellings.setdefault(plain, []).append(name)
     clashes = [" and ".join(map(repr, group)) for group in spellings.values() if len(group) > 1]
     if not clashes:
         return []
     more = f", and {len(clashes) - 10:,} more" if len(clashes) > 10 else ""
     return [
-        f"Warning: labels that differ only in case stay apart: {'; '.join(clashes[:10])}{more}."
+        f"Warning: labels that are nearly the same stay apart: {'; '.join(clashes[:10])}{more}."
     ]
