@@ -281,6 +281,6 @@ def test_map_reaches_the_reference(request, data, name, measure):
     place = MEASURES.index(measure)
     gap = REFERENCE[name][place] - mean_average_precisions(data / "retrieval" / name)[place]
     assert gap < 0.005
-    if name == "med" and measure != "residual before":
+    if name == "med" and measure == "residual after":
         request.applymarker(pytest.mark.xfail(reason=f"{gap:.4f} short of the mark", strict=True))
     assert gap <= 0

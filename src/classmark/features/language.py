@@ -23,13 +23,18 @@ _ENGLISH_ENDINGS = np.isin(np.arange(256), list(b"cdegilmnrsty"))
 _FEW_WORDS = 1000
 
 _ENGLISH_STOP_WORDS = """
-a about above after again against all also am among an and any are as at be because been before
-being below between both but by can could did do does doing done down during each either few for
-from further had has have having he her here hers him his how however i if in into is it its itself
-just may me might more most must my neither no nor not of off on once only onto or other our ours
-out over own same shall she should since so some such than that the their theirs them then there
-therefore these they this those though through thus to too under until up upon very was we were
-what when where whether which while who whom whose why will with within without would yet you your
+a about above across after again against all almost along already also although always am among
+amongst an and another any anyone anything are around as at be became because become becomes been
+before behind being below besides between beyond both but by can cannot could did do does doing
+done down during each eg either else enough especially etc even ever every except few for from
+further had has have having he hence her here hers him himself his how however i ie if in indeed
+instead into is it its itself just least less many may me might more moreover most mostly much must
+my namely neither never nevertheless no none nor not now of off often on once only onto or other
+others otherwise our ours out over own per perhaps rather same several shall she should since so
+some something sometimes still such than that the their theirs them themselves then there thereby
+therefore these they this those though through throughout thus to together too toward towards under
+until up upon various very via was we were what whatever when whenever where whereas whereby
+whether which while who whom whose why will with within without would yet you your
 """
 
 
