@@ -26,10 +26,15 @@ def report(model: Model, change: Change, before: Index) -> None:
     )
     if change.unlabelled:
         progress.note(f"Left out for having no label: {counted(change.unlabelled, 'record')}.")
+    if change.kept:
+        progress.note(
+            f"Kept, though the record with its id has no label: {counted(change.kept, 'document')}."
+            " 'classmark remove' deletes documents."
+        )
     # Named, since a misspelt label would otherwise become a new one unnoticed.
-    if new := tuple(
-        map(index.labels.names.__getitem__, range(len(before.labels), len(index.labels)))
-    ):
+    numbers = range(len(before.labels), len(index.labels))
+    # A new pair of a known descriptor and a qualifier is no misspelling.
+    if new := tuple(index.labels.names[n] for n in numbers if index.labels.descriptors[n] < 0):
         outside = ", not in the vocabulary" * bool(index.labels.concepts)
         progress.note(
             f"{counted(len(new), 'new label')}{outside}: {listed(tuple(map(repr, new)))}."

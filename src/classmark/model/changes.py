@@ -29,6 +29,8 @@ class Change:
     removed: int = 0
     #: Records that had no label, and so were not stored.
     unlabelled: int = 0
+    #: Stored documents that stay as they were, though such a record had their id.
+    kept: int = 0
 
     @property
     def total(self) -> int:
@@ -36,27 +38,30 @@ class Change:
 
 
 def with_documents(index: Index, documents: Any) -> tuple[Index, Change]:
-    """A record with a known id and no labels removes the stored one, as a rebuild would lack it."""
+    """A record with no labels changes nothing, unless it is PubMed's revision of a stored one."""
     intake = Intake(index.settings, index.terms, index.labels, index.sink)
     bare: list[Strings] = []
+    revised: list[Strings] = []
 
     def noting_unlabelled(batch: Batch) -> Batch:
         if not index.settings.search_only:
-            ids = batch.ids
-            bare.append(ids.take(np.flatnonzero((batch.label_counts == 0) & (ids.lengths > 0))))
+            rows = np.flatnonzero((batch.label_counts == 0) & (batch.ids.lengths > 0))
+            is_revision = batch.source in _pubmed_sources(documents)
+            (revised if is_revision else bare).append(batch.ids.take(rows))
         return batch
 
     options = {"tables": True} if _needs_tables(index, documents) else {}
     segments = intake.read(map(noting_unlabelled, as_batches(documents, **options)))
     count, tally = sum(map(len, segments)), intake.tally
-    # Elsewhere a file with no label at all is a mistake, and must not empty the model.
-    if not (tally.withdrawn or (tally.records and _is_pubmed(documents))):
+    # Elsewhere a file with no label at all is a mistake.
+    if not (tally.withdrawn or (tally.records and _pubmed_sources(documents))):
         refuse_unusable(documents, tally, count)
     replaced = _known(index, [segment.ids for segment in segments])
-    gone = np.union1d(replaced, _known(index, [Strings.of(tally.withdrawn), *bare]))
+    gone = np.union1d(replaced, _known(index, [Strings.of(tally.withdrawn), *revised]))
     _keep_one(len(index) - len(gone) + count)
+    kept = len(np.setdiff1d(_known(index, [Strings.blank(0), *bare]), gone))
     change = Change(
-        count - len(replaced), len(replaced), len(gone) - len(replaced), tally.unlabelled
+        count - len(replaced), len(replaced), len(gone) - len(replaced), tally.unlabelled, kept
     )
     if not change.total:
         return index, change
@@ -86,9 +91,9 @@ def _needs_tables(index: Index, documents: Any) -> bool:
     return index.settings.kind == "table" and not isinstance(documents, Corpus)
 
 
-def _is_pubmed(documents: Any) -> bool:
+def _pubmed_sources(documents: Any) -> set[str]:
     sources = documents.summary() if isinstance(documents, Corpus) else []
-    return bool(sources) and all(source.format in ("pubmed", "medline") for source in sources)
+    return {source.source for source in sources if source.format in ("pubmed", "medline")}
 
 
 def _known(index: Index, ids: list[Strings]) -> Array:
