@@ -11,6 +11,8 @@ XML_BYTES = MIB
 BATCH_RECORDS = 50_000
 
 RECORD_BYTES = 64 * MIB
+#: Of a RIS or SMART record, whose lines cost far more than their bytes.
+RECORD_LINES = 1_000_000
 NESTING = 100
 COLUMNS = 20_000
 #: Compressed input may unpack to the larger of these: a size, or a multiple of its own size.
@@ -21,21 +23,30 @@ CELLS = 30_000_000
 WORKBOOK_BYTES = 2048 * MIB
 
 
-def too_long(source: str, line: int | None) -> InputError:
+def too_long(source: str, line: int | None, limit: str = "") -> InputError:
     return InputError.at(
         source,
         line,
-        f"this record is longer than the limit of {RECORD_BYTES // MIB} MiB. "
+        f"this record is longer than the limit of {limit or f'{RECORD_BYTES // MIB} MiB'}. "
         "Split it, or look for a quote or tag that is never closed.",
     )
+
+
+def check_record(source: str, start: int, line: int, size: int) -> None:
+    """For a record that began on the line `start`, and has come to `size` bytes at `line`."""
+    if size > RECORD_BYTES:
+        raise too_long(source, start)
+    if line - start > RECORD_LINES:
+        raise too_long(source, start, f"{RECORD_LINES:,} lines")
 
 
 def check_cells(source: str, line: int, rows: int, columns: int) -> None:
     """Short rows are padded, so a few bytes of them can stand for a great many cells."""
     if columns > COLUMNS or rows * columns > CELLS:
+        limit = f"{COLUMNS:,}" if columns > COLUMNS else f"{CELLS:,} cells in {rows:,} rows"
         message = (
-            f"{rows:,} rows under {columns:,} columns are past the limit of {COLUMNS:,} columns "
-            f"or {CELLS:,} cells at a time. Remove the columns that are not needed."
+            f"{columns:,} columns are past the limit of {limit}. "
+            "Remove the columns that are not needed."
         )
         raise InputError.at(source, line, message)
 

@@ -10,6 +10,7 @@ import shutil
 import sys
 import tempfile
 import weakref
+import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -24,6 +25,7 @@ from classmark.formats.options import ReadOptions
 
 PACKED_SUFFIXES = (".gz", ".gzip", ".bz2", ".xz")
 HEAD_BYTES = 1 << 16
+_SAMPLE_BYTES = 1 << 12
 
 
 class Pipe:
@@ -92,6 +94,18 @@ class Source:
 
     def raw(self, size: int | None = None) -> Iterator[bytes]:
         """The unpacked bytes."""
+        measured, unpacked = False, 0
+        for data in self._unpacked(size):
+            unpacked += len(data)
+            # Unpacking is far quicker than parsing, so a file that may pass the limit is tried out.
+            large = not measured and unpacked >= limits.MIB
+            if large and _is_monotonous(data) and unpacked > self.path.stat().st_size:
+                measured = True
+                for _ in self.quiet()._unpacked(None):
+                    pass
+            yield data
+
+    def _unpacked(self, size: int | None) -> Iterator[bytes]:
         packed = unpacked = 0
         try:
             with self.path.open("rb") as file:
@@ -178,6 +192,10 @@ class Source:
             "--encoding (cp1252 for Excel's older CSV, utf-16 for its Unicode text), "
             "or save it as UTF-8.",
         )
+
+
+def _is_monotonous(data: bytes) -> bool:
+    return len(zlib.compress(data[-_SAMPLE_BYTES:], 1)) < _SAMPLE_BYTES // 20
 
 
 def _unpacking(file: io.BufferedReader) -> tuple[Any, Any]:

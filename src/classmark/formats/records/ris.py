@@ -31,8 +31,8 @@ def read_ris(source: Source) -> Iterator[Record]:
         # Lines outside a record are an exporter's notes; inside, they continue the field.
         if fields and text.strip():
             current.append(text.strip())
-            if (size := size + len(text)) > limits.RECORD_BYTES:
-                raise limits.too_long(source.name, start)
+            size += len(text)
+            limits.check_record(source.name, start, line, size)
     if fields:
         raise source.error(start, "this record has no closing 'ER  -'. The file was cut short.")
 

@@ -30,10 +30,10 @@ def tagged(source: Source) -> Iterator[tuple[dict[str, str], int]]:
         # A value may share its tag's line, but a tag that repeats in that way is running text.
         if tag and not (tag[2] and tag[1] in fields):
             current, text = fields.setdefault(tag[1], []), tag[2] or ""
-        if (size := size + len(text) + 1) > limits.RECORD_BYTES:
-            raise limits.too_long(source.name, start)
         if text := text.strip():
             current.append(text)
+            size += len(text) + 1
+            limits.check_record(source.name, start, line, size)
     if fields:
         yield _joined(fields), start
 

@@ -34,6 +34,7 @@ def read_csv(source: Source, usual: str = ",") -> Iterator[Block]:
     delimiter, names, header_line, skipped = find_dialect(text, source.options, usual)
     if not names:
         return
+    limits.check_cells(source.name, header_line, 0, len(names))
     table = _Table(source, names, delimiter, f"{delimiter} " in text.split("\n")[header_line - 1])
     rest, line = b"", header_line + 1
     for data, first in chain(source.blocks(), [(b"", 0)]):

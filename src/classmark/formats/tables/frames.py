@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from classmark.base.errors import InputError
 from classmark.formats import limits
@@ -17,6 +18,8 @@ from classmark.formats.tables.names import is_identifier
 
 if TYPE_CHECKING:
     from classmark.formats.reading import Frame
+
+_FIRST_ROWS = 256
 
 
 def read_parquet(source: Source) -> Iterator[Block]:
@@ -40,21 +43,64 @@ def read_parquet(source: Source) -> Iterator[Block]:
 
 
 def _batches(file: Any, source: Source, size: int) -> Iterator[pa.RecordBatch]:
-    # Stated sizes leave out what dictionaries repeat, so the first rows are measured.
-    sample = next(file.iter_batches(4, use_threads=False), None)
-    if sample is None:
-        return
     about = file.metadata
-    stated = about.row_group(0).total_byte_size / max(1, about.row_group(0).num_rows)
-    rows = _rows_a_block(max(stated, sample.nbytes / len(sample)))
+    groups = [about.row_group(at) for at in range(about.num_row_groups)]
+    stated = max((group.total_byte_size / max(1, group.num_rows) for group in groups), default=1)
+    repeated = _longest_repeated_row(file, source)
+    if repeated > limits.RECORD_BYTES:
+        raise limits.too_long(source.name, None)
+    rows = min(_rows_a_block(stated), int(limits.RECORD_BYTES // max(1, repeated)))
     done = unpacked = 0
     for batch in file.iter_batches(rows, use_threads=arrow.all_cores()):
         batch.validate(full=True)
-        unpacked += batch.nbytes
+        unpacked += sum(map(_plain_size, batch.columns))
         limits.check_unpacked(source.name, size, unpacked)
         source.advance(size * (done + len(batch)) // about.num_rows - size * done // about.num_rows)
         done += len(batch)
         yield batch
+
+
+def _longest_repeated_row(file: Any, source: Source) -> float:
+    """Stated sizes count a dictionary's text once, though every row may repeat it."""
+    import pyarrow.parquet
+
+    about = file.metadata
+    leaves = [about.schema.column(at) for at in range(about.num_columns)]
+    texts = {at: leaf.path for at, leaf in enumerate(leaves) if leaf.physical_type == "BYTE_ARRAY"}
+    longest = 0.0
+    with pyarrow.parquet.ParquetFile(
+        source.path,
+        metadata=about,
+        read_dictionary=list(texts.values()),
+        buffer_size=limits.MIB,
+        pre_buffer=False,
+    ) as coded:
+        for number in range(about.num_row_groups):
+            group, row = about.row_group(number), 0.0
+            for at in texts:
+                chunk = group.column(at)
+                if chunk.has_dictionary_page and group.num_rows:
+                    # A column's first rows come with its whole dictionary, unless they are empty.
+                    starts = coded.reader.iter_batches(_FIRST_ROWS, [number], [at], False)
+                    size = next(filter(None, (_longest_entry(b.column(0)) for b in starts)), 0)
+                    row += size * max(1, chunk.num_values / group.num_rows)
+            longest = max(longest, row)
+    return longest
+
+
+def _longest_entry(column: Any) -> int:
+    while not pa.types.is_dictionary(column.type):
+        if not column.type.num_fields:
+            return 0
+        column = column.field(0) if pa.types.is_struct(column.type) else column.values
+    return pc.max(pc.binary_length(column.dictionary)).as_py() or 0
+
+
+def _plain_size(column: Any) -> int:
+    """A column's bytes once its dictionary's text is written out."""
+    if pa.types.is_dictionary(column.type) and column.type.value_type in (pa.string(), arrow.TEXT):
+        return pc.sum(pc.binary_length(column.dictionary).take(column.indices)).as_py() or 0
+    return int(column.nbytes)
 
 
 def _rows_a_block(row_bytes: float) -> int:

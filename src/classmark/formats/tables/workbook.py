@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import io
-import re
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -14,20 +13,17 @@ import numpy as np
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from classmark.base.errors import InputError
-from classmark.formats import limits
 from classmark.formats.cells import cell_text
 from classmark.formats.source import Source
 from classmark.formats.tables import arrow
 from classmark.formats.tables.arrow import Block
 from classmark.formats.tables.header import ROWS, find_header
 from classmark.formats.tables.names import is_known, key, listed
+from classmark.formats.tables.sheet_size import check_size
 
 #: A row's number in the sheet, and its cells.
 Row = tuple[int, list[Any]]
 
-_FILLED_CELL = re.compile(
-    rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Z]{1,9})(\d{1,12})["'][^<>]*(?<!/)>"""
-)
 _DAMAGE = (
     CalamineError,
     zipfile.BadZipFile,
@@ -67,12 +63,12 @@ def _rows(source: Source) -> list[Row]:
     data = b"".join(source.raw())
     try:
         if data.startswith(b"PK"):
-            _check_size(data, source)
+            check_size(data, source)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         # Only xlsx and xls say which cells are merged.
         merged = not data.startswith(b"PK") or b"xl/workbook.xml" in data
         sheets = {
-            name: _filled(book.get_sheet_by_name(name, load_merged_cells=merged))
+            name: _filled(book.get_sheet_by_name(name, load_merged_cells=merged), merged)
             for name in _sheet_names(book, source)
         }
     except InputError:
@@ -109,48 +105,15 @@ def _sheet_names(book: CalamineWorkbook, source: Source) -> list[str]:
     raise source.error(None, f"there is no sheet '{wanted}'. The sheets are {listed(names)}.")
 
 
-def _filled(sheet: Any) -> list[Row]:
+def _filled(sheet: Any, merged: bool) -> list[Row]:
     if sheet.start is None:
         return []
     rows, (top, left) = sheet.to_python(), sheet.start
     # A label merged down several rows belongs to each of them.
-    for (first, column), (last, _) in sheet.merged_cell_ranges or ():
+    for (first, column), (last, _) in (merged and sheet.merged_cell_ranges) or ():
         if 0 <= first - top < len(rows) and 0 <= column - left < len(rows[0]):
             for row in islice(rows, first - top + 1, last - top + 1):
                 if any(cell != "" for cell in row):
                     row[column - left] = rows[first - top][column - left]
-    numbered = enumerate(rows, top + 1)
+    numbered = (pair for pair in enumerate(rows, top + 1) if pair[1].count("") < len(pair[1]))
     return [(line, row) for line, row in numbered if any(str(cell).strip() for cell in row)]
-
-
-def _check_size(data: bytes, source: Source) -> None:
-    """The library fills the whole rectangle between a sheet's cells, and aborts if it cannot."""
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        unpacked = sum(member.file_size for member in archive.infolist())
-        limits.check_unpacked(source.name, len(data), unpacked)
-        if unpacked > limits.WORKBOOK_BYTES:
-            raise source.error(
-                None,
-                f"this workbook unpacks to over {limits.WORKBOOK_BYTES >> 30} GiB, the limit. "
-                "Save it as CSV.",
-            )
-        for member in archive.infolist():
-            height = width = 0
-            with archive.open(member) as stream:
-                tail = b""
-                while "sheet" in member.filename and (block := stream.read(limits.BLOCK_BYTES)):
-                    if cells := _FILLED_CELL.findall(tail + block):
-                        letters, numbers = zip(*cells, strict=True)
-                        height = max(height, *map(int, set(numbers)))
-                        width = max(width, *map(_column_number, set(letters)))
-                    tail = block[-500:]
-            if height * width > limits.CELLS:
-                raise source.error(
-                    None,
-                    f"a sheet spans {height:,} rows and {width:,} columns, past the limit of "
-                    f"{limits.CELLS:,} cells. Clear any stray far cell, or save it as CSV.",
-                )
-
-
-def _column_number(letters: bytes) -> int:
-    return sum((code - ord("A") + 1) * 26**place for place, code in enumerate(reversed(letters)))
