@@ -101,6 +101,22 @@ def test_attributes(documents, any_block_size):
     assert [d.attributes for d in forced] == [{"Age": "25"}, {"Age": "?"}]
 
 
+def test_money_and_percentages_are_numbers(documents, any_block_size):
+    content = 'pay,fee,rate,class\n"$76,000.50",3 €,25%,y\n-$31,4,7.5 %,n\n'
+    assert [d.attributes for d in documents("a.csv", content)] == [
+        {"pay": 76000.5, "fee": 3, "rate": 0.25},
+        {"pay": -31, "fee": 4, "rate": 0.075},
+    ]
+    with pytest.raises(InputError, match="line 3: '£5' in column 'pay' is not in"):
+        documents("a.csv", "pay,class\n$4,y\n£5,n\n")
+
+
+def test_predictions_are_not_taken_for_the_users_own_labels(pairs):
+    with pytest.raises(InputError, match="'labels', 'category' could each"):
+        pairs("a.csv", "text,category,labels,scores\nx,mine,guess,0.5\n")
+    assert pairs("a.csv", "text,labels,scores\nx,mended,0.5\n") == [("x", ("mended",))]
+
+
 def test_a_stray_word_among_numbers(documents, any_block_size):
     with pytest.raises(InputError, match="line 22: 'old' in column 'age'"):
         documents("a.csv", "age,class\n" + "25,y\n" * 20 + "old,n\n")

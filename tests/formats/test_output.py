@@ -31,6 +31,11 @@ def test_sources_with_different_columns(write, any_block_size):
     ]
 
 
+def test_a_record_with_no_id_and_no_cells_is_known_by_its_position(write, any_block_size):
+    path = write("a.txt", "__label__a one\n__label__a two\n__label__b three\n")
+    assert [row[0] for row in written(path)] == ["id", "1", "2", "3"]
+
+
 def test_labels_that_hold_the_separator(write):
     rows = written(write("a.nbib", "PMID- 5\nTI  - t\n"), scored=[("a;b", 1.0)])
     assert rows == [["id", "labels", "scores"], ["5", '["a;b"]', "1.0000"]]

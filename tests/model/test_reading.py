@@ -62,6 +62,16 @@ def test_a_table_to_label_needs_no_label_column(file):
     assert prediction[0].label == "no"
 
 
+def test_a_table_that_lacks_a_column_is_told_which(file):
+    table = file("train.csv", "sky,wind,play\nsun,1,yes\nrain,9,no\n", label_column="play")
+    rows = [({"sky": "sun", "wind": 1}, "yes"), ({"sky": "rain", "wind": 9}, "no")]
+    for model in classmark.train(table, "knn"), classmark.train(rows, "knn"):
+        assert model.predict(file("new.csv", "wind,sky\n8,rain\n"))[0][0].label == "no"
+        for use in model.predict, model.add:
+            with pytest.raises(classmark.InputError, match=r"new\.csv lacks 'wind'"):
+                use(file("new.csv", "sky,play\nrain,no\n"))
+
+
 def test_the_mesh_target_is_remembered_unless_another_is_given(file):
     model = classmark.train(file("train.nbib", MEDLINE, target="pairs"), "knn")
     plain = file("test.nbib", MEDLINE)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import re
 import sys
 from importlib import import_module
 from importlib.util import find_spec
@@ -11,7 +13,7 @@ import typer
 
 import classmark
 from classmark.base import progress
-from classmark.base.errors import ClassmarkError
+from classmark.base.errors import ClassmarkError, InputError
 from classmark.cli.terminal import Terminal, say
 
 app = typer.Typer(
@@ -49,6 +51,7 @@ def _begin(
 
 def main(arguments: list[str] | None = None) -> None:
     try:
+        _refuse_undecodable(sys.argv[1:] if arguments is None else arguments)
         app(arguments, prog_name="classmark")
     except ClassmarkError as error:
         _fail(str(error))
@@ -56,6 +59,16 @@ def main(arguments: list[str] | None = None) -> None:
         _fail("There is not enough memory for this. Any model on disk is as it was.")
     except OSError as error:
         _fail(f"{error.filename}: {error.strerror}." if error.filename else f"{error}.")
+
+
+def _refuse_undecodable(arguments: list[str]) -> None:
+    """Python hands on such bytes as surrogates, which can name a file but match no word."""
+    for argument in arguments:
+        if re.search("[\udc80-\udcff]", argument) and not os.path.lexists(argument):
+            raise InputError(
+                f"The argument {argument[:60]!a} is not {sys.getfilesystemencoding()} text. "
+                "Set the locale to your terminal's encoding, as with LC_ALL=C.UTF-8."
+            )
 
 
 def _fail(message: str) -> None:

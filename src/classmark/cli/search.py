@@ -16,6 +16,7 @@ import classmark
 from classmark.base import progress
 from classmark.base.errors import InputError
 from classmark.cli.options import ModelPath, Threads, settings_from
+from classmark.cli.stdout import results
 from classmark.cli.terminal import printable, say
 from classmark.values.feedback import Feedback
 
@@ -77,18 +78,19 @@ def search(
     options |= {"pseudo": pseudo, "rounds": rounds, "threads": threads}
     options["limit"] = limit or (_RUN_DEPTH if output_format is Format.trec else _PAGE)
     model, write = classmark.load(model_path), _WRITERS[output_format]
-    if queries:
-        from classmark.formats.queries import read_queries
+    with results(for_people=output_format is Format.table):
+        if queries:
+            from classmark.formats.queries import read_queries
 
-        for name, result in _in_batches(model.index, read_queries(queries, encoding), options):
-            _report(write, name, result)
-        return
-    options |= {"relevant": relevant or (), "irrelevant": irrelevant or ()}
-    result = model.search(query or "", exclude_judged=exclude_judged, **options)
-    if relevant or irrelevant or pseudo:
-        for line in _refinement(result):
-            (print if output_format is Format.table else progress.note)(printable(line))
-    _report(write, None, result)
+            for name, result in _in_batches(model.index, read_queries(queries, encoding), options):
+                _report(write, name, result)
+            return
+        options |= {"relevant": relevant or (), "irrelevant": irrelevant or ()}
+        result = model.search(query or "", exclude_judged=exclude_judged, **options)
+        if relevant or irrelevant or pseudo:
+            for line in _refinement(result):
+                (print if output_format is Format.table else progress.note)(printable(line))
+        _report(write, None, result)
 
 
 def _in_batches(

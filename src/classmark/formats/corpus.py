@@ -34,8 +34,11 @@ class Corpus:
         return (document for batch in self.batches() for document in batch)
 
     def __repr__(self) -> str:
-        names = (str(i) if isinstance(i, Path) else i.name for i in self._inputs)
-        return f"Corpus({', '.join(names)})"
+        return f"Corpus({self.name})"
+
+    @property
+    def name(self) -> str:
+        return ", ".join(str(i) if isinstance(i, Path) else i.name for i in self._inputs)
 
     def batches(self) -> Iterator[Batch]:
         return (batch for batch, _ in self.batches_with_cells())
@@ -98,9 +101,10 @@ def _input(source: Any) -> Input:
         path.stat()
     except (FileNotFoundError, NotADirectoryError):
         beside = [entry.name for entry in path.parent.glob("*")]
-        raise InputError(
-            f"{source}: no such file or folder.{did_you_mean(path.name, beside)}"
-        ) from None
+        hint = did_you_mean(path.name, beside)
+        if not hint and " " in str(source) and not path.suffix and len(path.parts) == 1:
+            hint = " To label a text, give it to predict with --text."
+        raise InputError(f"{source}: no such file or folder.{hint}") from None
     except (OSError, ValueError) as error:
         raise InputError(
             f"Cannot read {str(source)[:200]}: {getattr(error, 'strerror', error)}."

@@ -16,6 +16,9 @@ _WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _NOT_TEXT = (b"%PDF-", b"\x89PNG", b"\xff\xd8\xff", b"\x28\xb5\x2f\xfd", b"{\\rtf")
 
 _XML = re.compile(r"\s*<(\?xml|!DOCTYPE (Pubmed|Medline)|!--|Pubmed|MedlineCitation)")
+_VOCABULARY = re.compile(
+    r"\s*(#.*\n\s*){0,50}@(prefix|base)\s[^\n<]*<|\s*(<[?!][^<>]*>\s*){0,9}<(DescriptorRecordSet|rdf:RDF)\b"
+)
 _JSON = re.compile(r'\s*(\{\s*["}]|\[\s*(\{|\]\s*$))')
 _SMART = re.compile(r"\s*\.I\b.*\n\s*\.[A-Z]\b")
 _MEDLINE = re.compile(r"\s*(?=[A-Z][A-Z\d ]{3}-)(.*\n){0,60}?(PMID|PMC )- ")
@@ -43,6 +46,10 @@ def _text_format(head: str, source: Source) -> str:
     lines = [line for line in head.split("\n") if line.strip() and not line.startswith("```")][:50]
     if not lines:
         return "lines"
+    if _VOCABULARY.match(head):
+        raise source.error(
+            None, "this is a vocabulary, not a corpus. Give it to train with --vocabulary."
+        )
     for name, pattern in (("pubmed", _XML), ("smart", _SMART), ("medline", _MEDLINE)):
         if pattern.match(head):
             return name

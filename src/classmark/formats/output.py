@@ -47,6 +47,7 @@ class CsvWriter:
         self._writer = csv.writer(stream, lineterminator="\n")
         self._quoting = csv.writer(stream, lineterminator="\n", quoting=csv.QUOTE_ALL)
         self._columns = numbered(columns)
+        self._done = 0
         added, taken = ["labels", "scores"], set(map(key, columns))
         while taken.intersection(map(key, added)):
             added = [f"predicted_{name}" for name in added]
@@ -54,7 +55,10 @@ class CsvWriter:
 
     def write(self, batch: Batch, predictions: Predictions, cells: Block | None = None) -> None:
         own: dict[tuple[str, int], Iterable[str]] = {("id", 0): batch.ids}
-        if cells is not None:
+        first, self._done = self._done + 1, self._done + len(batch)
+        if cells is None:
+            own["id", 0] = [name or str(at) for at, name in enumerate(batch.ids, first)]
+        else:
             from classmark.formats.tables.arrow import to_strings
 
             own |= zip(numbered(cells.names), map(to_strings, cells.columns), strict=True)

@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 from typing import Any
 
+from classmark.base.errors import InputError
 from classmark.formats.corpus import Corpus, ReadOptions, read
 from classmark.formats.objects import is_frame
-from classmark.formats.tables.names import key
+from classmark.formats.tables.names import key, listed
 from classmark.model.vectors import with_vectors
 from classmark.values.settings import Settings
 
@@ -28,7 +29,9 @@ def as_corpus(documents: Any) -> Any:
 def remembered(documents: Any, settings: Settings) -> Reading:
     """What to keep of a corpus that has just been read."""
     if not isinstance(documents, Corpus):
-        return {}
+        columns = settings.columns if settings.kind == "table" else ()
+        table = {"feature_columns": columns, "columns": {"content": columns, "labels": ()}}
+        return table if columns else {}
     options, plain = documents.options, ReadOptions()
     names = ("target", *_CONTENT, *_OTHERS)
     kept = {n: getattr(options, n) for n in names if getattr(options, n) != getattr(plain, n)}
@@ -56,8 +59,15 @@ def recalled(reading: Reading, documents: Any, target: str | None = None) -> Any
     changes = {n: reading[n] for n in _OTHERS if n in reading and getattr(own, n) is None}
     if not (own.text_columns or own.feature_columns or own.tables):
         changes |= {n: reading[n] for n in _CONTENT if n in reading and not getattr(own, n)}
-    present = set(map(key, corpus.with_options(**changes).columns()))
-    if not present.issuperset(map(key, reading["columns"]["content"])):
+    columns = corpus.with_options(**changes).columns()
+    present = set(map(key, columns))
+    if lacking := [name for name in reading["columns"]["content"] if key(name) not in present]:
+        # Text may come under another name, but a table model needs its very columns.
+        if "feature_columns" in changes and columns != ["id"]:
+            raise InputError(
+                f"{corpus.name} lacks {listed(lacking)}, which the model needs; a cell may be "
+                f"empty. Its columns are {listed(columns)}."
+            )
         return corpus
     if own.label_column or not present.issuperset(map(key, reading["columns"]["labels"])):
         # A separator belongs to its column.

@@ -44,6 +44,12 @@ def survey(folder: Source) -> tuple[str, list[Path]]:
     """The folder's format, or else the corpus files in it."""
     files, folders = entries(folder)
     files = [file for file in files if not _is_note(file)]
+    if any(file.suffix == ".classmark" for file in files):
+        raise folder.error(
+            None,
+            "this is a model, where a corpus should be. train takes its model after -o, and the "
+            "other commands take it first.",
+        )
     if folders:
         inside = [file for inner in folders for file in entries(inner)[0] if not _is_note(file)]
         # NLM's baseline/ and updatefiles/ are not classes.

@@ -31,8 +31,24 @@ def _number_pattern(point: str, group: str) -> Callable[[str], re.Match[str] | N
 _NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
 
 
+#: A currency sign or a per cent sign, as a spreadsheet writes it beside a number.
+_UNIT = re.compile(r"^([-+−]?)([$£¥\u20a0-\u20c0]) ?(?=[-\d.,])|(?<=\d) ?([%$£¥\u20a0-\u20c0])$")
+
+
+def _unit(cell: str) -> str:
+    return (found[2] or found[3]) if (found := _UNIT.search(cell)) else ""
+
+
+def _without_unit(cell: str) -> str:
+    return _UNIT.sub(r"\1", cell, count=1)
+
+
+def _fits(mark: str, cell: str) -> bool:
+    return bool(_NUMBER[mark](_without_unit(cell)))
+
+
 def _is_number(cell: str) -> bool:
-    return any(matches(cell) for matches in _NUMBER.values())
+    return any(_fits(mark, cell) for mark in _NUMBER)
 
 
 def _is_numeric_type(column: Column) -> bool:
@@ -62,7 +78,7 @@ class Attribute:
         self._name = name
         self._numeric: bool | None = False if categorical else None
         self._stated = self._decimal = decimal
-        self._source = ""
+        self._source = self._unit = ""
 
     def read(self, column: Column, source: str, delimiter: str, blame: Blame) -> Array | Strings:
         if source != self._source:
@@ -101,7 +117,13 @@ class Attribute:
             )
         values = np.full(len(cells), np.nan)
         numbers = [cell for cell, filled in zip(cells, present, strict=True) if filled]
+        units = list(map(_unit, numbers))
+        self._unit = self._unit or next(filter(None, units), "")
+        for cell, unit in zip(numbers, units, strict=True):
+            if unit not in ("", self._unit):
+                raise refuse(cell, f"is not in {self._unit}, as other cells are. Convert it.")
         values[present] = self._parse(numbers, delimiter, refuse)
+        values[present] /= [100 if unit == "%" else 1 for unit in units]
         return self._finite(values[codes], blame)
 
     def _plain(self, strings: Strings, delimiter: str) -> Array | None:
@@ -123,7 +145,7 @@ class Attribute:
     ) -> list[float]:
         marked = [cell for cell in cells if "." in cell or "," in cell]
         if marked and self._decimal is None:
-            fits = ([mark for mark in _NUMBER if _NUMBER[mark](cell)] for cell in marked)
+            fits = ([mark for mark in _NUMBER if _fits(mark, cell)] for cell in marked)
             self._decimal = next((marks[0] for marks in fits if len(marks) == 1), None)
         if marked and self._decimal is None:
             # Only cells such as 1,234 or 1.234. Semicolons go with decimal commas.
@@ -134,10 +156,10 @@ class Attribute:
                 )
             self._decimal = usual
         mark = self._decimal or "."
-        if odd := next((cell for cell in marked if not _NUMBER[mark](cell)), None):
+        if odd := next((cell for cell in marked if not _fits(mark, cell)), None):
             raise refuse(odd, f"does not have the column's decimal mark, '{mark}'. Mend it.")
         plain = str.maketrans(dict.fromkeys(",. '’", "") | {mark: ".", "−": "-"})
-        return [float(cell.translate(plain)) for cell in cells]
+        return [float(_without_unit(cell).translate(plain)) for cell in cells]
 
     def _finite(self, values: Array, blame: Blame) -> Array:
         if (infinite := np.isinf(values)).any():

@@ -94,6 +94,9 @@ class Columns:
             identifier = self._usual(_ID, taken)[:1]
         if not options.label_column:
             labels = self._usual(_LABELS, taken)
+            # What `predict` wrote must not be learned in place of the user's own column.
+            if {"labels", "scores"} <= set(self._keys.values()):
+                labels += self._usual(_LABELS, {*taken, *labels})
         title: tuple[str, ...] = ()
         if text:
             title = self._usual(_TITLE, set(self._keys) - set(text))[:1]
