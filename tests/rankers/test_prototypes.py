@@ -87,7 +87,10 @@ def test_gis_formula(form, eta, clip, seed):
     seeds = np.argsort(shuffled_keys(model.index.fingerprints, 0), kind="stable")
     expected = np.zeros((len(queries), 3))
     for label, positive in enumerate(members.T):
-        for vector, assoc in generalized_instances(unit(counts * idf), positive, seeds, **settings):
+        found = list(generalized_instances(unit(counts * idf), positive, seeds, **settings))
+        if clip:
+            found = [(sum(unit(vector) * assoc for vector, assoc in found), 1)]
+        for vector, assoc in found:
             expected[:, label] += np.maximum(unit(queries * idf) @ unit(vector), 0) * assoc
     assert scores_of(model, texts_of(queries)) == pytest.approx(expected.clip(0, 1), abs=1e-5)
 

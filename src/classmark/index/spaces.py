@@ -58,9 +58,13 @@ def by_name(names: Strings) -> Array:
     return best(np.zeros((1, len(names))), len(names), names).ids
 
 
+def is_sparse(rows: Rows) -> bool:
+    return len(rows.ids) * _DENSE_SHARE < len(rows) * rows.width
+
+
 def scan_arrays(vectors: Rows, names: Strings, similarity: str) -> dict[str, Array]:
     vectors = unit_rows(vectors) if similarity == "cosine" else vectors
-    if len(vectors.ids) * _DENSE_SHARE < len(vectors) * vectors.width:
+    if is_sparse(vectors):
         arrays = vectors.arrays("rows") | vectors.transposed().arrays("columns")
         return arrays | {"squares": squared_norms(vectors)}
     order = by_name(names)

@@ -18,7 +18,10 @@ _CELLS_A_CHUNK = 1 << 20
 
 
 class Gis(Ranker):
-    """A label's score is the sum over its prototypes of max(cosine, 0) x Assoc."""
+    """A label's score is the sum over its prototypes of max(cosine, 0) x Assoc.
+
+    Where they add up to one vector, it is the cosine with that.
+    """
 
     def __init__(self, index: Index) -> None:
         super().__init__(index)

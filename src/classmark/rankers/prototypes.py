@@ -11,7 +11,7 @@ from classmark.base.arrays import Array, frozen
 from classmark.index.folds import content_order
 from classmark.index.postings import Searcher
 from classmark.index.snapshot import Index
-from classmark.index.spaces import Space, scanner
+from classmark.index.spaces import Space, is_sparse, scanner, unit_rows
 from classmark.kernels.gis import POSITIVE, grow_prototypes
 from classmark.values.ranking import Ranking
 from classmark.values.rows import Rows
@@ -25,7 +25,8 @@ _SEEDS_A_CHUNK = 4000
 def label_prototypes(index: Index, vectors: Rows, summed: bool) -> tuple[Rows, Array]:
     """Each prototype as its unit vector times its Assoc, and its label. `vectors` are unit rows.
 
-    With `summed`, each label's prototypes are added up into one.
+    With `summed`, each label's prototypes are added up into one unit vector. The sum's own length
+    says only how much the prototypes overlap, and would decide between labels.
     """
     pools = _pools(index, vectors)
     order = content_order(index)
@@ -44,9 +45,8 @@ def label_prototypes(index: Index, vectors: Rows, summed: bool) -> tuple[Rows, A
                 counts[label - span.start] = len(parts[-1])
             advance(len(seeds))
         grown = Rows.concatenate(parts)
-        return grown.merged() if summed else grown, np.repeat(
-            np.arange(span.start, span.stop), counts
-        )
+        owners = np.repeat(np.arange(span.start, span.stop), counts)
+        return unit_rows(grown.merged()) if summed else grown, owners
 
     with progress.task("Growing prototypes", len(members.ids)) as advance:
         shares = pool.parallel(grow_share, pool.spans_by_cost(members.offsets, _SEEDS_A_CHUNK))
@@ -58,7 +58,7 @@ def _pools(index: Index, vectors: Rows) -> Ranking:
     settings = index.settings
     size = min(max(settings.pool, settings.k), len(index))
     space: Space
-    if settings.kind == "text" and size < len(index):
+    if size < len(index) and (settings.kind == "text" or is_sparse(vectors)):
         space = Searcher.of(vectors, index.ids)
     else:
         space = scanner(vectors, index.ids, "dot")
