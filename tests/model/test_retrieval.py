@@ -284,3 +284,11 @@ def test_map_reaches_the_reference(request, data, name, measure):
     if name == "med" and measure == "residual after":
         request.applymarker(pytest.mark.xfail(reason=f"{gap:.4f} short of the mark", strict=True))
     assert gap <= 0
+
+
+@pytest.mark.parametrize("odd", ["plain", "two\nlines", "é\u2028"])
+def test_a_batch_gives_each_query_its_own_ids(odd):
+    documents = [classmark.Document("apple", id=odd), classmark.Document("pear", id="b")]
+    model = classmark.train(documents, search_only=True)
+    results = search_all(model.index, ["pear", "plum", "apple"])
+    assert [result.ids for result in results] == [["b"], [], [odd]]

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
-import xxhash
 
 from classmark.base import pool
+from classmark.base.arrays import Array
 from classmark.base.errors import InputError
 from classmark.features.analyzer import Features
 from classmark.index.postings import SEGMENT_DOCUMENTS
@@ -55,17 +56,41 @@ def index_of_matrix(matrix: Any, labels: Rows, settings: Settings) -> Index:
     counts = matrix_rows(matrix, settings)
     if len(counts) != len(labels) or not len(labels) or not labels.lengths.all():
         raise InputError("The matrix needs rows, and at least one label for each.")
-    cells = np.column_stack([counts.ids, counts.values.view(np.uint32)]).view(np.uint8).ravel()
-    hashes = map(xxhash.xxh3_64_intdigest, Strings(cells, counts.offsets * 8).views())
-    blank, fingerprints = Strings.blank(len(counts)), np.fromiter(hashes, np.uint64, len(counts))
-    records = Records(_numerals(len(counts)), counts, labels, fingerprints, blank, blank)
+    blank = Strings.blank(len(counts))
+    records = Records(_numerals(len(counts)), counts, labels, _fingerprints(counts), blank, blank)
     shares = pool.spans(len(counts), SEGMENT_DOCUMENTS, least=SEGMENT_DOCUMENTS)
-    terms = Lexicon.of(Strings.of(map(str, range(counts.width))))
+    terms = Lexicon.of(_column_names(counts.width))
     names = Labels(None, Lexicon.of(_numerals(labels.width)))
     return Index(settings, terms, names, tuple(Segment.of(records.slice(s)) for s in shares))
 
 
+def _fingerprints(rows: Rows) -> Array:
+    """Each row's product with one random direction. Rows that share one only share a fold."""
+    direction = np.random.default_rng(0).uniform(0.5, 1, rows.width).astype(np.float32)
+    return rows.with_values(rows.values * direction.take(rows.ids)).row_sums().view(np.uint64)
+
+
+def _digits(count: int) -> Array:
+    """The numbers below `count` as rows of characters, with leading zeros."""
+    places = len(str(count))
+    digits = np.empty((count, places), np.uint8)
+    for place in range(places):
+        cycle = np.frombuffer(b"0123456789", np.uint8)[: count // 10**place + 1].repeat(10**place)
+        digits[:, -1 - place] = np.tile(cycle, count // len(cycle) + 1)[:count]
+    return digits
+
+
 def _numerals(count: int) -> Strings:
     """Numbers of one length, which sort as text the way they do as numbers."""
-    digits = np.arange(count)[:, None] // 10 ** np.arange(len(str(count)))[::-1] % 10
-    return Strings((digits + ord("0")).ravel(), np.arange(count + 1) * digits.shape[1])
+    digits = _digits(count)
+    return Strings(digits.ravel(), np.arange(count + 1) * digits.shape[1])
+
+
+def _column_names(count: int) -> Strings:
+    """Numbers as people write them, without leading zeros."""
+    digits = _digits(count)
+    edges = [0, *(10**place for place in range(1, digits.shape[1])), count]
+    parts = [digits[start:stop, -size:] for size, (start, stop) in enumerate(pairwise(edges), 1)]
+    return Strings.concatenate(
+        [Strings(p.ravel(), np.arange(len(p) + 1) * p.shape[1]) for p in parts]
+    )

@@ -66,8 +66,13 @@ class Searched:
     ranking: Ranking
 
     @cached_property
-    def ids(self) -> list[str]:
-        return list(self.index.ids.take(self.ranking.ids))
+    def ids(self) -> list[list[str]]:
+        """Each query's hits. Decoding an id costs more than finding it, so many share one call."""
+        names = self.index.ids.take(self.ranking.ids)
+        ids = names.lines().decode().split("\n")[:-1] if len(self.ranking) > 1 else []
+        if len(ids) != len(names):  # One query, or an id with a line break.
+            ids = list(names)
+        return [ids[start:stop] for start, stop in pairwise(self.ranking.offsets.tolist())]
 
 
 class SearchResult:
@@ -88,9 +93,9 @@ class SearchResult:
     def __repr__(self) -> str:
         return f"SearchResult({self.hits or self.reason!r})"
 
-    @cached_property
+    @property
     def ids(self) -> list[str]:
-        return self._batch.ids[self._span(self._batch.ranking)]
+        return self._batch.ids[self._row]
 
     @cached_property
     def scores(self) -> list[float]:

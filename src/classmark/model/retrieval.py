@@ -47,15 +47,17 @@ def search_all(
         raise ModelError(f"Search is for text, and this model is of a {index.settings.kind}.")
     if not index.holds_text:
         raise ModelError("This model is an export, which holds no documents to search.")
-    feedback, rounds = Feedback.of(settings), amount("rounds", rounds, least=1)
+    feedback = Feedback.of(settings) if settings else Feedback()
+    rounds = amount("rounds", rounds, least=1)
     limit = min(amount("limit", limit, least=1), len(index))
     pseudo = min(amount("pseudo", pseudo), len(index))
     if not len(queries):
         return []
-    good, bad = (_documents(index, ids, len(queries)) for ids in (relevant, irrelevant))
+    nothing = Rows.empty(len(queries), len(index))
+    good, bad = _documents(index, relevant, nothing), _documents(index, irrelevant, nothing)
     if len(bad.ids) and len(both := good.ids[bad.contains(good)]):
         raise InputError(f"'{index.ids[both[0]]}' is marked both relevant and irrelevant.")
-    judged = _union(good, bad, _judged_before(index, queries))
+    judged = _union(good, bad, _judged_before(index, queries, nothing))
     with pool.using_threads(threads):
         index = searchable(index)
         starts = vectors = _vectors(index, queries)
@@ -80,27 +82,29 @@ def searchable(index: Index) -> Index:
     return _reweighted[index]
 
 
-def _documents(index: Index, judgments: Sequence[Ids] | None, count: int) -> Rows:
-    """Each query's judged documents."""
+def _documents(index: Index, judgments: Sequence[Ids] | None, nothing: Rows) -> Rows:
+    """Each query's judged documents. `nothing` has an empty row for each query."""
     if judgments is None:
-        return Rows.empty(count, len(index))
-    if len(judgments) != count:
+        return nothing
+    if len(judgments) != (count := len(nothing)):
         raise InputError(f"Give one list of ids for each query: {count}, not {len(judgments)}.")
     lists = [
         dict.fromkeys(map(str, [ids] if isinstance(ids, str | int) else ids)) for ids in judgments
     ]
     given = [identifier for ids in lists for identifier in ids]
-    numbers = index.find(Strings.of(given)) if given else np.zeros(0, np.int64)
+    if not given:
+        return nothing
+    numbers = index.find(Strings.of(given))
     if unknown := [given[place] for place in np.flatnonzero(numbers < 0)[:5]]:
         listed = ", ".join(map(repr, unknown))
         raise InputError(f"The model has no document with the id {listed}. Use the ids of hits.")
     return Rows(offsets_of([len(ids) for ids in lists]), numbers, None, len(index))
 
 
-def _judged_before(index: Index, queries: Sequence[Query]) -> Rows:
+def _judged_before(index: Index, queries: Sequence[Query], nothing: Rows) -> Rows:
     earlier = [query.judged if isinstance(query, SearchResult) else [] for query in queries]
     if not any(earlier):
-        return Rows.empty(len(queries), len(index))
+        return nothing
     found = (index.find(Strings.of(ids)) for ids in earlier)
     return Rows.of((numbers[numbers >= 0].tolist() for numbers in found), len(index))
 
@@ -112,12 +116,13 @@ def _union(*parts: Rows) -> Rows:
 
 def _vectors(index: Index, queries: Sequence[Query]) -> Rows:
     """Each query's weights, at unit length."""
-    for query in queries:
+    all_text = all(isinstance(query, str) for query in queries)
+    for query in () if all_text else queries:
         if not isinstance(query, Query):
             raise InputError(f"A query is a text or an earlier result, not {type(query).__name__}.")
     texts = Strings.of(query if isinstance(query, str) else "" for query in queries)
     vectors = index.weighting.queries(count_terms(index, texts))
-    if not all(isinstance(query, str) for query in queries):
+    if not all_text:
         # By spelling and not by number, so that a result outlives an update of its model.
         earlier = [[] if isinstance(query, str) else query.query for query in queries]
         terms = [term for query in earlier for term in query]
