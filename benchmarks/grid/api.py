@@ -12,7 +12,7 @@ from benchmarks.tools import engines
 
 _CHANGES = 3
 _FOLDS = 3
-_TRIED = {"nb": ("alpha", [0.01, 0.1, 1.0]), "knn": ("k", [5, 30])}
+_TRIED: dict[str, tuple[str, Any]] = {"nb": ("alpha", [0.01, 0.1, 1.0]), "knn": ("k", [5, 30])}
 
 
 def contenders(cell: Cell, texts: Texts, _: ExitStack) -> Iterator[tuple[str, Work]]:
@@ -29,7 +29,8 @@ def train(method: str, texts: Texts) -> Any:
 
     if method == "index":
         return classmark.train(texts.documents, "knn", search_only=True, **SEARCH_DEFAULTS)
-    return classmark.train(texts.train, method, **({"k": peers.K} if method == "knn" else {}))
+    settings: dict[str, Any] = {"k": peers.K} if method == "knn" else {}
+    return classmark.train(texts.train, method, **settings)
 
 
 def model_of(method: str, texts: Texts) -> Any:
@@ -42,7 +43,7 @@ def _classmark(cell: Cell, texts: Texts) -> Work:
 
     if cell.command == "train":
         # The model is kept, so that the cells after this one need not train it again.
-        return Work(lambda: texts.made.update({cell.method: train(cell.method, texts)}))
+        return Work(partial(texts.make, cell.method, partial(train, cell.method, texts)))
     if cell.command == "tune":
         key, values = _TRIED[cell.method]
         return Work(
@@ -80,7 +81,7 @@ def _scikit_learn(cell: Cell, texts: Texts) -> Iterator[tuple[str, Work]]:
     fit = partial(peers.Pipeline, cell.method, cell.input, texts.documents, texts.classes)
     name, key = "scikit-learn", f"pipeline {cell.method}"
     if cell.command == "train":
-        yield name, Work(lambda: texts.made.update({key: fit()}))
+        yield name, Work(partial(texts.make, key, fit))
     elif cell.command == "predict":
         yield name, cell.calls(texts.kept(key, fit).predict, texts.unseen)
     elif cell.command == "evaluate":
@@ -104,7 +105,7 @@ def _engines(cell: Cell, texts: Texts) -> Iterator[tuple[str, Work]]:
     for name, kind in engines.ENGINES.items():
         build = partial(kind, texts.documents, 1)
         if cell.command == "train":
-            yield name, Work(lambda name=name, build=build: texts.made.update({name: build()}))
+            yield name, Work(partial(texts.make, name, build))
         elif cell.command == "search":
             yield name, cell.calls(texts.kept(name, build).search, texts.queries)
         elif cell.command == "add" and kind is engines.Tantivy:

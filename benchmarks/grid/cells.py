@@ -8,9 +8,6 @@ from itertools import product
 from benchmarks.grid.inputs import Texts
 from benchmarks.measure import Job
 
-#: A cell of one document makes this many calls, each with another, and reports their mean.
-CALLS = 100
-
 # Front, commands, methods, amounts, inputs. A line stands for all its combinations.
 _LINES = """
 api     | train predict | nb rocchio knn linear | all | banking77 20newsgroups
@@ -18,7 +15,7 @@ api     | train predict | bernoulli complement | all | banking77
 api     | train predict | nb | all | long chinese cyrillic greek devanagari
 api     | train predict | knn | all | long chinese cyrillic
 api     | train predict | auto gis | all | trec
-api     | train predict | auto | all | long greek
+api     | train predict | auto | all | long
 api     | train predict | knn rocchio | all | medline
 api     | predict | nb rocchio knn linear | one | banking77 20newsgroups
 api     | predict | nb | one | long devanagari
@@ -34,6 +31,7 @@ api     | add remove | auto | one | trec
 api     | add remove | index | one | cranfield medline
 sklearn | train predict | knn nb bernoulli complement rocchio linear | all | banking77 20newsgroups
 sklearn | train predict | categorical gis | all | banking77
+sklearn | predict | euclidean | all | 20newsgroups
 sklearn | predict | knn nb linear | one | 20newsgroups
 sklearn | train predict | vectorizer | all | banking77 long chinese devanagari
 sklearn | predict | vectorizer | one | 20newsgroups
@@ -54,7 +52,7 @@ class Cell:
     front: str
     command: str
     method: str
-    """Also "index" for a collection that is only searched, and "vectorizer"."""
+    """Also "index" for a search-only model, "vectorizer", and "euclidean" for kNN by distance."""
     amount: str
     """Whether a call takes "one" document or query, or "all"."""
     input: str
@@ -63,11 +61,17 @@ class Cell:
     def name(self) -> str:
         return "/".join([self.front, self.command, self.method, self.amount, self.input])
 
+    @property
+    def repeats(self) -> int:
+        """A cell of one document makes this many calls, each with another, for their mean."""
+        return 10 if self.command == "explain" else 100
+
     def calls(self, call: Callable[[list[str]], object], texts: list[str]) -> "Work":
         """One call with all the texts, or a call for each of the first few."""
         if self.amount == "all":
             return Work(lambda: call(texts))
-        return Work(lambda: [call([text]) for text in texts[:CALLS]], len(texts[:CALLS]))
+        texts = texts[: self.repeats]
+        return Work(lambda: [call([text]) for text in texts], len(texts))
 
 
 @dataclass(frozen=True)

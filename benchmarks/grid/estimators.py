@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from benchmarks.grid import peers
-from benchmarks.grid.cells import CALLS, Cell, Work
+from benchmarks.grid.cells import Cell, Work
 from benchmarks.grid.inputs import Texts
 
 _CATEGORICAL_COLUMNS = 50
@@ -23,7 +23,7 @@ def contenders(cell: Cell, texts: Texts, _: ExitStack) -> Iterator[tuple[str, Wo
             continue
         fit()
         answer = estimator.transform if cell.method == "vectorizer" else estimator.predict
-        count = min(CALLS, len(texts.test))
+        count = min(cell.repeats, len(texts.test))
         parts = [unseen] if cell.amount == "all" else [unseen[at : at + 1] for at in range(count)]
         yield name, Work(partial(_each, answer, parts), len(parts))
 
@@ -50,8 +50,9 @@ def _estimators(cell: Cell) -> Iterator[tuple[str, Any]]:
         yield "classmark", ours.Vectorizer()
         yield "scikit-learn", peers.vectorizer("linear", cell.input)
         return
-    makers = {
+    makers: dict[str, Any] = {
         "knn": partial(ours.KnnClassifier, k=peers.K, vote="inverse"),
+        "euclidean": partial(ours.KnnClassifier, k=5, similarity="euclidean", vote="majority"),
         "nb": partial(ours.MultinomialNB, alpha=1),
         "bernoulli": partial(ours.BernoulliNB, alpha=1),
         "complement": partial(ours.ComplementNB, alpha=1),

@@ -33,9 +33,12 @@ class Texts:
     made: dict[str, Any] = field(default_factory=dict)
     """Models of these texts, which cells share."""
 
-    def kept(self, name: str, make: Callable[[], Any]) -> Any:
+    def make(self, name: str, build: Callable[[], Any]) -> None:
+        self.made[name] = build()
+
+    def kept(self, name: str, build: Callable[[], Any]) -> Any:
         if name not in self.made:
-            self.made[name] = make()
+            self.make(name, build)
         return self.made[name]
 
     @cached_property
@@ -137,7 +140,7 @@ def _trec(data: Path) -> Split:
         text = " ".join(re.findall(r"^(?:TI|AB)  - (.*)", entry, re.MULTILINE))
         if headings := re.findall(r"^MH  - \*?([^/\n]+)", entry, re.MULTILINE):
             found.append((text, list(dict.fromkeys(headings))))
-    return [record for at, record in enumerate(found) if at % 5], found[::5]
+    return [record for at, record in enumerate(found) if at % 5][::2], found[::10]
 
 
 def _cranfield(data: Path) -> Split:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 K = 30
-METHODS = ("knn", "nb", "bernoulli", "complement", "categorical", "rocchio", "linear")
+METHODS = ("knn", "euclidean", "nb", "bernoulli", "complement", "categorical", "rocchio", "linear")
 # scikit-learn's own pattern cuts Devanagari at each vowel sign, and leaves Chinese uncut.
 _WORDS = r"(?u)\b\w\w+\b"
 _PATTERNS = {"devanagari": r"[\w\u0900-\u097f]{2,}"}
@@ -32,9 +32,11 @@ class Centroids:
 
 
 def estimator(method: str) -> Any:
-    if method == "knn":
+    if method in ("knn", "euclidean"):
         from sklearn.neighbors import KNeighborsClassifier
 
+        if method == "euclidean":
+            return KNeighborsClassifier()
         return KNeighborsClassifier(K, metric="cosine", weights="distance")
     if method == "linear":
         from sklearn.svm import LinearSVC

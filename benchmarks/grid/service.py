@@ -6,7 +6,7 @@ from itertools import count
 from typing import Any
 
 from benchmarks import load
-from benchmarks.grid.cells import CALLS, Cell, Work
+from benchmarks.grid.cells import Cell, Work
 from benchmarks.grid.commands import saved_copy
 from benchmarks.grid.inputs import Texts
 from benchmarks.tools.ours import PROGRAM
@@ -34,10 +34,12 @@ def contenders(cell: Cell, texts: Texts, stack: ExitStack) -> Iterator[tuple[str
 
 def _bodies(cell: Cell, texts: Texts, round: int) -> tuple[str, list[dict[str, Any]]]:
     if cell.command == "search":
-        return "search", [{"query": query} for query in texts.queries[:CALLS]]
+        return "search", [{"query": query} for query in texts.queries[: cell.repeats]]
     if cell.command == "add":
         fresh = texts.test[round * _CORRECTIONS :][:_CORRECTIONS]
         return "corrections", [{"documents": [{"text": t, "labels": own}]} for t, own in fresh]
     documents = [{"text": text} for text in texts.unseen[:_BATCH]]
-    batches = [documents] if cell.amount == "all" else [[each] for each in documents[:CALLS]]
+    batches = (
+        [documents] if cell.amount == "all" else [[each] for each in documents[: cell.repeats]]
+    )
     return "predict", [{"documents": own, "explain": cell.command == "explain"} for own in batches]

@@ -82,6 +82,8 @@ def _measure_all(options: Options) -> dict[str, dict[str, float]]:
             except Exception:
                 print(f"{cell.name}: {traceback.format_exc()}", file=sys.stderr)
                 results[cell.name] = {}
+            times = (f"{tool} {seconds(1e3 * s)} ms" for tool, s in results[cell.name].items())
+            print(f"{cell.name}: {', '.join(times)}", file=sys.stderr)
     return results
 
 

@@ -27,7 +27,7 @@ def _rows(corpus: Corpus, sample: Corpus) -> list[Row]:
     read = cache(lambda path: list(classmark.read(path)))
 
     def train(method: str, on: Corpus, threads: int) -> None:
-        given = {"vocabulary": on.vocabulary, "language": on.language or "en"}
+        given: dict[str, Any] = {"vocabulary": on.vocabulary, "language": on.language or "en"}
         models[method] = classmark.train(read(on.train), method, threads=threads, **given)
 
     def row(what: str, job: Callable[..., Any], rounds: int = _ROUNDS) -> Row:
