@@ -6,6 +6,8 @@ from sklearn.neighbors import KNeighborsClassifier
 
 import classmark
 from classmark.index.matrix import index_of_matrix, matrix_features
+from classmark.index.neighbours import ListedPoints
+from classmark.index.spaces import scanner
 from classmark.rankers.knn import Knn, tally_votes
 from classmark.values.document import Batch, Document
 from classmark.values.rows import Rows
@@ -99,6 +101,40 @@ def test_neighbours_and_probabilities_are_scikit_learns(kind, vote, weights, met
     assert knn.neighbours(features).ids.tolist() == peer.kneighbors(queries)[1].ravel().tolist()
     found = knn.raw_scores(features).to_scipy().toarray()
     assert found == pytest.approx(peer.predict_proba(queries), abs=1e-5)
+
+
+@pytest.mark.parametrize("similarity", ["cosine", "dot"])
+@pytest.mark.parametrize("signed", [False, True])
+@pytest.mark.parametrize("k", [1, 12, 200])
+def test_sparse_rows_with_no_positive_score_are_neighbours_too(similarity, signed, k):
+    rng = np.random.default_rng(0)
+    matrix = (rng.random((260, 60)) - signed / 2) * (rng.random((260, 60)) < 0.04)
+    rows, queries = sparse.csr_array(matrix[:200]), sparse.csr_array(matrix[200:])
+    settings = Settings.of({"method": "knn", "similarity": similarity, "k": k})
+    knn = Knn(index_of_matrix(rows, Rows.one_each(np.zeros(200, int), 1), settings))
+    features = matrix_features(knn.index, queries)
+    scanned = scanner(knn.index.vectors(), knn.index.ids, similarity).search(features.counts, k)
+    found = knn.neighbours(features)
+    assert found.lengths.tolist() == [k] * 60
+    assert found.ids.tolist() == scanned.ids.tolist()
+    assert found.values == pytest.approx(scanned.values, abs=1e-6)
+
+
+@pytest.mark.parametrize("k", [1, 12, 200])
+def test_euclidean_neighbours_among_sparse_rows_of_like_length(k):
+    rng = np.random.default_rng(0)
+    matrix = unit(rng.random((260, 200)) * (rng.random((260, 200)) < 0.06))
+    matrix = (matrix * rng.uniform(0.9, 1, (260, 1))).astype(np.float32)
+    matrix[[5, 255]] = 0
+    rows, queries = matrix[:200], matrix[190:]
+    settings = Settings.of({"method": "knn", "similarity": "euclidean", "k": k})
+    knn = Knn(index_of_matrix(rows, Rows.one_each(np.zeros(200, int), 1), settings))
+    assert isinstance(knn.searcher, ListedPoints)
+    distances = np.linalg.norm(queries[:, None].astype(float) - rows, axis=2)
+    found = knn.neighbours(matrix_features(knn.index, queries))
+    expected = np.sort(distances)[:, :k].ravel()
+    assert -found.values == pytest.approx(expected, abs=1e-6)
+    assert distances[found.row_of_entries(), found.ids] == pytest.approx(expected, abs=1e-6)
 
 
 def test_dense_search_is_exact_where_float32_products_are_not():
