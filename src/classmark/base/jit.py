@@ -24,6 +24,7 @@ def kernel(function: Kernel, **options: Any) -> Kernel:
     try:
         compiled = numba.njit(cache=True, **_OPTIONS, **options)(function)
     except RuntimeError:
+        _CompileNotice.outlook = "To keep them, set NUMBA_CACHE_DIR to a folder that you can write."
         return numba.njit(**_OPTIONS, **options)(function)  # type: ignore[no-any-return]
     # Before it reads its cache, Numba readies its whole compiler and imports SciPy: a third of a
     # cold start, and of no use to kernels that call nothing outside themselves.
@@ -89,11 +90,12 @@ prefetch: Kernel = intrinsic(_prefetch)
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]
     said = False
+    outlook = "Later runs reuse them."
 
     def on_start(self, started: Any) -> None:
         if not self.said and started.data["dispatcher"].__module__.startswith("classmark."):
             self.said = True
-            progress.note("Compiling kernels for this machine. Later runs reuse them.")
+            progress.note(f"Compiling kernels for this machine. {self.outlook}")
 
     def on_end(self, ended: Any) -> None:
         pass
