@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from classmark.base.arrays import Array
-from classmark.base.jit import prefetch, unordered_kernel
+from classmark.base.jit import part, prefetch, unordered_kernel
 
 _MULTIPLIER = np.uint64(6364136223846793005)
 _HALF = np.uint64(32)
@@ -13,6 +13,14 @@ _HALF = np.uint64(32)
 _SETTLED, _ROUND = 0.1, 4
 _BIAS_RATE = 0.1
 _FULL_VALUE = 0.08
+
+
+@part
+def _fetch_ahead(rows: Array, example: int, offsets: Array, ids: Array, values: Array) -> None:
+    if example + 2 < len(rows):
+        for line in range(offsets[rows[example + 2]], offsets[rows[example + 2] + 1], 16):
+            prefetch(ids, line)
+            prefetch(values, line)
 
 
 @unordered_kernel
@@ -36,6 +44,7 @@ def solve(
         rows = examples[example_offsets[label] : example_offsets[label + 1]]
         ours, known = positives[label], 1
         for example in range(ours if own_terms else len(rows)):
+            _fetch_ahead(rows, example, offsets, ids, values)
             for i in range(
                 np.uint64(offsets[rows[example]]), np.uint64(offsets[rows[example] + 1])
             ):
@@ -54,15 +63,12 @@ def solve(
 
         used = np.uint64(0)
         for example in range(len(rows)):
-            if example + 2 < len(rows):
-                ahead = offsets[rows[example + 2]]
-                for line in range(ahead, ahead + 96, 16):
-                    prefetch(ids, line)
-                    prefetch(values, line)
+            _fetch_ahead(rows, example, offsets, ids, values)
             first, row = used, rows[example]
             for i in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
-                copy_ids[used], copy_values[used] = local[ids[i]], values[i]
-                used += np.uint64(local[ids[i]] != 0)
+                term = local[ids[i]]
+                copy_ids[used], copy_values[used] = term, values[i]
+                used += np.uint64(term != 0)
             squares = real(0)
             for i in range(first, used):
                 copy_values[i] *= stretch[copy_ids[i]]
