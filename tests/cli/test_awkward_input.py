@@ -77,7 +77,8 @@ def test_labels_come_back_as_written_and_only_csv_escapes_them(run):
 
 
 def test_space_and_composition_make_no_new_label(run):
-    assert "1 label," in train(run, [("a", "café"), ("b", " cafe\u0301\u00a0")])
+    assert "1 label," in train(run, [("a", "le café"), ("b", " le\u00a0cafe\u0301\u00a0")])
+    assert "1 label," in train(run, [("a", "le thé x"), ("b", "le\u00a0thé x")])
 
 
 @pytest.mark.parametrize("other", ["AGED", "Ａｇｅｄ", "Aged."])

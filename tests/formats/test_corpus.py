@@ -37,6 +37,12 @@ def test_ris(documents):
         documents("a.ris", content[:-7])
 
 
+@pytest.mark.parametrize("mark", ["\u00a0\u00a0-\u00a0", "  – "])
+def test_ris_that_passed_through_a_web_page_or_word_processor(pairs, mark):
+    content = "TY  - JOUR\nAB  - text\nKW  - one\nER  - \n".replace("  - ", mark)
+    assert pairs("a.txt", content) == [("text", ("one",))]
+
+
 def test_fasttext_and_plain_text(pairs):
     content = "__label__a __label__b one\n\ntwo __label__c\n"
     assert pairs("a.txt", content) == [("one", ("a", "b")), ("two", ("c",))]

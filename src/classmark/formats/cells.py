@@ -8,14 +8,12 @@ import numbers
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 #: The keys under which a label given as an object holds its value, best first.
 LABEL_KEYS = ("uri", "label", "name", "id")
-_compose = partial(unicodedata.normalize, "NFC")
 _URI = re.compile(r"<[^<>]+>|(https?://|urn:).+")
 
 
@@ -39,12 +37,11 @@ def cell_text(value: Any) -> str:
 
 
 def clean_label(label: str) -> str:
-    return _compose(label.strip())
+    return unicodedata.normalize("NFC", label.strip().replace("\xa0", " "))
 
 
 def clean_labels(labels: Iterable[str]) -> tuple[str, ...]:
-    composed = map(_compose, map(str.strip, labels))
-    return tuple(dict.fromkeys(filter(None, composed)))
+    return tuple(dict.fromkeys(filter(None, map(clean_label, labels))))
 
 
 def are_uris(text: str) -> bool:

@@ -22,7 +22,9 @@ _VOCABULARY = re.compile(
 _JSON = re.compile(r'\s*(\{\s*["}]|\[\s*(\{|\]\s*$))')
 _SMART = re.compile(r"\s*\.I\b.*\n\s*\.[A-Z]\b")
 _MEDLINE = re.compile(r"\s*(?=[A-Z][A-Z\d ]{3}-)(.*\n){0,60}?(PMID|PMC )- ")
-_RIS = re.compile(r"^TY {1,2}- ?\w*\s*\n\s*[A-Z][A-Z\d] {1,2}-", re.MULTILINE)
+_RIS = re.compile(
+    r"^TY[ \xa0]{1,2}[-–][ \xa0]?\w*\s*\n\s*[A-Z][A-Z\d][ \xa0]{1,2}[-–]", re.MULTILINE
+)
 _FASTTEXT = re.compile(r"(^|\s)__label__\S")
 
 

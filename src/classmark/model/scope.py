@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
 
 from classmark.base.arrays import Array
 from classmark.base.errors import SettingError, did_you_mean
+from classmark.formats.cells import clean_label
 from classmark.values.labels import Labels
 from classmark.values.strings import Strings
 
 
 def _cleaned(spellings: Sequence[str]) -> list[str]:
     given = [spellings] if isinstance(spellings, str) else spellings
-    return [unicodedata.normalize("NFC", spelling.strip()) for spelling in given]
+    return list(map(clean_label, given))
 
 
 def label_numbers(labels: Labels, spellings: Sequence[str]) -> Array:

@@ -11,7 +11,8 @@ from classmark.formats.records.batching import Record
 from classmark.formats.source import Source
 from classmark.values.document import Document
 
-_TAG = re.compile(r"\ufeff?([A-Z][A-Z\d]) {1,2}-(?: (.*)|$)")
+#: Web pages and word processors turn the spaces into no-break ones, and the hyphen into a dash.
+_TAG = re.compile(r"\ufeff?([A-Z][A-Z\d])[ \xa0]{1,2}[-–](?:[ \xa0](.*)|$)")
 
 
 def read_ris(source: Source) -> Iterator[Record]:

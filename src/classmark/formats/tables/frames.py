@@ -100,7 +100,8 @@ def _plain_size(column: Any) -> int:
     """A column's bytes once its dictionary's text is written out."""
     if pa.types.is_dictionary(column.type) and column.type.value_type in (pa.string(), arrow.TEXT):
         return pc.sum(pc.binary_length(column.dictionary).take(column.indices)).as_py() or 0
-    return int(column.nbytes)
+    # Before PyArrow 24, `nbytes` fails on the string views that Polars gives.
+    return int(column.get_total_buffer_size() if "_view" in str(column.type) else column.nbytes)
 
 
 def _rows_a_block(row_bytes: float) -> int:
@@ -111,7 +112,7 @@ def _blocks(batches: Iterable[pa.RecordBatch]) -> Iterator[Block]:
     """A row's "line" is its number, from 1."""
     done = 0
     for batch in batches:
-        step = _rows_a_block(batch.nbytes / max(1, len(batch)) / 2)
+        step = _rows_a_block(sum(map(_plain_size, batch.columns)) / max(1, len(batch)) / 2)
         for start in range(0, len(batch), step):
             table = pa.Table.from_batches([batch.slice(start, step)])
             yield Block.of(table, done + 1 + np.arange(len(table)))

@@ -144,7 +144,7 @@ def _cleaned(labels: Strings, counts: Array) -> tuple[Strings, Array]:
     """Stripped, composed, none empty and none twice in a record. Each name is examined once."""
     names, codes = arrow.distinct(labels)
     changed = False
-    if _any(arrow.to_arrow(names), r"^[^!-~]|[^!-~]$|[^\x00-\x{2ff}]"):
+    if _any(arrow.to_arrow(names), r"^[^!-~]|[^!-~]$|\xa0|[^\x00-\x{2ff}]"):
         before = list(names)
         after = [clean_label(name) for name in before]
         if changed := after != before:
