@@ -43,7 +43,7 @@ def test_the_solver_reaches_the_optimum(seed, contrast, own_terms):
         stretch = (0.5 + abs(odds)) ** contrast * ((inside > 0) | (not own_terms))
         wanted, bias = primal_solution(dense * stretch, np.where(ours, 1, -1), 0.5)
         assert dense @ found + biases[label] == pytest.approx(
-            dense @ (wanted * stretch) + bias, abs=1e-3
+            dense @ (wanted * stretch) + bias, abs=0.02
         )
 
 

@@ -11,6 +11,7 @@ _MULTIPLIER = np.uint64(6364136223846793005)
 _HALF = np.uint64(32)
 # An example this far on the right side of the margin rests until the next round of epochs.
 _SETTLED, _ROUND = 0.1, 4
+_CONVERGED = 0.01
 _BIAS_RATE = 0.1
 _FULL_VALUE = 0.08
 
@@ -87,7 +88,7 @@ def solve(
                 random = random * _MULTIPLIER + np.uint64(1)
                 other = (random >> _HALF) * np.uint64(last + 1) >> _HALF
                 order[last], order[other] = order[other], order[last]
-            kept = 0
+            kept, largest = 0, real(0)
             for example in order[:active]:
                 first, stop = np.uint64(starts[example]), np.uint64(starts[example + 1])
                 sign, score = real(1 if example < ours else -1), bias
@@ -97,12 +98,15 @@ def solve(
                 order[kept] = example
                 kept += not (epoch and duals[example] == 0 and slope > _SETTLED)
                 step = max(-slope / curvatures[example], -duals[example])
+                largest = max(largest, abs(step) * curvatures[example])
                 if step != 0:
                     duals[example] += step
                     step *= sign
                     bias += step * real(_BIAS_RATE)
                     for i in range(first, stop):
                         weights[copy_ids[i]] += step * copy_values[i]
+            if active == len(rows) and largest < _CONVERGED:
+                break
             active = kept
 
         biases[label], written = bias, out_offsets[label]

@@ -140,6 +140,27 @@ def multiply_dense(
 
 
 @kernel
+def multiply_table(offsets: Array, ids: Array, values: Array, table: Array, block: Array) -> None:
+    """As `multiply_dense`, when the right side is a full table. The sums come out the same."""
+    for row in range(len(offsets) - 1):
+        sums = block[row]
+        for i in range(offsets[row], offsets[row + 1]):
+            weight, cells = np.float64(values[i]), table[ids[i]]
+            for column in range(len(sums)):
+                sums[column] += weight * cells[column]
+
+
+@kernel
+def count_products(offsets: Array, ids: Array, right_offsets: Array, running: Array) -> None:
+    """How many multiplications a sparse product takes, up to each row."""
+    for row in range(len(offsets) - 1):
+        total = running[row]
+        for column in ids[offsets[row] : offsets[row + 1]]:
+            total += right_offsets[column + 1] - right_offsets[column]
+        running[row + 1] = total
+
+
+@kernel
 def weigh(
     offsets: Array, ids: Array, values: Array, scales: Array, unseen: float, unit: bool
 ) -> None:

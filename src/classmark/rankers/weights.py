@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 from functools import partial
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from classmark.base import pool, scratch
 from classmark.base.arrays import Array
 from classmark.index.snapshot import Index
+from classmark.kernels.sparse import multiply_table
 from classmark.values import piles
-from classmark.values.arrays import Bundle
+from classmark.values.bundle import Bundle
 from classmark.values.rows import Rows
 
 _PRODUCTS_A_CHUNK = 16_000_000
+# With few labels, a batch is scored several times faster from a full copy of the table.
+_FEW_LABELS, _MOST_CELLS, _MANY_DOCUMENTS = 128, 1 << 23, 256
+_full_tables: WeakKeyDictionary[Bundle, dict[tuple[str, int], Array]] = WeakKeyDictionary()
 
 
 def label_sums(index: Index) -> tuple[Rows, Array]:
@@ -49,5 +54,15 @@ def weights_of(bundle: Bundle, name: str, factors: Array) -> Array:
 
 def weighted_sums(documents: Rows, bundle: Bundle, name: str, labels: int) -> Array:
     """The documents times the stored table `name`, as a dense block of documents x labels."""
-    documents = documents.with_width(bundle.length(f"{name}.offsets") - 1)
-    return documents.times_dense(Rows.stored(bundle, name, labels, only=documents.ids))
+    terms = bundle.length(f"{name}.offsets") - 1
+    documents = documents.with_width(terms)
+    if labels > _FEW_LABELS or terms * labels > _MOST_CELLS or len(documents) < _MANY_DOCUMENTS:
+        return documents.times_dense(Rows.stored(bundle, name, labels, only=documents.ids))
+    tables = _full_tables.setdefault(bundle, {})
+    if (name, labels) not in tables:
+        rows, table = Rows.stored(bundle, name, labels), np.zeros((terms, labels), np.float32)
+        table.ravel()[rows.spread(np.arange(terms) * labels) + rows.ids] = rows.values
+        tables[name, labels] = table
+    block = np.zeros((len(documents), labels))
+    multiply_table(*documents.parts, tables[name, labels], block)
+    return block

@@ -11,7 +11,7 @@ from classmark.base import pool
 from classmark.base.arrays import Array, frozen, joined_offsets, offsets_of
 from classmark.kernels import sparse
 from classmark.kernels.ragged import gather
-from classmark.values.arrays import Bundle
+from classmark.values.bundle import Bundle
 
 _PRODUCTS_A_CHUNK = 20_000_000
 _ONES = frozen(np.ones(1 << 18, np.float32))
@@ -217,8 +217,8 @@ class Rows:
             places = Rows(self.offsets, np.arange(len(self.ids)), self._values, len(self.ids))
             return places.times(right.take(self.ids))
         right_parts = right.parts
-        products = offsets_of(right.offsets[1:][self.ids] - right.offsets[:-1][self.ids])
-        products = products[self.offsets]
+        products = np.zeros(len(self.offsets), np.int64)
+        sparse.count_products(self.offsets, self.ids, right.offsets, products)
 
         def product(span: slice) -> Rows:
             most = np.minimum(products[1:][span] - products[:-1][span], right.width).sum()

@@ -79,7 +79,7 @@ class Settings:
         "similarity", "A neighbour's weight.",
         choices=("majority", "similarity", "inverse", "gaussian", "ridge"), methods=("knn",),
     )  # fmt: skip
-    power: float = _setting(2.0, "The power of similarity in a vote.", high=64, methods=("knn",))
+    power: float = _setting(2.5, "The power of similarity in a vote.", high=64, methods=("knn",))
     sigma: float = _setting(0.3, "The width of the Gaussian vote.", low=1e-9, methods=("knn",))
     ridge: float = _setting(1.0, "Lambda in the local ridge vote.", low=1e-6, methods=("knn",))
 
@@ -162,8 +162,10 @@ class Settings:
         # A neighbourhood that takes in the whole corpus would leave one prototype a label.
         sized: dict[str, Any] = {"k": min(self.k, max(2, documents // 4))}
         # Clipped prototypes are stored as one sum a label; others each take their own room.
-        if self.kind == "text" and assignments > _UNCLIPPED_ASSIGNMENTS:
-            sized["clip"] = True
+        if self.kind == "text" or (self.kind, self.similarity) == ("matrix", "cosine"):
+            sized["pool"] = min(max(2 * self.k, _LEAST_POOL), ALL)
+            if assignments > _UNCLIPPED_ASSIGNMENTS:
+                sized["clip"] = True
         return replace(self, **{key: sized[key] for key in sized if key not in self.given})
 
     @property
@@ -187,7 +189,7 @@ _IDLE = {
 _COUNTS = {"tf": "raw", "idf": "none", "norm": "none"}
 _METHOD_DEFAULTS: dict[str, dict[str, Any]] = {
     "knn": {"idf": "smooth"},
-    "gis": {"idf": "smooth", "k": 100, "clip": False},
+    "gis": {"idf": "smooth", "clip": False},
     "nb": _COUNTS,
     "bernoulli": {**_COUNTS, "tf": "binary"},
     "complement": {"alpha": 0.3, "idf": "smooth", "stem": False},
@@ -197,11 +199,11 @@ _METHOD_DEFAULTS: dict[str, dict[str, Any]] = {
 _TABLE_DEFAULTS: dict[str, dict[str, Any]] = {
     "knn": {"similarity": "euclidean", "k": 7, "vote": "inverse"},
     "rocchio": {"similarity": "euclidean", "beta": 0.0, "clip": False},
-    "gis": {"similarity": "euclidean", "k": 30},
+    "gis": {"similarity": "euclidean"},
     **{method: {"scale": "none"} for method in BAYES},
 }
 _RIDGE_NEIGHBOURS = 2000
-_UNCLIPPED_ASSIGNMENTS = 15_000
+_UNCLIPPED_ASSIGNMENTS, _LEAST_POOL = 500, 60
 _TRUTH = {"true": True, "yes": True, "on": True, "1": True}
 _TRUTH |= {"false": False, "no": False, "off": False, "0": False}
 
