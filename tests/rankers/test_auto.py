@@ -12,7 +12,7 @@ from classmark.rankers.auto import plan
 from classmark.rankers.auto.names import PARTIAL, PHRASE, SCATTERED, TIERS, Names
 from classmark.rankers.auto.network import corrections, fit_network
 from classmark.rankers.auto.wording import Reading, grams_of
-from classmark.values.arrays import Bundle
+from classmark.values.bundle import Bundle
 from classmark.values.rows import Rows
 from classmark.values.strings import Strings
 from classmark.values.vocabulary import Concept

@@ -8,7 +8,7 @@ from classmark.index.folds import assign_folds
 from classmark.rankers.decision import Decision, learn_rule
 from classmark.rankers.heldout import HeldOut
 from classmark.rankers.thresholds import _own_cuts, best_cut
-from classmark.values.arrays import Bundle
+from classmark.values.bundle import Bundle
 from classmark.values.ranking import best
 from classmark.values.rows import Rows
 

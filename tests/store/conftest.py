@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from classmark.store.folder import Writer
-from classmark.values.arrays import Bundle
+from classmark.values.bundle import Bundle
 
 
 @pytest.fixture

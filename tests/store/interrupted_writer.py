@@ -17,7 +17,7 @@ import numpy as np
 
 from classmark.base.errors import ModelError
 from classmark.store.folder import Writer
-from classmark.values.arrays import Bundle
+from classmark.values.bundle import Bundle
 
 WRITES = {"open", "mkdir", "write", "writelines", "fsync", "replace"}
 CALLS = WRITES | {"flock", "close", "__exit__", "unlink", "rmdir"}

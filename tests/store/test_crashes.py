@@ -9,7 +9,7 @@ import pytest
 
 from classmark.base.errors import ModelError
 from classmark.store.folder import Writer, open_folder, verify
-from classmark.values.arrays import Bundle
+from classmark.values.bundle import Bundle
 
 SCRIPT = Path(__file__).with_name("interrupted_writer.py")
 

@@ -15,7 +15,7 @@ from hypothesis.extra import numpy as arrays
 from classmark.base.errors import ModelError
 from classmark.store.bundle_file import BLOCK, HEADER
 from classmark.store.folder import Writer, open_folder, revision_of, verify
-from classmark.values.arrays import Bundle
+from classmark.values.bundle import Bundle
 
 any_array = arrays.arrays(
     st.one_of(arrays.integer_dtypes(), arrays.floating_dtypes(), arrays.boolean_dtypes()),

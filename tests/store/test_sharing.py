@@ -11,7 +11,7 @@ from classmark.base import progress
 from classmark.base.errors import ModelError
 from classmark.store import snapshot
 from classmark.store.folder import Writer, open_folder, verify
-from classmark.values.arrays import Bundle
+from classmark.values.bundle import Bundle
 
 COUNT_UP = """
 import sys

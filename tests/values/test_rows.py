@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from classmark.base import pool
 from classmark.base.arrays import offsets_of
 from classmark.values import rows as module
-from classmark.values.arrays import Bundle
+from classmark.values.bundle import Bundle
 from classmark.values.rows import Rows
 
 seeds, sizes = st.integers(0, 2**32 - 1), st.sampled_from([0, 1, 2, 7, 40])

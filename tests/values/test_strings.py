@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from classmark.values.arrays import Bundle
+from classmark.values.bundle import Bundle
 from classmark.values.strings import Strings
 
 

@@ -15,7 +15,8 @@ def frozen(values: Any, dtype: DTypeLike | None = None) -> Array:
     array = np.ascontiguousarray(values, dtype)
     if array.flags.writeable:
         array = array.view()
-        array.setflags(False)
+        # By position, since the keyword is slower and one prediction comes here very often.
+        array.setflags(False)  # type: ignore[call-arg, unused-ignore]
     return array
 
 

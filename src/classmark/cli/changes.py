@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from classmark.base import progress
+from classmark.base.phrases import counted, listed
 
 if TYPE_CHECKING:
     from classmark.index.snapshot import Index
@@ -16,8 +17,6 @@ _STALE = 0.25
 
 
 def report(model: Model, change: Change, before: Index) -> None:
-    from classmark.features.table import listed
-    from classmark.model.training import counted
 
     index = model.index
     progress.note(

@@ -11,6 +11,7 @@ from typer import Option
 import classmark
 from classmark.base import progress
 from classmark.base.errors import SettingError
+from classmark.base.phrases import counted
 from classmark.cli.options import Corpora, ModelPath, ReportFormat, Threads, reads_corpora
 from classmark.cli.stdout import results
 from classmark.cli.tables import print_table
@@ -68,7 +69,6 @@ def _check_report(path: Path) -> None:
 
 def _print_tables(result: Evaluation, by_label: bool) -> None:
     from classmark.evaluation import layout
-    from classmark.model.training import counted
 
     kind = "multi-label" if result.multilabel else "single-label"
     print(f"{counted(result['documents'], 'document')}, {kind}, {result['method']}.")

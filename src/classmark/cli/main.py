@@ -5,8 +5,6 @@ from __future__ import annotations
 import os
 import re
 import sys
-from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
@@ -14,7 +12,19 @@ import typer
 import classmark
 from classmark.base import progress
 from classmark.base.errors import ClassmarkError, InputError
+from classmark.cli.add import add
+from classmark.cli.documents import documents
+from classmark.cli.evaluate import evaluate
+from classmark.cli.export import export
+from classmark.cli.info import info
+from classmark.cli.predict import predict
+from classmark.cli.refit import refit
+from classmark.cli.remove import remove
+from classmark.cli.search import search
+from classmark.cli.serve import serve
 from classmark.cli.terminal import Terminal, say
+from classmark.cli.train import train
+from classmark.cli.tune import tune
 
 app = typer.Typer(
     help="Assign labels to documents.",
@@ -24,10 +34,11 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-_COMMANDS = "train predict evaluate tune search add remove refit documents export info serve"
-for _name in _COMMANDS.split():
-    if find_spec(f"classmark.cli.{_name}"):
-        app.command()(getattr(import_module(f"classmark.cli.{_name}"), _name))
+# In the order of `--help`.
+for _command in (
+    train, predict, evaluate, tune, search, add, remove, refit, documents, export, info, serve,
+):  # fmt: skip
+    app.command()(_command)
 
 
 def _show_version(wanted: bool) -> None:

@@ -12,6 +12,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from classmark.base.errors import SettingError
+from classmark.values.settings import DEFAULT_METHOD, METHODS, Settings
 
 ModelPath = Annotated[Path, Argument(metavar="MODEL", help="A model folder.")]
 Corpora = Annotated[
@@ -20,6 +21,21 @@ Corpora = Annotated[
 Threads = Annotated[int | None, Option(min=1, help="Threads to use. [default: all cores]")]
 Assignments = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="A setting, such as k=30.")
+]
+Method = Annotated[
+    str | None, Option(help=f"One of {', '.join(METHODS)}. [default: {DEFAULT_METHOD}]")
+]
+Language = Annotated[
+    str | None, Option(help=f"The texts' language, or none. [default: {Settings.language}]")
+]
+VocabularyPath = Annotated[
+    Path | None, Option(help="Labels with ids, synonyms and hierarchy: MeSH XML, SKOS or a table.")
+]
+Replace = Annotated[
+    bool, Option("--replace", help="Train over a model even if it holds later corrections.")
+]
+Cluster = Annotated[
+    str | None, Option(metavar="ADDRESS", help="A Dask scheduler, whose workers do the work.")
 ]
 
 

@@ -15,10 +15,9 @@ from typer import Argument, Option
 import classmark
 from classmark.base import progress
 from classmark.base.errors import InputError, SettingError
-from classmark.cli.options import ModelPath, Threads, reads_corpora
+from classmark.cli.options import Cluster, ModelPath, Threads, reads_corpora
 from classmark.cli.stdout import results
 from classmark.cli.terminal import printable
-from classmark.cli.train import Cluster
 
 if TYPE_CHECKING:
     from classmark.model.model import Model

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import classmark
 from classmark.base import progress
+from classmark.base.phrases import counted
 from classmark.cli.options import ModelPath, Threads
 
 
 def refit(model_path: ModelPath, threads: Threads = None) -> None:
     """Relearn a model's trained parts from its stored documents, corrections included."""
-    from classmark.model.training import counted
 
     with classmark.edit(model_path, threads=threads) as model:
         past = model.history

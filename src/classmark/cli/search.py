@@ -15,6 +15,7 @@ from typer import Argument, Option
 import classmark
 from classmark.base import progress
 from classmark.base.errors import InputError
+from classmark.base.phrases import listed
 from classmark.cli.options import ModelPath, Threads, settings_from
 from classmark.cli.stdout import results
 from classmark.cli.terminal import printable, say
@@ -111,12 +112,11 @@ def _report(write: Writer, name: str | None, result: SearchResult) -> None:
 
 
 def _refinement(result: SearchResult) -> list[str]:
-    def listed(items: list[str]) -> str:
-        rest = len(items) - _TERMS_SHOWN
-        return ", ".join(items[:_TERMS_SHOWN] or ["none"]) + f", and {rest:,} more" * (rest > 0)
-
     weighted = [f"{term.word} {term.weight:.2f}" for term in result.query]
-    return [f"Added terms: {listed(result.added)}", f"Refined query: {listed(weighted)}"]
+    added, query = (
+        listed(terms or ["none"], _TERMS_SHOWN, then=", and ") for terms in (result.added, weighted)
+    )
+    return [f"Added terms: {added}", f"Refined query: {query}"]
 
 
 def _write_table(name: str | None, result: SearchResult) -> None:

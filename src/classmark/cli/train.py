@@ -9,24 +9,19 @@ from typer import Option
 
 import classmark
 from classmark.base import progress
-from classmark.cli.options import Assignments, Corpora, Threads, reads_corpora, settings_from
-from classmark.values.settings import DEFAULT_METHOD, METHODS, Settings
-
-Method = Annotated[
-    str | None, Option(help=f"One of {', '.join(METHODS)}. [default: {DEFAULT_METHOD}]")
-]
-Language = Annotated[
-    str | None, Option(help=f"The texts' language, or none. [default: {Settings.language}]")
-]
-VocabularyPath = Annotated[
-    Path | None, Option(help="Labels with ids, synonyms and hierarchy: MeSH XML, SKOS or a table.")
-]
-Replace = Annotated[
-    bool, Option("--replace", help="Train over a model even if it holds later corrections.")
-]
-Cluster = Annotated[
-    str | None, Option(metavar="ADDRESS", help="A Dask scheduler, whose workers do the work.")
-]
+from classmark.cli.options import (
+    Assignments,
+    Cluster,
+    Corpora,
+    Language,
+    Method,
+    Replace,
+    Threads,
+    VocabularyPath,
+    reads_corpora,
+    settings_from,
+)
+from classmark.values.settings import Settings
 
 
 @reads_corpora

@@ -12,11 +12,21 @@ from typer import Option
 import classmark
 from classmark.base import progress
 from classmark.base.errors import SettingError
-from classmark.cli.options import Corpora, ReportFormat, Threads, reads_corpora, settings_from
+from classmark.base.phrases import counted
+from classmark.cli.options import (
+    Corpora,
+    Language,
+    Method,
+    Replace,
+    ReportFormat,
+    Threads,
+    VocabularyPath,
+    reads_corpora,
+    settings_from,
+)
 from classmark.cli.stdout import results
 from classmark.cli.tables import print_table
 from classmark.cli.terminal import printable
-from classmark.cli.train import Language, Method, Replace, VocabularyPath
 from classmark.evaluation.tuning import DEFAULT_FOLDS
 from classmark.values.settings import DEFAULT_METHOD
 
@@ -105,7 +115,6 @@ def _check_plot(path: Path, fixed: dict[str, Any], candidates: list[dict[str, An
 
 def _print_ranking(result: Tuning, limit: int) -> None:
     from classmark.evaluation.tuning.result import spelled
-    from classmark.model.training import counted
 
     shown, (_, *chosen) = result.candidates[:limit], result.settings.items()
     print(

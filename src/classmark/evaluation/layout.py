@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from classmark.base.phrases import counted
 from classmark.evaluation.scoring import CUTOFFS, Evaluation
-from classmark.model.training import counted
 
 NO_LABEL = "(no label)"
 

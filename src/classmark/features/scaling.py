@@ -10,7 +10,7 @@ from classmark.base.arrays import Array
 from classmark.base.errors import SettingError, did_you_mean
 from classmark.features.table import term_columns
 from classmark.features.weighting import Weighting, document_frequencies
-from classmark.values.arrays import Bundle
+from classmark.values.bundle import Bundle
 from classmark.values.by_name import by_name
 from classmark.values.lexicon import Lexicon
 from classmark.values.rows import Rows

@@ -11,6 +11,7 @@ import xxhash
 
 from classmark.base.arrays import Array
 from classmark.base.errors import InputError, did_you_mean
+from classmark.base.phrases import listed
 from classmark.values.document import Batch
 from classmark.values.lexicon import Lexicon, distinct
 from classmark.values.rows import Rows
@@ -38,10 +39,6 @@ def refuse_other_kind(batch: Batch, settings: Settings) -> None:
             f"{batch.source} holds a table's columns ({listed(tuple(batch.attributes))}), but "
             "this model is for text. Name the column of text with --text-column."
         )
-
-
-def listed(names: tuple[str, ...]) -> str:
-    return ", ".join(names[:8]) + (f" and {len(names) - 8:,} more" if len(names) > 8 else "")
 
 
 def _term(column: str) -> str:

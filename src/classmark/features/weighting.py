@@ -9,7 +9,7 @@ import numpy as np
 from classmark.base import pool
 from classmark.base.arrays import Array
 from classmark.kernels.sparse import weigh
-from classmark.values.arrays import Bundle
+from classmark.values.bundle import Bundle
 from classmark.values.rows import Rows
 from classmark.values.settings import Settings
 

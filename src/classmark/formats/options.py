@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import codecs
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from classmark.base.errors import SettingError, did_you_mean
+from classmark.base.phrases import counted, listed
 
 FORMATS = (
     *("csv", "tsv", "jsonl", "json", "parquet", "xlsx", "annif"),
@@ -94,7 +96,7 @@ class SourceSummary:
     skipped: int = 0
 
     def __str__(self) -> str:
-        parts = [f"{self.records:,} record{'s' * (self.records != 1)} ({self.format})"]
+        parts = [f"{counted(self.records, 'record')} ({self.format})"]
         parts += [f"{role} from {', '.join(names)}" for role, names in self.used.items()]
         counts = {
             "replaced by later versions": self.revised,
@@ -103,3 +105,20 @@ class SourceSummary:
         }
         parts += [f"{count:,} {what}" for what, count in counts.items() if count]
         return f"{self.source}: {'; '.join(parts)}"
+
+
+def totalled(summaries: Sequence[SourceSummary]) -> list[SourceSummary]:
+    """One summary for each group of sources that have the same format and were read alike."""
+    groups: dict[tuple[Any, ...], list[SourceSummary]] = {}
+    for summary in summaries:
+        groups.setdefault((summary.format, *summary.used.items()), []).append(summary)
+    totals = []
+    for first, *others in groups.values():
+        total = replace(first, source=listed([own.source for own in (first, *others)], 1))
+        for other in others:
+            total.records += other.records
+            total.revised += other.revised
+            total.deleted += other.deleted
+            total.skipped += other.skipped
+        totals.append(total)
+    return totals

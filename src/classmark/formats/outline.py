@@ -11,8 +11,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from classmark.base.arrays import Array
 from classmark.formats import limits
-from classmark.values.arrays import Array
 
 #: The mask that keeps the first n bytes of a word.
 _MASKS = np.array([(1 << 8 * n) - 1 for n in range(9)], np.uint64)

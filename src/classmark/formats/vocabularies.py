@@ -12,7 +12,7 @@ from classmark.formats.cells import bare_uri, cell_text, clean_label, clean_labe
 from classmark.formats.detect import detect
 from classmark.formats.options import ReadOptions
 from classmark.formats.source import Source
-from classmark.formats.tables.names import key, listed
+from classmark.formats.tables.names import key, quoted
 from classmark.values.vocabulary import Concept
 
 #: A concept's uri, label, synonyms, parents' uris, notation and tree numbers.
@@ -126,7 +126,7 @@ def _table(source: Source, language: str) -> Iterator[Entry]:
             raise source.error(
                 None,
                 "a vocabulary table needs a 'label' column, and may have 'id', 'synonyms' and "
-                f"'tree_numbers'. The columns are {listed(block.names)}.",
+                f"'tree_numbers'. The columns are {quoted(block.names)}.",
             )
         blank = [""] * len(block.lines)
         cells: dict[str, list[Any]] = {

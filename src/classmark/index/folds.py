@@ -38,6 +38,12 @@ def assign_folds(index: Index, folds: int) -> Array:
     return assigned
 
 
+def fold_masks(index: Index, folds: int) -> list[Array]:
+    """For each fold, a mask over the documents. A small corpus may leave some empty."""
+    assigned = assign_folds(index, folds)
+    return [assigned == fold for fold in range(folds)]
+
+
 def content_order(index: Index) -> Array:
     """The documents in a random order that their content settles, whatever order they came in."""
     keys = shuffled_keys(index.fingerprints, index.settings.seed)

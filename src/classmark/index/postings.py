@@ -10,7 +10,7 @@ import numpy as np
 from classmark.base import pool
 from classmark.base.arrays import Array, frozen, offsets_of
 from classmark.kernels import postings as kernels
-from classmark.values.arrays import Bundle
+from classmark.values.bundle import Bundle
 from classmark.values.ranking import Ranking, best, score_at
 from classmark.values.rows import Rows
 from classmark.values.strings import Strings

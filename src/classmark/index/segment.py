@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from classmark.base.arrays import Array
-from classmark.values.arrays import Bundle
+from classmark.values.bundle import Bundle
 from classmark.values.lexicon import Lexicon, hash_table
 from classmark.values.rows import Rows
 from classmark.values.strings import Strings

@@ -18,7 +18,7 @@ from classmark.index.memory import release_freed
 from classmark.index.postings import Postings, Searcher, across, invert
 from classmark.index.segment import Segment, Sink, in_memory
 from classmark.index.stretch import learn_stretch
-from classmark.values.arrays import Bundle
+from classmark.values.bundle import Bundle
 from classmark.values.document import Batch
 from classmark.values.labels import Labels
 from classmark.values.lexicon import Lexicon

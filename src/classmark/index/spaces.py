@@ -11,7 +11,7 @@ from classmark.base import pool
 from classmark.base.arrays import Array, frozen
 from classmark.index.blas import single_threaded
 from classmark.kernels.dense import keep_nearest
-from classmark.values.arrays import Bundle
+from classmark.values.bundle import Bundle
 from classmark.values.ranking import Ranking, best
 from classmark.values.rows import Rows
 from classmark.values.strings import Strings

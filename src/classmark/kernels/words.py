@@ -101,7 +101,7 @@ def _probe(
             if not differs:
                 break
         slot = (slot + np.uint64(1)) & last
-    return slot  # type: ignore[no-any-return]
+    return slot  # type: ignore[return-value]
 
 
 @kernel

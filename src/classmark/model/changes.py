@@ -10,7 +10,7 @@ import numpy as np
 
 from classmark.base.arrays import Array
 from classmark.base.errors import InputError
-from classmark.features.table import listed
+from classmark.base.phrases import listed
 from classmark.formats.corpus import Corpus, as_batches
 from classmark.index.intake import Intake
 from classmark.index.snapshot import Index
@@ -74,7 +74,7 @@ def without_documents(
     given = [str(own) for own in ([ids] if isinstance(ids, str | int) else ids)]
     numbers = index.find(Strings.of(given))
     if len(unknown := np.flatnonzero(numbers < 0)) and not missing_ok:
-        named = listed(tuple(repr(given[place]) for place in unknown.tolist()))
+        named = listed([repr(given[place]) for place in unknown.tolist()])
         raise InputError(
             f"The model has no document with the id {named}, so nothing was removed. 'classmark "
             "documents' lists the ids; --missing-ok (missing_ok=True) passes over unknown ones."

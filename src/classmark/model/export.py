@@ -14,7 +14,7 @@ from classmark.model import layout
 from classmark.model.classifier import Classifier
 from classmark.model.renumbering import Renumbering
 from classmark.store.folder import Stored, Writer
-from classmark.values.arrays import Bundle
+from classmark.values.bundle import Bundle
 from classmark.values.rows import Rows
 from classmark.values.settings import Settings
 from classmark.values.strings import Strings

@@ -9,7 +9,7 @@ from classmark.index.segment import Segment
 from classmark.index.snapshot import Index
 from classmark.model.changes import Change
 from classmark.store.folder import Stored
-from classmark.values.arrays import Bundle
+from classmark.values.bundle import Bundle
 from classmark.values.labels import Labels
 from classmark.values.lexicon import Lexicon
 from classmark.values.settings import Settings

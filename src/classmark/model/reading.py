@@ -8,7 +8,7 @@ from typing import Any
 from classmark.base.errors import InputError
 from classmark.formats.corpus import Corpus, ReadOptions, read
 from classmark.formats.objects import is_frame
-from classmark.formats.tables.names import key, listed
+from classmark.formats.tables.names import key, quoted
 from classmark.model.vectors import with_vectors
 from classmark.values.settings import Settings
 
@@ -65,8 +65,8 @@ def recalled(reading: Reading, documents: Any, target: str | None = None) -> Any
         # Text may come under another name, but a table model needs its very columns.
         if "feature_columns" in changes and columns != ["id"]:
             raise InputError(
-                f"{corpus.name} lacks {listed(lacking)}, which the model needs; a cell may be "
-                f"empty. Its columns are {listed(columns)}."
+                f"{corpus.name} lacks {quoted(lacking)}, which the model needs; a cell may be "
+                f"empty. Its columns are {quoted(columns)}."
             )
         return corpus
     if own.label_column or not present.issuperset(map(key, reading["columns"]["labels"])):

@@ -11,7 +11,7 @@ from classmark.base.arrays import Array
 from classmark.base.errors import SettingError
 from classmark.index.snapshot import Arrays, Index
 from classmark.rankers.heldout import HeldOut, held_out
-from classmark.values.arrays import Bundle
+from classmark.values.bundle import Bundle
 from classmark.values.ranking import Ranking, head
 
 _LEAST_DEPTH = 10

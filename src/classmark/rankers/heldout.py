@@ -10,7 +10,7 @@ import numpy as np
 from classmark.base import pool, progress
 from classmark.base.arrays import Array
 from classmark.features.analyzer import Features
-from classmark.index.folds import assign_folds, content_order, shuffled_keys
+from classmark.index.folds import content_order, fold_masks, shuffled_keys
 from classmark.index.memory import release_freed
 from classmark.index.snapshot import Index
 from classmark.rankers.registry import ranker_for
@@ -38,8 +38,7 @@ class HeldOut:
 def held_masks(index: Index) -> list[Array]:
     """The documents to hold out in each round."""
     if len(index) <= _WHOLE:
-        folds = assign_folds(index, _FOLDS)
-        masks = [folds == fold for fold in range(_FOLDS)]
+        masks = fold_masks(index, _FOLDS)
     else:
         release_freed()
         keys = shuffled_keys(index.fingerprints, index.settings.seed)

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from classmark.base.arrays import Array
 from classmark.index.snapshot import Index
-from classmark.values.arrays import Bundle
+from classmark.values.bundle import Bundle
 from classmark.values.labels import Labels
 from classmark.values.strings import Strings
 

@@ -17,7 +17,7 @@ from xxhash import xxh3_64, xxh3_64_hexdigest, xxh3_64_intdigest
 
 from classmark.base.arrays import Array, offsets_of
 from classmark.base.errors import ModelError
-from classmark.values.arrays import Bundle
+from classmark.values.bundle import Bundle
 
 BLOCK = 64 * 1024
 ALIGNMENT = 64

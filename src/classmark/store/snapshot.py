@@ -14,7 +14,7 @@ from classmark.base import progress
 from classmark.base.errors import ModelError
 from classmark.store.bundle_file import MappedBundle, damage
 from classmark.store.manifest import Manifest, read_manifest, revision_of
-from classmark.values.arrays import Bundle
+from classmark.values.bundle import Bundle
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,7 +15,7 @@ from classmark.store.bundle_file import DamageError, MappedBundle, new_name, wri
 from classmark.store.claim import Claim, claiming
 from classmark.store.manifest import MANIFEST, decode, encode, revision_of
 from classmark.store.snapshot import Stored, open_folder, reporting
-from classmark.values.arrays import Bundle
+from classmark.values.bundle import Bundle
 
 WAIT_SECONDS = 60.0
 

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from classmark.values.arrays import Array, offsets_of
+from classmark.base.arrays import Array, offsets_of
 from classmark.values.strings import Strings
 
 Cell = float | str | None

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from classmark.base.arrays import Array, offsets_of
-from classmark.values.arrays import Bundle
+from classmark.values.bundle import Bundle
 from classmark.values.lexicon import Lexicon, distinct
 from classmark.values.mesh import QUALIFIERS
 from classmark.values.rows import Rows

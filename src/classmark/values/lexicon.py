@@ -8,7 +8,7 @@ import numpy as np
 
 from classmark.base.arrays import Array, frozen
 from classmark.kernels import words
-from classmark.values.arrays import Bundle
+from classmark.values.bundle import Bundle
 from classmark.values.strings import Strings
 
 

@@ -7,7 +7,8 @@ from itertools import pairwise, repeat
 
 import numpy as np
 
-from classmark.values.arrays import Array, Bundle, frozen, joined_offsets, offsets_of
+from classmark.base.arrays import Array, frozen, joined_offsets, offsets_of
+from classmark.values.bundle import Bundle
 
 
 class Strings:

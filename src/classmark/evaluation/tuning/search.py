@@ -8,6 +8,7 @@ from typing import Any
 
 from classmark.base import pool, progress
 from classmark.base.errors import InputError, SettingError, did_you_mean
+from classmark.base.phrases import counted
 from classmark.evaluation.scoring import quality
 from classmark.evaluation.trial import DEPTH
 from classmark.evaluation.tuning import DEFAULT_FOLDS, grids
@@ -20,7 +21,7 @@ from classmark.index.segment import in_memory
 from classmark.index.snapshot import Index
 from classmark.model.model import Location, Model, fitted, refuse_to_lose
 from classmark.model.reading import as_corpus, remembered
-from classmark.model.training import Vocabulary, build_index, counted
+from classmark.model.training import Vocabulary, build_index
 from classmark.store.folder import Writer
 from classmark.values.rows import Rows
 from classmark.values.settings import ALL, DEFAULT_METHOD, Settings

@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from classmark.base import progress
+from classmark.base.arrays import Array
 from classmark.base.pool import thread_count
 from classmark.formats import limits, workers
 from classmark.formats.ahead import in_order
@@ -22,7 +23,6 @@ from classmark.formats.records import medline, pubmed_xml
 from classmark.formats.records.batching import Record, batch_of, batched
 from classmark.formats.records.citation import Citation, pmid_number
 from classmark.formats.source import Source
-from classmark.values.arrays import Array
 from classmark.values.document import Batch
 
 Part = tuple[Source, SourceSummary]

@@ -7,9 +7,9 @@ from itertools import pairwise
 
 import numpy as np
 
+from classmark.base.arrays import Array
 from classmark.formats.outline import Elements, Outline, Unusual, plain_text, word
 from classmark.formats.xml import FIELD, ITEM, Piece
-from classmark.values.arrays import Array
 
 _MAJOR = re.compile(rb"""\sMajorTopicYN\s*=\s*["']Y["']""")
 #: How an opening tag nearly always ends.

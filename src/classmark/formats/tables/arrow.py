@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from classmark.base.arrays import Array
 from classmark.base.pool import thread_count
 from classmark.formats.cells import cell_text
-from classmark.values.arrays import Array
 from classmark.values.strings import Strings
 
 Column = Any

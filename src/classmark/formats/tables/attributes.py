@@ -10,11 +10,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from classmark.base.arrays import Array
 from classmark.formats.cells import clean_label
 from classmark.formats.tables import arrow
 from classmark.formats.tables.arrow import Column
 from classmark.formats.tables.labels import Blame
-from classmark.values.arrays import Array
 from classmark.values.strings import Strings
 
 _SAMPLE = 2_000

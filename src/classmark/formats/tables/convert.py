@@ -16,7 +16,7 @@ from classmark.formats.tables import arrow
 from classmark.formats.tables.arrow import Block, Column
 from classmark.formats.tables.attributes import Attribute, is_free_text
 from classmark.formats.tables.labels import Blame, read_labels
-from classmark.formats.tables.names import Columns, Layout, is_text, key, listed
+from classmark.formats.tables.names import Columns, Layout, is_text, key, quoted
 from classmark.values.document import Batch
 from classmark.values.strings import Strings
 
@@ -108,8 +108,8 @@ class Converter:
                 raise columns.error(f"two columns are named '{twice[0]}'. Rename one.")
             if not set(summary.used.get(role, ())) <= set(names):
                 raise columns.error(
-                    f"early records have their {role} in {listed(summary.used[role])} and later "
-                    f"ones in {listed(names)}. Use one name throughout."
+                    f"early records have their {role} in {quoted(summary.used[role])} and later "
+                    f"ones in {quoted(names)}. Use one name throughout."
                 )
         summary.columns, summary.used, summary.skipped = (
             tuple(block.names),
@@ -127,7 +127,7 @@ def _refuse_strays(block: Block, layout: Layout, blame: Blame) -> None:
             if (strays := empty & (_text(block.column(name)).lengths > 0)).any():
                 raise blame(
                     int(strays.argmax()),
-                    f"this record has '{name}' but no {listed(layout.text)}. "
+                    f"this record has '{name}' but no {quoted(layout.text)}. "
                     "Name each key that holds text with --text-column.",
                 )
 

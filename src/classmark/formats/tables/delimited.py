@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from classmark.base import progress
+from classmark.base.arrays import Array
 from classmark.base.errors import place
 from classmark.formats import limits
 from classmark.formats.cells import are_uris
@@ -20,7 +21,6 @@ from classmark.formats.source import Source
 from classmark.formats.tables import arrow
 from classmark.formats.tables.arrow import Block
 from classmark.formats.tables.header import NO_DELIMITER, find_dialect
-from classmark.values.arrays import Array
 
 _QUOTE, _NEWLINE = ord('"'), ord("\n")
 _HEAD_BYTES = 1 << 18

@@ -13,11 +13,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from classmark.base.arrays import Array, offsets_of
 from classmark.base.errors import InputError
 from classmark.formats.cells import bare_uri, clean_label, label_texts
 from classmark.formats.tables import arrow
 from classmark.formats.tables.arrow import Column
-from classmark.values.arrays import Array, offsets_of
 from classmark.values.strings import Strings
 
 #: Makes the error for a row.

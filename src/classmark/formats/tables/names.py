@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from itertools import count
 
 from classmark.base.errors import InputError, did_you_mean
+from classmark.base.phrases import listed
 from classmark.formats.cells import clean_label
 from classmark.formats.options import ReadOptions
 
@@ -57,9 +58,8 @@ def numbered(names: Sequence[str]) -> list[tuple[str, int]]:
     return [(name, next(counts[name])) for name in names]
 
 
-def listed(columns: Sequence[str]) -> str:
-    shown = ", ".join(f"'{column[:40]}'" for column in columns[:40])
-    return shown + (f" and {len(columns) - 40:,} more" if len(columns) > 40 else "")
+def quoted(columns: Sequence[str]) -> str:
+    return listed([f"'{column[:40]}'" for column in columns], 40)
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,7 +110,7 @@ class Columns:
         elif not (title or options.text_columns or features or options.tables):
             title = self._usual(("subject", "summary"), {*taken, *text})[:1]
         if len(labels) > 1 and not options.ignore_labels:
-            message = f"{listed(labels)} could each hold the labels. Choose with --label-column."
+            message = f"{quoted(labels)} could each hold the labels. Choose with --label-column."
             raise InputError.at(self._source, None, message)
         if options.tables and not features:
             features = self.others({*identifier, *labels, *title, *text})
@@ -138,7 +138,7 @@ class Columns:
 
     def error(self, problem: str) -> InputError:
         return InputError.at(
-            self._source, None, f"{problem} The columns are {listed(list(self._keys))}."
+            self._source, None, f"{problem} The columns are {quoted(list(self._keys))}."
         )
 
     def _all(self, names: Sequence[str], option: str) -> tuple[str, ...]:

@@ -18,7 +18,7 @@ from classmark.formats.source import Source
 from classmark.formats.tables import arrow
 from classmark.formats.tables.arrow import Block
 from classmark.formats.tables.header import ROWS, find_header
-from classmark.formats.tables.names import is_known, key, listed
+from classmark.formats.tables.names import is_known, key, quoted
 from classmark.formats.tables.sheet_size import check_size
 
 #: A row's number in the sheet, and its cells.
@@ -90,7 +90,7 @@ def _rows(source: Source) -> list[Row]:
     best = [name for name in sheets if min(known[name], 2) == min(max(known.values()), 2)]
     if len(best) > 1:
         raise source.error(
-            None, f"the sheets {listed(best)} could each hold the records. Choose with --sheet."
+            None, f"the sheets {quoted(best)} could each hold the records. Choose with --sheet."
         )
     return sheets[best[0]] if best else []
 
@@ -102,7 +102,7 @@ def _sheet_names(book: CalamineWorkbook, source: Source) -> list[str]:
     names = [sheet.name for sheet in sheets]
     if found := [name for name in names if key(name) == key(wanted)]:
         return [wanted] if wanted in found else found
-    raise source.error(None, f"there is no sheet '{wanted}'. The sheets are {listed(names)}.")
+    raise source.error(None, f"there is no sheet '{wanted}'. The sheets are {quoted(names)}.")
 
 
 def _filled(sheet: Any, merged: bool) -> list[Row]:

@@ -17,7 +17,7 @@ from classmark.rankers.auto.scoring import Margins
 from classmark.rankers.auto.views import Kind
 from classmark.rankers.auto.wording import Reading
 from classmark.rankers.ranker import logistic
-from classmark.values.arrays import Bundle
+from classmark.values.bundle import Bundle
 from classmark.values.ranking import Ranking, best, head, score_at
 from classmark.values.rows import Rows
 

@@ -10,7 +10,7 @@ from classmark.base.arrays import Array
 from classmark.rankers.auto.evidence import Evidence, as_table
 from classmark.rankers.auto.network import corrections
 from classmark.rankers.ranker import logistic
-from classmark.values.arrays import Bundle
+from classmark.values.bundle import Bundle
 from classmark.values.labels import Labels
 from classmark.values.ranking import Ranking, best, head, score_at
 from classmark.values.rows import Rows

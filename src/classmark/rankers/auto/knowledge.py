@@ -24,7 +24,7 @@ from classmark.rankers.auto.views import (
 from classmark.rankers.auto.wording import Reading
 from classmark.rankers.negatives import Miner, kept_rows
 from classmark.values import piles
-from classmark.values.arrays import Bundle
+from classmark.values.bundle import Bundle
 from classmark.values.ranking import best
 from classmark.values.rows import Rows
 

@@ -11,7 +11,7 @@ from classmark.features.tokens import tokenise
 from classmark.index.snapshot import Arrays, Index
 from classmark.kernels import names as kernels
 from classmark.rankers.auto.wording import Wording, grams_of
-from classmark.values.arrays import Bundle
+from classmark.values.bundle import Bundle
 from classmark.values.lexicon import Lexicon, distinct, hash_table
 from classmark.values.ranking import best
 from classmark.values.rows import Rows

@@ -8,7 +8,7 @@ from classmark.base import pool
 from classmark.base.arrays import Array, frozen
 from classmark.index.snapshot import Arrays
 from classmark.kernels.evidence import apply_layer
-from classmark.values.arrays import Bundle
+from classmark.values.bundle import Bundle
 
 _HIDDEN = 48
 _BATCH = 256

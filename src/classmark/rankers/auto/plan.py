@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from classmark.base.arrays import Array
-from classmark.index.folds import assign_folds
+from classmark.index.folds import fold_masks
 from classmark.index.snapshot import Index
 from classmark.rankers.auto.views import Kind, View
 from classmark.rankers.margins import MANY_LABELS, Recipe
@@ -50,8 +50,7 @@ def make_plan(index: Index, order: Array) -> Plan:
 
 def _folds(index: Index, order: Array) -> tuple[Array, ...]:
     if len(index) <= _WHOLE:
-        folds = assign_folds(index, _FOLDS)[order]
-        masks = [folds == fold for fold in range(_FOLDS)]
+        masks = [mask[order] for mask in fold_masks(index, _FOLDS)]
     else:
         fingerprints = index.fingerprints[order]
         masks = [np.isin(fingerprints, fingerprints[: min(_SAMPLE, len(index) // _FOLDS)])]

@@ -11,7 +11,7 @@ from classmark.index.snapshot import Arrays, Index
 from classmark.rankers.auto.views import Extras, seen_through, stored_views, train_view
 from classmark.rankers.auto.wording import Reading
 from classmark.rankers.negatives import Examples
-from classmark.values.arrays import Bundle
+from classmark.values.bundle import Bundle
 from classmark.values.ranking import best
 from classmark.values.rows import Rows
 

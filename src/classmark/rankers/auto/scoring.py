@@ -11,7 +11,7 @@ from classmark.index.snapshot import Index
 from classmark.kernels.evidence import score_labels
 from classmark.rankers.auto.views import Extras, Kind, seen_through, stored_views
 from classmark.rankers.auto.wording import Reading
-from classmark.values.arrays import Bundle
+from classmark.values.bundle import Bundle
 from classmark.values.ranking import best
 from classmark.values.rows import Rows, outputs
 

@@ -22,7 +22,7 @@ from classmark.rankers.auto.wording import Reading
 from classmark.rankers.calibration import learn_curve
 from classmark.rankers.decision import decision_depth, learn_rule
 from classmark.rankers.heldout import HeldOut
-from classmark.values.arrays import Bundle
+from classmark.values.bundle import Bundle
 from classmark.values.ranking import best
 from classmark.values.rows import Rows
 

@@ -18,7 +18,7 @@ from classmark.index.snapshot import Arrays, Index
 from classmark.rankers.auto.wording import Reading, Wording
 from classmark.rankers.margins import Recipe, train_margins
 from classmark.rankers.negatives import Examples
-from classmark.values.arrays import Bundle
+from classmark.values.bundle import Bundle
 from classmark.values.lexicon import Lexicon, hash_table
 from classmark.values.rows import Rows
 from classmark.values.strings import Strings
