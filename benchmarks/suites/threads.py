@@ -1,4 +1,4 @@
-"""Two threads against one, by wall time. The goal is 1.7x, and it needs two idle cores."""
+"""Two threads against one, by wall time. It needs two idle cores."""
 
 from collections.abc import Callable, Iterator
 from functools import cache, partial

@@ -26,6 +26,24 @@ def contents(folder):
     return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
 
 
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        (9, [f"{n}.jsonl: 2 records (jsonl)" for n in range(9)]),
+        (10, ["0.jsonl and 9 more: 20 records (jsonl)"]),
+    ],
+)
+def test_many_sources_are_totalled_by_format(run, files, expected):
+    paths = [
+        write_jsonl(Path(f"{n}.jsonl"), [{"text": f"{w} {n}", "labels": [w]} for w in ("a", "b")])
+        for n in range(files)
+    ]
+    Path("more.csv").write_text("text,label\nsoccer,a\n")
+    lines = run("train", *paths, "more.csv", "-o", "many", "--method", "nb").err.splitlines()
+    sources = [line.partition(";")[0] for line in lines if " (jsonl)" in line or " (csv)" in line]
+    assert sources == [*expected, "more.csv: 1 record (csv)"]
+
+
 def test_train_then_predict(run):
     trained = run("train", "corpus.jsonl", "-o", "model", "--method", "nb", "--set", "alpha=1")
     assert (trained.code, trained.out) == (0, "")

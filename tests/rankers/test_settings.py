@@ -36,6 +36,7 @@ def test_a_change_keeps_what_the_user_set_and_moves_the_defaults_that_follow():
         ({"method": "knn", "vote": "gausian"}, "Did you mean 'gaussian'"),
         ({"method": "knn", "vote": "ridge", "k": 5000}, "at most 2,000"),
         ({"method": "gis", "eta": 2}, "diverge"),
+        ({"seed": "9" * 400}, "seed must be a whole number"),
         ({"kind": "table"}, "Unknown setting"),
         ({"weights": "age"}, "must read like"),
     ],

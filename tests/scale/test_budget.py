@@ -16,7 +16,7 @@ from classmark.index import intake
 from classmark.rankers import negatives
 from classmark.rankers.auto import knowledge
 from classmark.values import piles
-from classmark.values.arrays import Bundle
+from classmark.values.bundle import Bundle
 from classmark.values.rows import Rows
 
 RECORDS = records(500)

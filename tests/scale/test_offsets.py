@@ -14,7 +14,7 @@ from classmark.rankers.margins import Recipe, train_margins
 from classmark.rankers.negatives import Examples
 from classmark.store.bundle_file import BLOCK, DamageError, MappedBundle
 from classmark.values import piles
-from classmark.values.arrays import Bundle
+from classmark.values.bundle import Bundle
 from classmark.values.rows import Rows
 from classmark.values.strings import Strings
 

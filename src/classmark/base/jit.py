@@ -26,7 +26,7 @@ def kernel(function: Kernel, **options: Any) -> Kernel:
     except RuntimeError:
         _CompileNotice.outlook = "To keep them, set NUMBA_CACHE_DIR to a folder that you can write."
         return numba.njit(**_OPTIONS, **options)(function)  # type: ignore[no-any-return]
-    # Before it reads its cache, Numba readies its whole compiler and imports SciPy: a third of a
+    # Before it reads its cache, Numba readies its whole compiler and imports SciPy: much of a
     # cold start, and of no use to kernels that call nothing outside themselves.
     cache = getattr(compiled, "_cache", None)
     if cache is not None and hasattr(cache, "_load_overload"):

@@ -28,6 +28,7 @@ from classmark.cli.stdout import results
 from classmark.cli.tables import print_table
 from classmark.cli.terminal import printable
 from classmark.evaluation.tuning import DEFAULT_FOLDS
+from classmark.values.by_name import BY_NAME
 from classmark.values.settings import DEFAULT_METHOD
 
 if TYPE_CHECKING:
@@ -92,7 +93,7 @@ def _values(assignments: list[str]) -> dict[str, Any]:
     grid: dict[str, list[str]] = {}
     for assignment in assignments:
         ((key, text),) = settings_from([assignment]).items()
-        values = [text] if key in ("weights", "ranges") else text.split(",")
+        values = [text] if key in BY_NAME else text.split(",")
         grid.setdefault(key, []).extend(values)
     return grid
 

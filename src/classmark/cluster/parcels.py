@@ -17,7 +17,7 @@ from classmark.cluster.shared import SharedFolder
 from classmark.index.snapshot import Index
 from classmark.store.bundle_file import Entry, MappedBundle
 from classmark.store.snapshot import reporting
-from classmark.values.arrays import Bundle
+from classmark.values.bundle import Bundle
 
 _SMALL_BYTES = 1 << 16
 # A smaller file is read, since each map keeps a descriptor open and results can be many.

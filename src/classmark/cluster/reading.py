@@ -15,7 +15,7 @@ from classmark.cluster.shared import SharedFolder
 from classmark.cluster.workers import Workers
 from classmark.formats.corpus import Corpus
 from classmark.formats.options import ReadOptions, SourceSummary
-from classmark.formats.reading import _PUBMED, Pass, Piped
+from classmark.formats.reading import PUBMED, Pass, Piped
 from classmark.formats.source import Source
 from classmark.values.document import Batch
 
@@ -62,11 +62,11 @@ def _read(options: ReadOptions, folder: SharedFolder, file: _File) -> _Contents:
         )
     batches: Iterator[Batch]
     if file.listed is None:
-        batches = (batch for batch, _ in Pass((), options)._read(file.source, file.summary))
+        batches = (batch for batch, _ in Pass((), options).read(file.source, file.summary))
     else:
-        from classmark.formats.records.pubmed import _batches
+        from classmark.formats.records.pubmed import file_batches
 
-        batches = _batches(file.listed)
+        batches = file_batches(file.listed)
     parcels, _notes.messages = [], []
     with progress.listening(_notes):
         for batch in batches:
@@ -83,27 +83,24 @@ class _SharedPass(Pass):
         """Sources that only this process has, such as pipes, are named in `private`."""
         assert workers.folder is not None
         sources = [
-            replace(s, path=s.path.absolute()) if isinstance(s, Source) else s
-            for s in self._sources
+            replace(s, path=s.path.absolute()) if isinstance(s, Source) else s for s in self.sources
         ]
         parts = list(zip(sources, self.summaries, strict=True))
         listed: Iterator[Any] = iter(())
-        if citations := [part for part in parts if part[1].format in _PUBMED]:
+        if citations := [part for part in parts if part[1].format in PUBMED]:
             from classmark.formats.records.pubmed import PubMed
 
-            listed = iter(PubMed(citations, self._options)._files)
-        files = [
-            _File(*part, next(listed) if part[1].format in _PUBMED else None) for part in parts
-        ]
+            listed = iter(PubMed(citations, self.options).files)
+        files = [_File(*part, next(listed) if part[1].format in PUBMED else None) for part in parts]
         shared = [isinstance(s, Source) and s.name not in private for s in sources]
-        read = partial(_read, self._options, workers.folder)
+        read = partial(_read, self.options, workers.folder)
         coming = workers.map(read, (file for file, can in zip(files, shared, strict=True) if can))
         with progress.task("Reading", len(files)) as advance:
             for place, file in enumerate(files):
                 contents = next(coming) if shared[place] else read(file) if file.listed else None
                 if contents is None or contents.batches is None:
                     # Also a table of attributes, whose columns keep their kinds from file to file.
-                    for batch, _ in self._read(file.source, file.summary):
+                    for batch, _ in self.read(file.source, file.summary):
                         file.summary.records += len(batch)
                         yield from [batch] * bool(len(batch))
                 else:
@@ -116,11 +113,11 @@ class _SharedPass(Pass):
 
 class SharedCorpus(Corpus):
     def __init__(self, corpus: Corpus, workers: Workers) -> None:
-        super().__init__(corpus._inputs, corpus.options)
+        super().__init__(corpus.inputs, corpus.options)
         self._workers = workers
 
     def batches_with_cells(self) -> Iterator[tuple[Batch, Block | None]]:
-        reading = _SharedPass(self._inputs, self.options)
+        reading = _SharedPass(self.inputs, self.options)
         self._summaries = reading.summaries
-        private = {given.name for given in self._inputs if isinstance(given, Piped)}
+        private = {given.name for given in self.inputs if isinstance(given, Piped)}
         return ((batch, None) for batch in reading.batches(self._workers, private))

@@ -12,7 +12,7 @@ from classmark.base.errors import ClassmarkError
 from classmark.store.bundle_file import Entry, MappedBundle, new_name, write_bundle
 from classmark.store.folder import Writer
 from classmark.store.snapshot import reporting
-from classmark.values.arrays import Bundle
+from classmark.values.bundle import Bundle
 
 _PREFIX = 12
 

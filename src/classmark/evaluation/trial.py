@@ -54,9 +54,7 @@ def run_trial(classifier: Classifier, batches: Iterable[Batch], depth: int, tall
     first = 0
     for batch in batches:
         tally.records += len(batch)
-        if not batch.label_counts.all():
-            tally.unlabelled += int(np.count_nonzero(batch.label_counts == 0))
-            batch = batch.take(np.flatnonzero(batch.label_counts))
+        batch = tally.labelled(batch)
         if not len(batch):
             continue
         labels, truth = labels.extended(batch.labels, batch.label_offsets)

@@ -30,7 +30,7 @@ _UNSPACED = re.compile(
 _FIRST_PICTURE = "\u2600"
 _DOT_ON_I = re.compile("\u0307(?<=[iịįḭ].)")
 
-# Filled as characters are met: classifying all of Unicode would take a third of a second.
+# Filled as characters are met: classifying all of Unicode would slow every start.
 _kinds = np.full(0x110000, _UNKNOWN, np.uint8)
 
 

@@ -26,7 +26,7 @@ class Corpus:
     """Documents that are read anew, in constant memory, each time they are iterated."""
 
     def __init__(self, inputs: Sequence[Input], options: ReadOptions) -> None:
-        self._inputs = tuple(inputs)
+        self.inputs = tuple(inputs)
         self.options = options
         self._summaries: list[SourceSummary] | None = None
 
@@ -38,24 +38,24 @@ class Corpus:
 
     @property
     def name(self) -> str:
-        return ", ".join(str(i) if isinstance(i, Path) else i.name for i in self._inputs)
+        return ", ".join(str(i) if isinstance(i, Path) else i.name for i in self.inputs)
 
     def batches(self) -> Iterator[Batch]:
         return (batch for batch, _ in self.batches_with_cells())
 
     def batches_with_cells(self) -> Iterator[tuple[Batch, Block | None]]:
         """Each batch with the cells that it came from, if its source is a table."""
-        reading = Pass(self._inputs, self.options)
+        reading = Pass(self.inputs, self.options)
         self._summaries = reading.summaries
         with progress.task("Reading", reading.size) as advance:
             yield from one_ahead(reading.run(advance))
 
     def columns(self) -> list[str]:
         """All columns of all sources, in order. A source that is no table has only "id"."""
-        return Pass(self._inputs, self.options).columns()
+        return Pass(self.inputs, self.options).columns()
 
     def with_options(self, **changes: Any) -> Corpus:
-        return Corpus(self._inputs, self.options.changed(**changes))
+        return Corpus(self.inputs, self.options.changed(**changes))
 
     def summary(self) -> list[SourceSummary]:
         """What the latest pass found in each source. Makes a pass if there has been none."""

@@ -43,7 +43,7 @@ _RECORDS = {
     "text": "records.lines.read_text",
     "folder": "records.folders.read_folder",
 }
-_PUBMED = ("pubmed", "medline")
+PUBMED = ("pubmed", "medline")
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,8 +73,8 @@ def table_blocks(source: Source | Frame, kind: str) -> Iterator[Block]:
 
 class Pass:
     def __init__(self, inputs: Sequence[Input], options: ReadOptions) -> None:
-        self._options = options
-        self._sources: list[Any] = []
+        self.options = options
+        self.sources: list[Any] = []
         self.summaries: list[SourceSummary] = []
         self._attributes: dict[str, Attribute] = {}
         #: The bytes to read, where that is known.
@@ -87,7 +87,7 @@ class Pass:
         if isinstance(given, Frame):
             source, kind, self.size = given, "table", None
         elif isinstance(given, Path) and given.is_dir():
-            source = Source(str(given), given, self._options)
+            source = Source(str(given), given, self.options)
             kind, files = folders.survey(source)
             for file in files:
                 self._add(file)
@@ -97,35 +97,35 @@ class Pass:
         else:
             try:
                 path = given if isinstance(given, Path) else given.pipe.copy()
-                source = Source(str(given) if path is given else given.name, path, self._options)
+                source = Source(str(given) if path is given else given.name, path, self.options)
                 self.size = None if self.size is None else self.size + path.stat().st_size
             except OSError as error:
                 name = error.filename or given.name
                 raise InputError(f"Cannot read {name}: {error.strerror}.") from None
             kind = detect(source)
-        self._sources.append(source)
+        self.sources.append(source)
         self.summaries.append(SourceSummary(source.name, kind))
 
     def run(self, advance: Advance) -> Generator[tuple[Batch, Block | None]]:
         sources = [
-            replace(s, advance=advance) if isinstance(s, Source) else s for s in self._sources
+            replace(s, advance=advance) if isinstance(s, Source) else s for s in self.sources
         ]
         parts = list(zip(sources, self.summaries, strict=True))
-        if citations := [part for part in parts if part[1].format in _PUBMED]:
-            pubmed = _reader("records.pubmed.PubMed")(citations, self._options)
-        for is_pubmed, group in groupby(parts, lambda part: part[1].format in _PUBMED):
+        if citations := [part for part in parts if part[1].format in PUBMED]:
+            pubmed = _reader("records.pubmed.PubMed")(citations, self.options)
+        for is_pubmed, group in groupby(parts, lambda part: part[1].format in PUBMED):
             if is_pubmed:
                 yield from ((batch, None) for batch in pubmed.read(len(list(group))))
                 continue
             for source, summary in group:
-                for batch, block in self._read(source, summary):
+                for batch, block in self.read(source, summary):
                     summary.records += len(batch)
                     if len(batch):
                         yield batch, block
 
     def columns(self) -> list[str]:
         found: dict[tuple[str, int], None] = {}
-        for source, summary in zip(self._sources, self.summaries, strict=True):
+        for source, summary in zip(self.sources, self.summaries, strict=True):
             names = ["id"]
             if summary.format in _TABLES and summary.format != "annif":
                 blocks = table_blocks(source, summary.format)
@@ -135,7 +135,7 @@ class Pass:
             found |= dict.fromkeys(numbered(names))
         return [name for name, _ in found] or ["id"]
 
-    def _read(self, source: Any, summary: SourceSummary) -> Iterator[tuple[Batch, Block | None]]:
+    def read(self, source: Any, summary: SourceSummary) -> Iterator[tuple[Batch, Block | None]]:
         if summary.format in _RECORDS:
             records = _reader(_RECORDS[summary.format])(source)
             yield from ((batch, None) for batch in batched(records, source.name))
@@ -144,7 +144,7 @@ class Pass:
 
         # Annif's TSV has no header, so options that name columns are for the other sources.
         headless = summary.format == "annif"
-        options = ReadOptions() if headless else self._options
+        options = ReadOptions() if headless else self.options
         converter = Converter(options, summary, self._attributes)
         for block in table_blocks(source, summary.format):
             yield converter.batch(block), None if headless else block

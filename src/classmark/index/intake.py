@@ -40,6 +40,13 @@ class Tally:
     repeated: int = 0
     withdrawn: list[str] = field(default_factory=list)
 
+    def labelled(self, batch: Batch) -> Batch:
+        """The records that have a label. The others are counted."""
+        if batch.label_counts.all():
+            return batch
+        self.unlabelled += int(np.count_nonzero(batch.label_counts == 0))
+        return batch.take(np.flatnonzero(batch.label_counts))
+
 
 def _hashes(strings: Strings) -> Array:
     if not len(strings.used):
@@ -141,9 +148,8 @@ class Intake:
         refuse_other_kind(batch, self.settings)
         self.tally.records += len(batch)
         self.tally.withdrawn += batch.deleted
-        if not self.settings.search_only and not batch.label_counts.all():
-            self.tally.unlabelled += int(np.count_nonzero(batch.label_counts == 0))
-            batch = batch.take(np.flatnonzero(batch.label_counts))
+        if not self.settings.search_only:
+            batch = self.tally.labelled(batch)
         content, counts, texts = fingerprints(batch), Rows.empty(len(batch), 0), batch.texts
         if self.settings.kind == "table":
             cells = Cells(batch, self.settings)

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from classmark.base import pool
 from classmark.base.arrays import Array
-from classmark.base.errors import InputError, SettingError
+from classmark.base.errors import InputError
 from classmark.index.postings import Searcher
+from classmark.values.parsing import require_whole
 from classmark.values.ranking import padded
 from classmark.values.rows import Rows
 
@@ -27,8 +27,7 @@ class Nearest:
 
     def search(self, queries: Any, k: int, *, threads: int | None = None) -> tuple[Array, Array]:
         """As `nearest`."""
-        if not isinstance(k, Integral) or k < 1:
-            raise SettingError(f"k must be a whole number of 1 or more, not {k!r}.")
+        require_whole("k", k)
         with pool.using_threads(threads):
             rows = _rows(queries, "queries")
             if rows.width != self._width:

@@ -18,9 +18,9 @@ from classmark.index.spaces import (
     squared_norms,
     unit_rows,
 )
+from classmark.values.parsing import ALL
 from classmark.values.ranking import Ranking
 from classmark.values.rows import Rows
-from classmark.values.settings import ALL
 from classmark.values.strings import Strings
 
 # A squared distance under this share of the squared lengths has too few digits in a dot product.

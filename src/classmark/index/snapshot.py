@@ -102,6 +102,11 @@ class Index:
     def multilabel(self) -> bool:
         return int(self.label_counts.sum()) > len(self)
 
+    @property
+    def sizes(self) -> tuple[int, int]:
+        """The numbers of documents and of labels on them, as `Settings.for_size` takes them."""
+        return len(self), int(self.label_counts.sum())
+
     def counts(self, documents: Array | None = None) -> Rows:
         """The raw counts of some documents, or of all."""
         if documents is None:

@@ -12,7 +12,7 @@ from classmark.base.arrays import Array, frozen
 from classmark.index.blas import single_threaded
 from classmark.kernels.dense import keep_nearest
 from classmark.values.bundle import Bundle
-from classmark.values.ranking import Ranking, best
+from classmark.values.ranking import Ranking, best, tie_order
 from classmark.values.rows import Rows
 from classmark.values.strings import Strings
 
@@ -53,11 +53,6 @@ def unit_rows(rows: Rows) -> Rows:
     return rows.with_values(rows.values / rows.spread(np.where(norms > 0, norms, 1)))
 
 
-def by_name(names: Strings) -> Array:
-    """The order in which ties are broken."""
-    return best(np.zeros((1, len(names))), len(names), names).ids
-
-
 def is_sparse(rows: Rows) -> bool:
     return len(rows.ids) * _DENSE_SHARE < len(rows) * rows.width
 
@@ -67,7 +62,7 @@ def scan_arrays(vectors: Rows, names: Strings, similarity: str) -> dict[str, Arr
     if is_sparse(vectors):
         arrays = vectors.arrays("rows") | vectors.transposed().arrays("columns")
         return arrays | {"squares": squared_norms(vectors)}
-    order = by_name(names)
+    order = tie_order(names)
     block = dense_block(vectors)[order]
     # Distances lose fewer digits when they are taken from the middle of the data.
     centre = block.mean(axis=0, dtype=np.float64).astype(np.float32) * (similarity == "euclidean")

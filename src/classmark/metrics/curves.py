@@ -50,7 +50,7 @@ def break_even(truth: Rows, ranking: Rows, *, each_label: bool = False) -> float
         groups, quotas = ranking.ids, np.bincount(truth.ids, minlength=ranking.width)
     else:
         groups, quotas = np.zeros_like(ranking.ids), np.array([len(truth.ids)])
-    # One key sorts ten times faster than two. Flipped so, a float's bits order as it does.
+    # One key sorts far faster than two. Flipped so, a float's bits order as it does.
     bits = (0 - ranking.values).view(np.int32)
     order = np.argsort((groups.astype(np.int64) << 32) + (bits ^ (bits >> 31 & 0x7FFFFFFF)))
     groups = groups[order]

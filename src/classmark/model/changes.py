@@ -15,7 +15,7 @@ from classmark.formats.corpus import Corpus, as_batches
 from classmark.index.intake import Intake
 from classmark.index.snapshot import Index
 from classmark.index.updates import updated
-from classmark.model.training import refuse_unusable
+from classmark.model.summary import refuse_unusable
 from classmark.values.document import Batch
 from classmark.values.strings import Strings
 

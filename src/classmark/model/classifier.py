@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from numbers import Integral, Real
+from numbers import Real
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from classmark.rankers.calibration import Calibration
 from classmark.rankers.decision import Decision
 from classmark.rankers.registry import ranker_for
 from classmark.values.document import Batch
+from classmark.values.parsing import require_whole
 from classmark.values.ranking import Ranking, head
 
 SCORE_DECIMALS = 6
@@ -39,8 +40,8 @@ class Request:
     explain: bool = False
 
     def __post_init__(self) -> None:
-        if self.limit is not None and not (isinstance(self.limit, Integral) and self.limit >= 1):
-            raise SettingError(f"limit must be a whole number of 1 or more, not {self.limit!r}.")
+        if self.limit is not None:
+            require_whole("limit", self.limit)
         threshold = self.threshold
         if threshold is not None and not (isinstance(threshold, Real) and 0 <= threshold <= 1):
             raise SettingError(f"threshold must be a number from 0 to 1, not {threshold!r}.")
@@ -150,3 +151,12 @@ class Classifier:
         if request.precision is not None:
             return f"no label is sure enough for a precision of {request.precision:g}"
         return "no label scores high enough"
+
+
+def fitted(index: Index) -> Index:
+    """The index, once all that its method needs is built on it."""
+    if index.settings.search_only:
+        _ = index.searcher
+    else:
+        Classifier(index)
+    return index

@@ -10,10 +10,8 @@ from classmark.base.arrays import Array
 from classmark.base.errors import ModelError
 from classmark.index.segment import Records, Segment
 from classmark.index.snapshot import Index
-from classmark.model import layout
 from classmark.model.classifier import Classifier
 from classmark.model.renumbering import Renumbering
-from classmark.store.folder import Stored, Writer
 from classmark.values.bundle import Bundle
 from classmark.values.rows import Rows
 from classmark.values.settings import Settings
@@ -61,17 +59,6 @@ def reveals(settings: Settings) -> str:
         "each document's labels and how often it has each word stem, names and numbers included, "
         f"in no order{pairs}"
     )
-
-
-def refuse_to_overwrite(writer: Writer, origin: Stored | None, replace: bool) -> None:
-    if origin is not None and origin.path.resolve() == writer.path.resolve():
-        raise ModelError(f"{writer.path} is the model itself. Export it to another folder.")
-    current = writer.current
-    if not replace and current and layout.unpack(current.meta, current.bundles)[0].holds_text:
-        raise ModelError(
-            f"{writer.path} holds a model with its documents, which an export would lose. "
-            "Choose another folder, or pass --replace (replace=True)."
-        )
 
 
 def _refuse_what_would_show(settings: Settings) -> None:

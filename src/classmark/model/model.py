@@ -6,29 +6,28 @@ import os
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from dataclasses import asdict
 from dataclasses import replace as with_fields
-from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from classmark.base import pool, progress, scratch
 from classmark.base.errors import ModelError
+from classmark.base.phrases import counted
 from classmark.formats.corpus import Corpus, as_batches
 from classmark.index.segment import in_memory
 from classmark.index.snapshot import Index
 from classmark.model import layout, retrieval
 from classmark.model.changes import Change, with_documents, without_documents
-from classmark.model.classifier import Classifier, Request
+from classmark.model.classifier import Classifier, Request, fitted
 from classmark.model.documents import stored_documents
 from classmark.model.layout import History
-from classmark.model.profile import TERMS, label_profile
+from classmark.model.overwriting import refuse_to_lose, refuse_to_overwrite
+from classmark.model.profile import TERMS, label_profile, model_facts
 from classmark.model.reading import Reading, as_corpus, recalled, remembered
 from classmark.model.results import OperatingPoint, Prediction
 from classmark.model.retrieval import SearchResult
-from classmark.model.training import Vocabulary, build_index, cluster_jobs, counted, workplace
-from classmark.store.folder import FORMAT, Stored, Writer, open_folder
+from classmark.model.training import Vocabulary, build_index
+from classmark.model.workplace import cluster_jobs, workplace
+from classmark.store.folder import Stored, Writer, open_folder
 from classmark.values.document import Document
 from classmark.values.settings import DEFAULT_METHOD, Settings
 
@@ -140,12 +139,9 @@ class Model:
         """Learn thresholds and all other trained parts again, from the stored documents."""
         self._need_text("be refitted")
         with self._lock, pool.using_threads(threads):
-            # Defaults that follow from the corpus's size follow it still.
-            sizes = len(self.index), int(self.index.label_counts.sum())
             settings = self.settings
-            settings = (
-                settings.changed({}).for_size(*sizes) if settings.method == "gis" else settings
-            )
+            if settings.method == "gis":  # Its defaults follow the corpus's size still.
+                settings = settings.changed({}).for_size(*self.index.sizes)
             self.index = fitted(self.index.afresh(settings))
             self.history = History(corrections=self.history.corrections)
 
@@ -182,7 +178,7 @@ class Model:
 
     def export(self, path: Location, *, replace: bool = False, threads: int | None = None) -> Model:
         """Save and return a model that predicts the same, with no text, titles or ids."""
-        from classmark.model.export import refuse_to_overwrite, without_text
+        from classmark.model.export import without_text
 
         with pool.using_threads(threads), Writer(path) as writer:
             refuse_to_overwrite(writer, self.stored, replace)
@@ -200,25 +196,7 @@ class Model:
         return label_profile(self.index, label, limit)
 
     def info(self) -> dict[str, Any]:
-        index, stored, history = self.index, self.stored, self.history
-        folder = {} if stored is None else {
-            "path": str(stored.path), "format": FORMAT, "bytes": stored.size,
-            "modified": stored.modified.isoformat(timespec="seconds"),
-        }  # fmt: skip
-        return {
-            "method": index.settings.method,
-            "documents": len(index),
-            "labels": int(np.count_nonzero(index.label_counts)),
-            "multilabel": index.multilabel,
-            "vocabulary": index.labels.concepts,
-            "terms": int(np.count_nonzero(index.terms.strings().lengths)),
-            "segments": len(index.segments),
-            "holds_text": index.holds_text,
-            "changes": asdict(history),
-            "changed_since_fit": round(history.share(len(index)), 6),
-            "settings": index.settings.relevant(),
-            **folder,
-        }
+        return model_facts(self.index, self.history, self.stored)
 
     def __repr__(self) -> str:
         return f"<classmark.Model: {self.settings.method}, {counted(len(self.index), 'document')}>"
@@ -229,32 +207,6 @@ class Model:
 
 def _unpacked(meta: dict[str, Any], bundles: dict[str, Any]) -> Model:
     return Model(*layout.unpack(meta, bundles), meta.get("reading"))
-
-
-def fitted(index: Index) -> Index:
-    """The index, once all that its method needs is built on it."""
-    if index.settings.search_only:
-        _ = index.searcher
-    else:
-        Classifier(index)
-    return index
-
-
-def refuse_to_lose(writer: Writer, origin: Stored | None) -> None:
-    current = writer.current
-    if current is None or (origin is not None and origin.revision == current.revision):
-        return
-    if origin is not None and Path(origin.path).resolve() == writer.path.resolve():
-        raise ModelError(
-            f"{writer.path} has changed since this model was loaded. Load it again and repeat "
-            "the update, or save with replace=True to discard those changes."
-        )
-    if corrections := layout.corrections_in(current):
-        raise ModelError(
-            f"{writer.path} holds {counted(corrections, 'correction')} made since it was trained, "
-            "which this would lose. Run 'classmark refit' to relearn with them, or pass --replace "
-            "(replace=True) to discard them."
-        )
 
 
 def train(

@@ -1,19 +1,43 @@
-"""What a model takes one label to be."""
+"""What `info` shows: the facts of a model, and what it takes one label to be."""
 
 from __future__ import annotations
 
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
 from classmark.base.errors import SettingError
 from classmark.index.snapshot import Index
+from classmark.model.layout import History
 from classmark.model.scope import label_numbers
 from classmark.rankers.registry import ranker_for
+from classmark.store.folder import FORMAT, Stored
 from classmark.values.ranking import best
 from classmark.values.settings import BAYES
 
 TERMS = 20
+
+
+def model_facts(index: Index, history: History, stored: Stored | None) -> dict[str, Any]:
+    folder = {} if stored is None else {
+        "path": str(stored.path), "format": FORMAT, "bytes": stored.size,
+        "modified": stored.modified.isoformat(timespec="seconds"),
+    }  # fmt: skip
+    return {
+        "method": index.settings.method,
+        "documents": len(index),
+        "labels": int(np.count_nonzero(index.label_counts)),
+        "multilabel": index.multilabel,
+        "vocabulary": index.labels.concepts,
+        "terms": int(np.count_nonzero(index.terms.strings().lengths)),
+        "segments": len(index.segments),
+        "holds_text": index.holds_text,
+        "changes": asdict(history),
+        "changed_since_fit": round(history.share(len(index)), 6),
+        "settings": index.settings.relevant(),
+        **folder,
+    }
 
 
 def label_profile(index: Index, label: str, limit: int = TERMS) -> dict[str, Any]:

@@ -16,7 +16,8 @@ from classmark.index.segment import in_memory
 from classmark.index.snapshot import Index
 from classmark.model.hits import Searched, count_terms
 from classmark.model.hits import SearchResult as SearchResult
-from classmark.values.feedback import Feedback, amount
+from classmark.values.feedback import Feedback
+from classmark.values.parsing import amount
 from classmark.values.ranking import Ranking, best, head, score_at
 from classmark.values.rows import Rows
 from classmark.values.settings import BAYES, Settings

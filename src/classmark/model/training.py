@@ -1,29 +1,24 @@
-"""Builds an index from a corpus, and tells the user what the corpus held."""
+"""Builds an index from a corpus, under the settings that suit its first documents."""
 
 from __future__ import annotations
 
 import os
-import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from importlib import import_module
 from itertools import chain
 from typing import Any
 
-import numpy as np
-
-from classmark.base import progress, scratch
+from classmark.base import progress
 from classmark.base.arrays import Array
-from classmark.base.errors import InputError, SettingError
+from classmark.base.errors import InputError
+from classmark.base.phrases import listed
 from classmark.features.language import primary_language, stemmer
-from classmark.features.table import listed
 from classmark.formats.corpus import Corpus, as_batches
-from classmark.index.intake import Intake, Tally
+from classmark.index.intake import Intake
 from classmark.index.memory import release_freed
-from classmark.index.segment import Sink, in_memory
+from classmark.index.segment import Sink
 from classmark.index.snapshot import Index
+from classmark.model.summary import name_of, refuse_unusable, summary
 from classmark.model.vectors import with_vectors
-from classmark.store.folder import Writer
 from classmark.values.document import Batch
 from classmark.values.labels import Labels, compile_vocabulary
 from classmark.values.lexicon import Lexicon
@@ -33,29 +28,8 @@ from classmark.values.vocabulary import Concept
 
 Vocabulary = str | os.PathLike[str] | Sequence[Concept] | None
 
-_EXAMPLES = 3
 _SAMPLE_DOCUMENTS = 2000
 _PROSE_BYTES = 100
-
-
-def cluster_jobs() -> Any:
-    """The front that drives Dask. By name, as a plug-in: no other part of a model needs it."""
-    return import_module("classmark.cluster.jobs")
-
-
-@contextmanager
-def workplace(
-    documents: Any, writer: Writer | None, budget: int, client: Any
-) -> Iterator[tuple[Any, Sink]]:
-    """The documents and the sink for a training that runs inside, here or on a cluster."""
-    if writer is None and client is not None:
-        raise SettingError("Training on a cluster needs output=, a folder that the workers share.")
-    with scratch.using(budget, None if writer is None else writer.path):
-        if client is None:
-            yield documents, in_memory if writer is None else writer.put
-        else:
-            with cluster_jobs().training(client, writer, documents) as shared:
-                yield shared
 
 
 def build_index(documents: Any, settings: Settings, vocabulary: Vocabulary, sink: Sink) -> Index:
@@ -73,7 +47,7 @@ def build_index(documents: Any, settings: Settings, vocabulary: Vocabulary, sink
     refuse_unusable(documents, intake.tally, len(index))
     if not len(index.terms):
         raise InputError(
-            f"Every text in {_name(documents)} is empty or has no words. "
+            f"Every text in {name_of(documents)} is empty or has no words. "
             "If the text is in another column, name it with --text-column."
         )
     for line in summary(documents, intake.tally, index):
@@ -158,78 +132,3 @@ def _labels(vocabulary: Vocabulary, settings: Settings) -> Labels:
 
         vocabulary = read_vocabulary(vocabulary, primary_language(settings.language))
     return Labels(compile_vocabulary(vocabulary))
-
-
-def _name(documents: Any) -> str:
-    if not isinstance(documents, Corpus):
-        return "the input"
-    return ", ".join(source.source for source in documents.summary()[:_EXAMPLES])
-
-
-def refuse_unusable(documents: Any, tally: Tally, usable: int) -> None:
-    if not tally.records:
-        raise InputError(f"There are no records in {_name(documents)}.")
-    if not usable:
-        sources = documents.summary() if isinstance(documents, Corpus) else []
-        columns = ", ".join(dict.fromkeys(name for source in sources for name in source.columns))
-        remedy = f" Name the column of labels with --label-column: {columns}." if columns else ""
-        raise InputError(
-            f"No record in {_name(documents)} has a label ({tally.records:,} read).{remedy} "
-            "To index documents for search alone, train with --search-only."
-        )
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
-def _features(index: Index) -> str:
-    settings = index.settings
-    if settings.kind != "table":
-        return counted(len(index.terms), "term")
-    kinds = {"numeric column": settings.numeric, "categorical column": settings.categorical}
-    return ", ".join(f"{counted(len(c), kind)} ({listed(c)})" for kind, c in kinds.items() if c)
-
-
-def summary(documents: Any, tally: Tally, index: Index) -> list[str]:
-    lines = list(map(str, documents.summary())) if isinstance(documents, Corpus) else []
-    counts, names = index.label_counts, index.labels.names
-
-    def commonest(labels: Any) -> str:
-        chosen = labels[np.argsort(-counts[labels], kind="stable")[:_EXAMPLES]].tolist()
-        return "; ".join(f"{names[label]} ({counts[label]:,})" for label in chosen)
-
-    used = np.flatnonzero(counts)
-    line = f"{counted(len(index), 'document')}, {_features(index)}"
-    if len(used):
-        line += f", {counted(len(used), 'label')}, {counts.sum() / len(index):.1f} a document."
-        line += f" Commonest: {commonest(used)}"
-    lines.append(line + ".")
-    duplicates = len(index) - len(np.unique(index.fingerprints))
-    findings = {
-        "Left out for having no label": tally.unlabelled,
-        "Stored once, being the same record twice": tally.repeated,
-        "Kept, with the same text as another": duplicates,
-    }
-    lines += [f"{what}: {counted(n, 'record')}." for what, n in findings.items() if n]
-    outside = used[(used >= index.labels.concepts) & (index.labels.descriptors[used] < 0)]
-    if index.labels.concepts and len(outside):
-        missing = counted(len(outside), "label")
-        lines.append(
-            f"Kept, though not in the vocabulary: {missing}, such as {commonest(outside)}."
-        )
-    return lines + _case_warnings([names[label] for label in outside.tolist()])
-
-
-def _case_warnings(names: list[str]) -> list[str]:
-    spellings: dict[str, list[str]] = {}
-    for name in names:
-        plain = unicodedata.normalize("NFKC", name).casefold().removesuffix(".")
-        spellings.setdefault(plain, []).append(name)
-    clashes = [" and ".join(map(repr, group)) for group in spellings.values() if len(group) > 1]
-    if not clashes:
-        return []
-    more = f", and {len(clashes) - 10:,} more" if len(clashes) > 10 else ""
-    return [
-        f"Warning: labels that are nearly the same stay apart: {'; '.join(clashes[:10])}{more}."
-    ]

@@ -10,11 +10,11 @@ import numpy as np
 from classmark.base.arrays import Array
 from classmark.base.errors import SettingError
 from classmark.index.snapshot import Arrays, Index
+from classmark.rankers.decision import decision_depth
 from classmark.rankers.heldout import HeldOut, held_out
 from classmark.values.bundle import Bundle
 from classmark.values.ranking import Ranking, head
 
-_LEAST_DEPTH = 10
 _CURVE_POINTS = 4096
 #: Standard errors of margin: one-sided 95% confidence.
 _MARGIN = 1.645
@@ -80,8 +80,7 @@ class Calibration:
             index.learned("curve", lambda: learn_curve(held()))
 
     def _held_out(self) -> HeldOut:
-        usual = np.quantile(self._index.label_rows.lengths, 0.99)
-        return held_out(self._index, int(max(_LEAST_DEPTH, 2 * usual)))
+        return held_out(self._index, decision_depth(self._index))
 
     def probabilities(self, raw: Array) -> Array | None:
         """None if the model keeps its method's own scores."""

@@ -11,7 +11,7 @@ from classmark.index.spaces import squared_norms, unit_rows
 from classmark.rankers.prototypes import label_prototypes
 from classmark.rankers.ranker import Ranker, TermWeights
 from classmark.rankers.weights import weighted_sums, weights_of
-from classmark.values.arrays import Bundle
+from classmark.values.bundle import Bundle
 from classmark.values.rows import Rows
 
 _CELLS_A_CHUNK = 1 << 20

@@ -17,8 +17,8 @@ from classmark.base import pool
 from classmark.base.arrays import Array
 from classmark.features.analyzer import Features
 from classmark.index.snapshot import Index
-from classmark.model.classifier import Request
-from classmark.model.model import Model, fitted
+from classmark.model.classifier import Request, fitted
+from classmark.model.model import Model
 from classmark.rankers.ranker import CERTAIN
 from classmark.sklearn.parameters import Estimator, Learning, parameters
 from classmark.sklearn.targets import Targets

@@ -12,6 +12,7 @@ from typing import Any
 
 from classmark.base.errors import SettingError
 
+BY_NAME = ("weights", "ranges")
 _EXAMPLES = {"weights": "age:2,income:0, or cv", "ranges": "age:0..100,income:0..200000"}
 
 

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
 from classmark.base.errors import SettingError, did_you_mean
+from classmark.values.parsing import amount
 
 #: What a search-only model takes in place of a classifier's defaults. Against a short query,
 #: cosine favours short documents, and one rare word or a stray stop word decides too much.
@@ -40,14 +40,3 @@ class Feedback:
                 f"The settings are: {', '.join(kinds)}."
             )
         return cls(**{key: amount(key, value, kinds[key]) for key, value in given.items()})
-
-
-def amount(name: str, value: Any, kind: Any = int, least: int = 0) -> Any:
-    """A finite number of a kind, from a number or its text."""
-    try:
-        if least <= (number := kind(str(value))) < math.inf:
-            return number
-    except ValueError:
-        pass
-    noun = "a whole number" if kind is int else "a number"
-    raise SettingError(f"{name} must be {noun} of {least} or more, not '{value}'.")

@@ -35,6 +35,11 @@ def best(
     return Rows(out[0], out[1][: out[0][-1]], out[2][: out[0][-1]], width)
 
 
+def tie_order(names: Strings) -> Array:
+    """The numbers of some names, in the order in which they win ties."""
+    return best(np.zeros((1, len(names))), len(names), names).ids
+
+
 def head(ranking: Ranking, limit: int) -> Ranking:
     return ranking.where(ranking.place_of_entries() < limit)
 

@@ -2,114 +2,99 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from classmark.base.errors import SettingError, did_you_mean
-from classmark.values.by_name import parse_by_name
 from classmark.values.feedback import SEARCH_DEFAULTS
+from classmark.values.parsing import ALL, parse, setting
 
 BAYES = ("nb", "bernoulli", "complement", "categorical")
 METHODS = ("auto", "knn", *BAYES, "rocchio", "gis", "linear")
 DEFAULT_METHOD = "auto"
-
-#: `k=all`.
-ALL = 2**31 - 1
 
 #: Methods that ask only whether a feature is there.
 BY_PRESENCE = ("bernoulli", "categorical")
 _WEIGHING = tuple(method for method in METHODS if method not in BY_PRESENCE)
 
 
-def _setting(
-    default: Any, about: str, *, choices: tuple[str, ...] = (), low: float = 0,
-    high: float = math.inf, methods: tuple[str, ...] = (),
-) -> Any:  # fmt: skip
-    """No `methods` means all of them."""
-    rules = {"about": about, "choices": choices, "low": low, "high": high, "methods": methods}
-    return field(default=default, metadata=rules)
-
-
 @dataclass(frozen=True)
 class Settings:
     """Build one with `Settings.of`, which checks values and applies the method's own defaults."""
 
-    method: str = _setting(DEFAULT_METHOD, "The classifier.", choices=METHODS)
-    seed: int = _setting(0, "Seeds every random choice.", high=2**32 - 1)
-    search_only: bool = _setting(False, "Index documents for search, and need no labels.")
+    method: str = setting(DEFAULT_METHOD, "The classifier.", choices=METHODS)
+    seed: int = setting(0, "Seeds every random choice.", high=2**32 - 1)
+    search_only: bool = setting(False, "Index documents for search, and need no labels.")
 
-    language: str = _setting("en", "The stemmer's language, or none.")
-    stem: bool = _setting(True, "Reduce words to their Snowball stems.")
-    stop_list: str = _setting("none", "Words to leave out.", choices=("none", "english"))
-    title_weight: float = _setting(3.0, "How many times a title's word counts.", high=1000)
-    pairs: bool = _setting(False, "Add pairs of adjacent words as terms.")
-    grams: int = _setting(0, "Add character n-grams of this length as terms.", high=8)
+    language: str = setting("en", "The stemmer's language, or none.")
+    stem: bool = setting(True, "Reduce words to their Snowball stems.")
+    stop_list: str = setting("none", "Words to leave out.", choices=("none", "english"))
+    title_weight: float = setting(3.0, "How many times a title's word counts.", high=1000)
+    pairs: bool = setting(False, "Add pairs of adjacent words as terms.")
+    grams: int = setting(0, "Add character n-grams of this length as terms.", high=8)
 
-    tf: str = _setting(
+    tf: str = setting(
         "log", "The weight of a count.", choices=("raw", "binary", "log", "log10", "bm25"),
         methods=_WEIGHING,
     )  # fmt: skip
-    idf: str = _setting(
+    idf: str = setting(
         "bm25", "The weight of rarity.", choices=("none", "plain", "smooth", "bm25"),
         methods=_WEIGHING,
     )  # fmt: skip
-    norm: str = _setting(
+    norm: str = setting(
         "cosine", "Length normalisation.", choices=("none", "cosine", "pivoted"), methods=_WEIGHING
     )
-    slope: float = _setting(0.75, "The slope of pivoted normalisation.", high=1, methods=_WEIGHING)
-    k1: float = _setting(1.2, "How slowly a count saturates under BM25.", methods=_WEIGHING)
-    b: float = _setting(0.75, "How much length matters under BM25.", high=1, methods=_WEIGHING)
-    similarity: str = _setting(
+    slope: float = setting(0.75, "The slope of pivoted normalisation.", high=1, methods=_WEIGHING)
+    k1: float = setting(1.2, "How slowly a count saturates under BM25.", methods=_WEIGHING)
+    b: float = setting(0.75, "How much length matters under BM25.", high=1, methods=_WEIGHING)
+    similarity: str = setting(
         "cosine", "How two vectors compare.", choices=("cosine", "dot", "euclidean"),
         methods=("knn", "rocchio", "gis"),
     )  # fmt: skip
 
-    scale: str = _setting("range", "How numeric columns are scaled.", choices=("range", "none"))
-    ranges: str = _setting("", "Stated ranges of numeric columns, in place of the training range.")
-    select: str = _setting(
+    scale: str = setting("range", "How numeric columns are scaled.", choices=("range", "none"))
+    ranges: str = setting("", "Stated ranges of numeric columns, in place of the training range.")
+    select: str = setting(
         "none", "The measure by which features are kept.", choices=("none", "df", "chi2", "mi")
     )
-    features: int = _setting(2000, "How many features selection keeps.", low=1, high=ALL)
-    weights: str = _setting("", "A weight for each named feature, or cv to choose them.")
+    features: int = setting(2000, "How many features selection keeps.", low=1, high=ALL)
+    weights: str = setting("", "A weight for each named feature, or cv to choose them.")
 
-    k: int = _setting(30, "Neighbours, or all.", low=1, high=ALL, methods=("knn", "gis"))
-    vote: str = _setting(
+    k: int = setting(30, "Neighbours, or all.", low=1, high=ALL, methods=("knn", "gis"))
+    vote: str = setting(
         "similarity", "A neighbour's weight.",
         choices=("majority", "similarity", "inverse", "gaussian", "ridge"), methods=("knn",),
     )  # fmt: skip
-    power: float = _setting(2.5, "The power of similarity in a vote.", high=64, methods=("knn",))
-    sigma: float = _setting(0.3, "The width of the Gaussian vote.", low=1e-9, methods=("knn",))
-    ridge: float = _setting(1.0, "Lambda in the local ridge vote.", low=1e-6, methods=("knn",))
+    power: float = setting(2.5, "The power of similarity in a vote.", high=64, methods=("knn",))
+    sigma: float = setting(0.3, "The width of the Gaussian vote.", low=1e-9, methods=("knn",))
+    ridge: float = setting(1.0, "Lambda in the local ridge vote.", low=1e-6, methods=("knn",))
 
-    alpha: float = _setting(
+    alpha: float = setting(
         0.1, "Smoothing; for rocchio, the weight of a label's own documents.", high=1e9,
         methods=(*BAYES, "rocchio"),
     )  # fmt: skip
-    beta: float = _setting(
-        1.0, "The weight of the other documents.", high=1e9, methods=("rocchio",)
-    )
-    clip: bool = _setting(
+    beta: float = setting(1.0, "The weight of the other documents.", high=1e9, methods=("rocchio",))
+    clip: bool = setting(
         True, "Set negative prototype weights to zero.", methods=("rocchio", "gis")
     )
-    form: str = _setting(
+    form: str = setting(
         "widrow-hoff", "How a prototype is generalised.", choices=("rocchio", "widrow-hoff"),
         methods=("gis",),
     )  # fmt: skip
-    eta: float = _setting(
+    eta: float = setting(
         0.5, "The learning rate, or the weight of negative neighbours.", high=100, methods=("gis",)
     )
-    pool: int = _setting(
+    pool: int = setting(
         200, "The documents around a seed that its prototype may draw on, or all.", low=1,
         high=ALL, methods=("gis",),
     )  # fmt: skip
-    cost: float = _setting(1.0, "The price of a training error.", low=1e-6, methods=("linear",))
+    cost: float = setting(1.0, "The price of a training error.", low=1e-6, methods=("linear",))
 
-    thresholds: str = _setting(
+    thresholds: str = setting(
         "label", "One threshold for each label, or one for all.", choices=("label", "global")
     )
-    calibrate: bool = _setting(False, "Turn scores into probabilities on held-out documents.")
+    calibrate: bool = setting(False, "Turn scores into probabilities on held-out documents.")
 
     # The rest are no settings: they record what the data and the user gave.
     #: "text", "table", or "matrix" for numbers that stand in for the counts of terms.
@@ -178,7 +163,7 @@ class Settings:
         return {key: getattr(self, key) for key in used_by(self.method) if key not in idle}
 
 
-_FIELDS = {setting.name: setting for setting in fields(Settings) if setting.metadata}
+_FIELDS = {own.name: own for own in fields(Settings) if own.metadata}
 _ANALYSIS = ("language", "stem", "stop_list", "title_weight", "pairs", "grams")
 _SCALING = ("scale", "ranges")
 _IDLE = {
@@ -204,8 +189,6 @@ _TABLE_DEFAULTS: dict[str, dict[str, Any]] = {
 }
 _RIDGE_NEIGHBOURS = 2000
 _UNCLIPPED_ASSIGNMENTS, _LEAST_POOL = 500, 60
-_TRUTH = {"true": True, "yes": True, "on": True, "1": True}
-_TRUTH |= {"false": False, "no": False, "off": False, "0": False}
 
 
 def used_by(method: str) -> list[str]:
@@ -270,33 +253,4 @@ def _parse(key: str, value: Any) -> Any:
     if key not in _FIELDS:
         hint = did_you_mean(key, _FIELDS) or f" The settings are: {', '.join(_FIELDS)}."
         raise SettingError(f"Unknown setting '{key}'.{hint}")
-    if key in ("weights", "ranges"):
-        return parse_by_name(key, value)
-    rules, text = _FIELDS[key].metadata, str(value).strip()
-    kind: Any = type(_FIELDS[key].default)
-    if kind is bool:
-        if text.lower() not in _TRUTH:
-            raise SettingError(f"{key} must be true or false, not '{value}'.")
-        return _TRUTH[text.lower()]
-    if kind is str:
-        if not rules["choices"]:
-            return text
-        text = text.replace("_", "-")
-        if text.lower() not in rules["choices"]:
-            choices = ", ".join(rules["choices"])
-            hint = did_you_mean(text, rules["choices"])
-            raise SettingError(f"Unknown {key} '{value}'.{hint} The choices are: {choices}.")
-        return text.lower()
-    if key in ("k", "pool") and text.lower() == "all":
-        return ALL
-    try:
-        number = kind(text)
-    except ValueError:
-        number = math.nan
-    if not (math.isfinite(number) and rules["low"] <= number <= rules["high"]):
-        noun = "a whole number" if kind is int else "a number"
-        bounds = f"of {rules['low']} or more"
-        if rules["high"] < ALL:
-            bounds = f"from {rules['low']} to {rules['high']}"
-        raise SettingError(f"{key} must be {noun} {bounds}, not '{value}'.")
-    return number
+    return parse(_FIELDS[key], value)

@@ -99,7 +99,7 @@ class Fold:
 
     def outcome(self, settings: Settings, truth: Rows, depth: int | None) -> Outcome:
         """With a `depth`, the ranking is that deep, and no decision is made."""
-        settings = settings.for_size(len(self._training), int(self._training.label_counts.sum()))
+        settings = settings.for_size(*self._training.sizes)
         if depth:
             return truth, Rows.empty(len(truth), truth.width), self.rank(settings, depth)
         decision = self._decision(settings)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from contextlib import ExitStack
-from numbers import Integral
 from typing import Any
 
 from classmark.base import pool, progress
@@ -19,12 +18,16 @@ from classmark.evaluation.tuning.result import Candidate, Tuning
 from classmark.index.folds import assign_folds
 from classmark.index.segment import in_memory
 from classmark.index.snapshot import Index
-from classmark.model.model import Location, Model, fitted, refuse_to_lose
+from classmark.model.classifier import fitted
+from classmark.model.model import Location, Model
+from classmark.model.overwriting import refuse_to_lose
 from classmark.model.reading import as_corpus, remembered
 from classmark.model.training import Vocabulary, build_index
 from classmark.store.folder import Writer
+from classmark.values.by_name import BY_NAME
+from classmark.values.parsing import ALL, TAKE_ALL, require_whole
 from classmark.values.rows import Rows
-from classmark.values.settings import ALL, DEFAULT_METHOD, Settings
+from classmark.values.settings import DEFAULT_METHOD, Settings
 
 
 class _Search:
@@ -38,7 +41,7 @@ class _Search:
                 "Give more documents, or fewer --folds."
             )
         self._held = [assigned == fold for fold in range(folds)]
-        self._sizes = len(index), int(index.label_counts.sum())
+        self._sizes = index.sizes
 
     def ranked(self) -> list[Candidate]:
         # Rounded, so that the order of a sum decides no tie.
@@ -94,8 +97,8 @@ class _Search:
 
 def _shown(key: str, settings: Settings, given: Any) -> Any:
     """A value in its own type, even if it was given as text."""
-    value = given if key in ("weights", "ranges") else getattr(settings, key)
-    return "all" if key in ("k", "pool") and value == ALL else value
+    value = given if key in BY_NAME else getattr(settings, key)
+    return "all" if key in TAKE_ALL and value == ALL else value
 
 
 def _checked(metric: str) -> str:
@@ -117,8 +120,7 @@ def tune(
     A setting with one value is fixed. Lists of values, such as `k=[1, 5, 10]`, make a grid that
     replaces the default one. With `output`, the winner is trained on everything and saved.
     """
-    if not isinstance(folds, Integral) or folds < 2:
-        raise SettingError(f"folds must be a whole number of 2 or more, not {folds!r}.")
+    require_whole("folds", folds, 2)
     metric = metric and _checked(metric)
     fixed, grid = grids.split(method, settings)
     documents = as_corpus(documents)

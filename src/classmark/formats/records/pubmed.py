@@ -46,7 +46,7 @@ _SYNTAX = {
 
 
 @dataclass(frozen=True, slots=True)
-class _File:
+class CitationFile:
     source: Source
     format: str
     #: Its entries' PMIDs, and which of them stand. None when every record is wanted.
@@ -59,7 +59,7 @@ class PubMed:
 
     def __init__(self, parts: Sequence[Part], options: ReadOptions) -> None:
         self._summaries = deque(summary for _, summary in parts)
-        files = [_File(source, summary.format) for source, summary in parts]
+        files = [CitationFile(source, summary.format) for source, summary in parts]
         if not options.every_record:
             listed: list[Array] = []
             with progress.task("Listing PubMed's revisions", len(files)) as advance:
@@ -73,18 +73,20 @@ class PubMed:
                 summary.revised = int(np.sum(fate[pmids >= 0] == _REVISED))
                 summary.deleted = int(np.sum(fate[pmids >= 0] == _DELETED))
                 files[at] = replace(files[at], pmids=pmids, stands=fate == _STANDS)
-        self._files = deque(files)
+        self.files = deque(files)
 
     def read(self, count: int) -> Iterator[Batch]:
         """The batches of the next `count` files."""
-        for batches in _each(_batches, [self._files.popleft() for _ in range(count)]):
+        for batches in _each(file_batches, [self.files.popleft() for _ in range(count)]):
             summary = self._summaries.popleft()
             for batch in batches:
                 summary.records += len(batch)
                 yield batch
 
 
-def _each(work: Callable[[_File], Iterator[Item]], files: list[_File]) -> Iterator[Iterator[Item]]:
+def _each(
+    work: Callable[[CitationFile], Iterator[Item]], files: list[CitationFile]
+) -> Iterator[Iterator[Item]]:
     sizes = [file.source.path.stat().st_size for file in files]
     # Processes pay off only when there is enough to do beside the largest file.
     if thread_count() == 1 or sum(sizes) - max(sizes) < WORTH_PROCESSES or not workers.available():
@@ -96,13 +98,13 @@ def _each(work: Callable[[_File], Iterator[Item]], files: list[_File]) -> Iterat
         file.source.advance(size)
 
 
-def _pmids(file: _File) -> Iterator[Array]:
+def _pmids(file: CitationFile) -> Iterator[Array]:
     syntax = _SYNTAX[file.format]
     found = chain.from_iterable(in_order(syntax.pmids, syntax.pieces(file.source)))
     yield np.fromiter(found, np.int32)
 
 
-def _batches(file: _File) -> Iterator[Batch]:
+def file_batches(file: CitationFile) -> Iterator[Batch]:
     syntax = _SYNTAX[file.format]
     deleted: list[str] = []
 

@@ -34,7 +34,7 @@ class Plan:
 
 
 def make_plan(index: Index, order: Array) -> Plan:
-    entries = sum(segment.data.length("counts.ids") for segment in index.segments)
+    entries = index.entries
     labels = int(np.count_nonzero(index.label_counts))
     short = entries < _SHORT_TEXT * len(index)
     small = entries < (_SMALL_FOR_SHORT if short else _SMALL_CORPUS)

@@ -1,1 +1,0 @@
-from classmark.values.bundle import Bundle as Bundle

@@ -1,0 +1,70 @@
+"""How a setting states the values that it takes, and how a user's value is checked."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import Field, field
+from numbers import Integral
+from typing import Any
+
+from classmark.base.errors import SettingError, did_you_mean
+from classmark.values.by_name import BY_NAME, parse_by_name
+
+#: What `all` stands for, and the settings that take it.
+ALL = 2**31 - 1
+TAKE_ALL = ("k", "pool")
+
+_TRUTH = {"true": True, "yes": True, "on": True, "1": True}
+_TRUTH |= {"false": False, "no": False, "off": False, "0": False}
+
+
+def setting(
+    default: Any, about: str, *, choices: tuple[str, ...] = (), low: float = 0,
+    high: float = math.inf, methods: tuple[str, ...] = (),
+) -> Any:  # fmt: skip
+    """No `methods` means all of them."""
+    rules = {"about": about, "choices": choices, "low": low, "high": high, "methods": methods}
+    return field(default=default, metadata=rules)
+
+
+def parse(declared: Field[Any], value: Any) -> Any:
+    """The value in the setting's own type, from that type or from text."""
+    key, rules = declared.name, declared.metadata
+    kind: Any = type(declared.default)
+    if key in BY_NAME:
+        return parse_by_name(key, value)
+    text = str(value).strip()
+    if kind is bool:
+        if text.lower() not in _TRUTH:
+            raise SettingError(f"{key} must be true or false, not '{value}'.")
+        return _TRUTH[text.lower()]
+    if kind is str:
+        if not rules["choices"]:
+            return text
+        text = text.replace("_", "-")
+        if text.lower() not in rules["choices"]:
+            choices = ", ".join(rules["choices"])
+            hint = did_you_mean(text, rules["choices"])
+            raise SettingError(f"Unknown {key} '{value}'.{hint} The choices are: {choices}.")
+        return text.lower()
+    if key in TAKE_ALL and text.lower() == "all":
+        return ALL
+    return amount(key, value, kind, rules["low"], rules["high"])
+
+
+def amount(name: str, value: Any, kind: Any = int, least: float = 0, most: float = math.inf) -> Any:
+    """A finite number of a kind, from a number or its text."""
+    try:
+        if least <= (number := kind(str(value))) <= most and number < math.inf:
+            return number
+    except ValueError:
+        pass
+    noun = "a whole number" if kind is int else "a number"
+    bounds = f"from {least} to {most}" if most < ALL else f"of {least} or more"
+    raise SettingError(f"{name} must be {noun} {bounds}, not '{value}'.")
+
+
+def require_whole(name: str, value: Any, least: int = 1) -> None:
+    """For an argument in Python, where text is a mistake."""
+    if not isinstance(value, Integral) or value < least:
+        raise SettingError(f"{name} must be a whole number of {least} or more, not {value!r}.")
