@@ -37,7 +37,7 @@ def voted(rows, members, queries, similarity, vote, k, shared_only=False):
         else:
             weights = {
                 "majority": np.ones(len(order)),
-                "similarity": np.maximum(near, 0) ** 2.5,
+                "similarity": np.maximum(near, 0) ** 2,
                 "inverse": (far < 1e-7) if far.min() < 1e-7 else 1 / far,
                 "gaussian": np.exp(-(far**2) / 2 / 1.5**2),
             }[vote]

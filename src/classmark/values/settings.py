@@ -66,7 +66,7 @@ class Settings:
         "similarity", "A neighbour's weight.",
         choices=("majority", "similarity", "inverse", "gaussian", "ridge"), methods=("knn",),
     )  # fmt: skip
-    power: float = setting(2.5, "The power of similarity in a vote.", high=64, methods=("knn",))
+    power: float = setting(2.0, "The power of similarity in a vote.", high=64, methods=("knn",))
     sigma: float = setting(0.3, "The width of the Gaussian vote.", low=1e-9, methods=("knn",))
     ridge: float = setting(1.0, "Lambda in the local ridge vote.", low=1e-6, methods=("knn",))
 
@@ -144,13 +144,16 @@ class Settings:
         """With the defaults that follow from the numbers of documents and of labels on them."""
         if self.method != "gis":
             return self
-        # A neighbourhood that takes in the whole corpus would leave one prototype a label.
-        sized: dict[str, Any] = {"k": min(self.k, max(2, documents // 4))}
-        # Clipped prototypes are stored as one sum a label; others each take their own room.
+        sized: dict[str, Any] = {"k": self.k}
         if self.kind == "text" or (self.kind, self.similarity) == ("matrix", "cosine"):
-            sized["pool"] = min(max(2 * self.k, _LEAST_POOL), ALL)
             if assignments > _UNCLIPPED_ASSIGNMENTS:
+                # Clipped prototypes are stored as one sum a label; others each take their own room.
                 sized["clip"] = True
+            elif "k" not in self.given:
+                sized["k"] = _WIDE_NEIGHBOURHOOD
+            sized["pool"] = min(max(2 * sized["k"], _LEAST_POOL), ALL)
+        # A neighbourhood that takes in the whole corpus would leave one prototype a label.
+        sized["k"] = min(sized["k"], max(2, documents // 4))
         return replace(self, **{key: sized[key] for key in sized if key not in self.given})
 
     @property
@@ -174,7 +177,7 @@ _IDLE = {
 _COUNTS = {"tf": "raw", "idf": "none", "norm": "none"}
 _METHOD_DEFAULTS: dict[str, dict[str, Any]] = {
     "knn": {"idf": "smooth"},
-    "gis": {"idf": "smooth", "clip": False},
+    "gis": {"clip": False},
     "nb": _COUNTS,
     "bernoulli": {**_COUNTS, "tf": "binary"},
     "complement": {"alpha": 0.3, "idf": "smooth", "stem": False},
@@ -188,7 +191,7 @@ _TABLE_DEFAULTS: dict[str, dict[str, Any]] = {
     **{method: {"scale": "none"} for method in BAYES},
 }
 _RIDGE_NEIGHBOURS = 2000
-_UNCLIPPED_ASSIGNMENTS, _LEAST_POOL = 500, 60
+_UNCLIPPED_ASSIGNMENTS, _WIDE_NEIGHBOURHOOD, _LEAST_POOL = 15_000, 200, 60
 
 
 def used_by(method: str) -> list[str]:
