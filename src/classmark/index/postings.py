@@ -47,7 +47,8 @@ def invert(rows: Rows) -> Bundle:
     columns = np.zeros((len(tier_of) + _TIERS, len(rows)), np.uint8)
     kernels.fill_lists(*rows.parts, cursors, peaks, tier_of, documents, weights, columns, squares)
     norms = np.sqrt(squares)
-    tier_norms = np.column_stack([norms.max(axis=1), norms.mean(axis=1)])
+    # Each tier's largest norm, and one that about nine documents in ten stay below.
+    tier_norms = np.column_stack([norms.max(axis=1), np.sort(norms[:, ::8])[:, len(rows) // 9]])
     columns[len(tier_of) :] = np.ceil(norms / np.maximum(tier_norms[:, :1], 1e-300) * 255)
     present = np.packbits(np.pad(frequencies > 0, (0, -rows.width % 64)), bitorder="little")
     present = present.view("<u8")

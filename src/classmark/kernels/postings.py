@@ -18,7 +18,7 @@ from classmark.base.jit import count_bits, kernel, part, prefetch
 #: Byte columns added in one pass over the estimates.
 LANES = 8
 # Tiers are bounded while that adds, to a usual document, less than this share of the bar.
-_LOOSENESS = 0.3
+_LOOSENESS = 0.2
 _ONE = np.uint64(1)
 
 
@@ -98,7 +98,7 @@ def shortlist(
 ) -> int:  # fmt: skip
     """List the documents that could be among each query's `len(heap)` best and reach its floor.
 
-    `tier_norms` has each tier's largest and mean norm. Stops when `out` might overflow, and
+    `tier_norms` has each tier's largest and usual norm. Stops when `out` might overflow, and
     returns how many queries are done.
     """
     size, groups = columns.shape[1], len(maxima)
@@ -177,8 +177,9 @@ def rescore(
             spread[ids[i]] = values[i]
         for pair in range(pair_offsets[query], pair_offsets[query + 1]):
             if pair + 2 < len(pairs):
-                ahead = row_offsets[pairs[pair + 2]]
-                for line in range(ahead, ahead + 96, 16):
+                ahead = pairs[pair + 2]
+                stop = min(row_offsets[ahead + 1], row_offsets[ahead] + 256)
+                for line in range(row_offsets[ahead], stop, 16):
                     prefetch(row_ids, line)
                     prefetch(row_values, line)
             row = pairs[pair]
