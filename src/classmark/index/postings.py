@@ -22,7 +22,8 @@ SEGMENT_DOCUMENTS = 1 << 15
 _COLUMN_SHARE = 16
 _TIER_SHARES = np.array([0.4, 0.2, 0.11])
 _TIERS = len(_TIER_SHARES) + 1
-_DOCUMENTS_A_CHUNK = 40_000_000
+# Half a second of work at most. The more queries visit a segment together, the warmer its lists.
+_DOCUMENTS_A_CHUNK = 260_000_000
 
 Column = TypeVar("Column", Rows, Strings)
 
@@ -157,7 +158,7 @@ class Searcher:
         return across(self.firsts, documents, lambda s, own: self.segments[s].rows(own).take(own))
 
     def search(self, queries: Rows, k: int) -> Ranking:
-        chunks = pool.spans(len(queries), min(1024, _DOCUMENTS_A_CHUNK // (len(self) + 64 * k + 1)))
+        chunks = pool.spans(len(queries), min(1024, _DOCUMENTS_A_CHUNK // (len(self) + 400 * k + 1)))
         return Rows.concatenate(pool.parallel(lambda s: self._search(queries.slice(s), k), chunks))
 
     def _search(self, queries: Rows, k: int) -> Ranking:

@@ -33,7 +33,7 @@ class Knn(Ranker):
 
     @property
     def chunk_size(self) -> int:
-        return max(1, min(512, 40_000_000 // (len(self.index) + 256 * self.k + 1)))
+        return max(1, min(512, 260_000_000 // (len(self.index) + 1700 * self.k + 1)))
 
     def neighbours(self, features: Features, k: int | None = None) -> Ranking:
         """The nearest documents, scored by similarity or by minus their Euclidean distance."""
