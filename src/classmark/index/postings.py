@@ -158,7 +158,8 @@ class Searcher:
         return across(self.firsts, documents, lambda s, own: self.segments[s].rows(own).take(own))
 
     def search(self, queries: Rows, k: int) -> Ranking:
-        chunks = pool.spans(len(queries), min(1024, _DOCUMENTS_A_CHUNK // (len(self) + 400 * k + 1)))
+        most = min(1024, _DOCUMENTS_A_CHUNK // (len(self) + 400 * k + 1))
+        chunks = pool.spans(len(queries), most)
         return Rows.concatenate(pool.parallel(lambda s: self._search(queries.slice(s), k), chunks))
 
     def _search(self, queries: Rows, k: int) -> Ranking:
