@@ -39,7 +39,6 @@ def model_of(method: str, texts: Texts) -> Any:
 
 def _classmark(cell: Cell, texts: Texts) -> Work:
     import classmark
-    from classmark.model.retrieval import search_all
 
     if cell.command == "train":
         # The model is kept, so that the cells after this one need not train it again.
@@ -57,7 +56,7 @@ def _classmark(cell: Cell, texts: Texts) -> Work:
     if cell.command == "search" and cell.amount == "one":
         return cell.calls(lambda queries: model.search(queries[0]).ids, texts.queries)
     if cell.command == "search":
-        return cell.calls(lambda all: [r.ids for r in search_all(model.index, all)], texts.queries)
+        return cell.calls(lambda all: [r.ids for r in model.search_all(all)], texts.queries)
     return cell.calls(partial(model.predict, explain=cell.command == "explain"), texts.unseen)
 
 

@@ -2,6 +2,7 @@ import random
 import sys
 import unicodedata
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -9,6 +10,7 @@ from text_reference import words_and_pairs
 
 from classmark.base import pool
 from classmark.features import tokens
+from classmark.values.rows import Rows
 from classmark.values.strings import Strings
 
 
@@ -21,10 +23,13 @@ def fields_of(titles, texts):
         ids, cuts = rows.ids.tolist(), rows.offsets.tolist()
         return [ids[cuts[row] : cuts[row + 1]] for row in range(len(rows))]
 
-    tables = lists(found.spelled), lists(found.paired)
+    spelled = found.spelled or Rows.one_each(np.arange(len(words)), len(words))
+    paired = found.paired or Rows.empty(len(spelled), len(words))
     return [
         tuple([words[word] for raw in field for word in table[raw]] for table in tables)
-        for field in lists(found.stream)
+        for share in found.shares
+        for tables in [(lists(share.own(spelled)), lists(share.own(paired)))]
+        for field in lists(share.stream)
     ]
 
 

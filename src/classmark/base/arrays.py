@@ -9,14 +9,20 @@ from numpy.typing import DTypeLike, NDArray
 
 Array = NDArray[Any]
 
+#: Buffers that are hashed end in this many spare bytes, since words are read 16 bytes at a time.
+PADDING = 16
+
 
 def frozen(values: Any, dtype: DTypeLike | None = None) -> Array:
     """A read-only, contiguous view. Kernels compile once for each type, flags included."""
     array = np.ascontiguousarray(values, dtype)
-    if array.flags.writeable:
-        array = array.view()
-        # By position, since the keyword is slower and one prediction comes here very often.
-        array.setflags(False)  # type: ignore[call-arg, unused-ignore]
+    return sealed(array.view()) if array.flags.writeable else array
+
+
+def sealed(array: Array) -> Array:
+    """The array itself, made read-only."""
+    # By position, since the keyword is slower and one prediction comes here very often.
+    array.setflags(False)  # type: ignore[call-arg, unused-ignore]
     return array
 
 

@@ -62,6 +62,15 @@ def _load_word(typing_context: Any, data: Any, position: Any) -> Any:
     return numba.uint64(data, numba.int64), generate
 
 
+def _store_word(typing_context: Any, data: Any, position: Any, word: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = _address(context, builder, signature, arguments)
+        builder.store(arguments[2], builder.bitcast(address, ir.IntType(64).as_pointer()), align=1)
+        return context.get_dummy_value()
+
+    return numba.void(data, numba.int64, numba.uint64), generate
+
+
 def _count_bits(typing_context: Any, word: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.ctpop(arguments[0])
@@ -84,6 +93,7 @@ def _prefetch(typing_context: Any, array: Any, position: Any) -> Any:
 
 
 load_word: Kernel = intrinsic(_load_word)
+store_word: Kernel = intrinsic(_store_word)
 count_bits: Kernel = intrinsic(_count_bits)
 prefetch: Kernel = intrinsic(_prefetch)
 

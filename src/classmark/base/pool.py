@@ -10,9 +10,9 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar, copy_context
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -36,6 +36,9 @@ class Cluster(Protocol):
 _cluster: ContextVar[Cluster | None] = ContextVar("cluster", default=None)
 _limit: ContextVar[int | None] = ContextVar("threads", default=None)
 _scratch = threading.local()
+_AS_IT_IS = nullcontext()
+# A plain pass over fewer array elements is done before threads have started.
+_WORTH_THREADS = 1 << 19
 
 
 def thread_count() -> int:
@@ -46,25 +49,26 @@ def thread_count() -> int:
     return os.cpu_count() or 1
 
 
-@contextmanager
-def using_threads(threads: int | None) -> Iterator[None]:
+def using_threads(threads: int | None) -> AbstractContextManager[None]:
     """Limit the work inside to `threads`. None keeps the limit in force: all cores at first."""
-    if threads is not None and threads < 1:
+    if threads is None:
+        return _AS_IT_IS
+    if threads < 1:
         raise SettingError(f"threads must be 1 or more, not {threads}.")
-    token = _limit.set(threads or _limit.get())
-    try:
-        yield
-    finally:
-        _limit.reset(token)
+    return _setting(_limit, threads)
+
+
+def using_cluster(cluster: Cluster) -> AbstractContextManager[None]:
+    return _setting(_cluster, cluster)
 
 
 @contextmanager
-def using_cluster(cluster: Cluster) -> Iterator[None]:
-    token = _cluster.set(cluster)
+def _setting(variable: ContextVar[Any], value: Any) -> Iterator[None]:
+    token = variable.set(value)
     try:
         yield
     finally:
-        _cluster.reset(token)
+        variable.reset(token)
 
 
 def on_cluster() -> bool:
@@ -73,6 +77,8 @@ def on_cluster() -> bool:
 
 def parallel(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """`work` for each item, results in order. Work nested inside stays on its own thread."""
+    if len(items) == 1:
+        return [work(items[0])]
     return list(_on_threads(work, items, len(items)))
 
 
@@ -118,12 +124,14 @@ def _on_threads(
 
 def spans(count: int, most: int, least: int = 16) -> list[slice]:
     """Cut `count` items into slices of at most `most` that share evenly among the threads."""
+    if count < least and count <= most:
+        return [slice(0, count)]
     cluster = _cluster.get()
     threads = thread_count() if cluster is None else max(thread_count(), cluster.slots)
     pieces = max(1, -(-count // max(1, most)))
     if count >= least * threads:
         pieces = -(-pieces // threads) * threads
-    return [slice(count * i // pieces, count * (i + 1) // pieces) for i in range(pieces)]
+    return _even(count, pieces)
 
 
 def turns(count: int, most: int) -> list[slice]:
@@ -135,12 +143,58 @@ def turns(count: int, most: int) -> list[slice]:
 
 def spans_by_cost(running: NDArray[Any], most: int) -> list[slice]:
     """Slices that cost about `most` at most. `running` is the cumulative cost, one more long."""
-    total = int(running[-1] - running[0])
+    total = running.item(-1) - running.item(0)
     if total < most // 64:
         return [slice(0, len(running) - 1)]
-    shares = [running[0] + share.start for share in spans(total, most)]
-    edges = np.unique([0, *np.searchsorted(running, shares), len(running) - 1]).tolist()
+    return _at_costs(running, spans(total, most))
+
+
+def steps_by_cost(running: NDArray[Any], most: int) -> list[slice]:
+    """As `spans_by_cost`, for one thread to take in turn."""
+    total = running.item(-1) - running.item(0)
+    if total <= most:
+        return [slice(0, len(running) - 1)]
+    return _at_costs(running, _even(total, -(-total // most)))
+
+
+def shares(size: int) -> list[slice]:
+    """One slice for each thread, for a plain pass over so many array elements."""
+    if size < _WORTH_THREADS:
+        return [slice(0, size)]
+    return _even(size, min(thread_count(), 2 * size // _WORTH_THREADS))
+
+
+def shares_by_cost(running: NDArray[Any]) -> list[slice]:
+    """As `shares`, of rows with these offsets."""
+    return _at_costs(running, shares(running.item(-1) - running.item(0)))
+
+
+def _even(count: int, pieces: int) -> list[slice]:
+    return [slice(count * i // pieces, count * (i + 1) // pieces) for i in range(pieces)]
+
+
+def _at_costs(running: NDArray[Any], costs: list[slice]) -> list[slice]:
+    if len(costs) == 1:
+        return [slice(0, len(running) - 1)]
+    starts = np.searchsorted(running, [running[0] + cost.start for cost in costs])
+    edges = sorted({0, *starts.tolist(), len(running) - 1})
     return [slice(start, stop) for start, stop in pairwise(edges)]
+
+
+def joined(arrays: Sequence[NDArray[Any]]) -> NDArray[Any]:
+    """`np.concatenate` for arrays of one type, with large ones copied on all threads."""
+    starts = list(accumulate(map(len, arrays), initial=0))
+    if len(cuts := shares(starts[-1] * (arrays[0].size // (len(arrays[0]) or 1) or 1))) == 1:
+        return np.concatenate(arrays)
+    whole = np.empty((starts[-1], *arrays[0].shape[1:]), arrays[0].dtype)
+
+    def copy(share: slice) -> None:
+        for start, array in zip(starts, arrays, strict=False):
+            own = array[max(share.start - start, 0) : max(share.stop - start, 0)]
+            whole[max(start, share.start) :][: len(own)] = own
+
+    parallel(copy, _even(len(whole), len(cuts)))
+    return whole
 
 
 def zeros(size: int, dtype: type[np.generic]) -> NDArray[Any]:

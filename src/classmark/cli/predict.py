@@ -101,7 +101,9 @@ def _typed(texts: list[str], titles: list[str]) -> list[classmark.Document]:
 
 
 def _write_csv(model: Model, documents: Any, stream: Callable[[Any], Iterator[Prediction]]) -> None:
+    from classmark.formats.corpus import TO_PREDICT
     from classmark.formats.output import write_csv
+    from classmark.model.reading import recalled
     from classmark.values.document import Batch
 
     if isinstance(documents, list):
@@ -113,7 +115,7 @@ def _write_csv(model: Model, documents: Any, stream: Callable[[Any], Iterator[Pr
     def scored(batch: Batch) -> list[list[tuple[str, float]]]:
         return [[(s.label, s.score) for s in own] for own in stream(batch)]
 
-    write_csv(model.for_prediction(documents), scored, sys.stdout)
+    write_csv(recalled(model.reading, documents).with_options(**TO_PREDICT), scored, sys.stdout)
 
 
 def _jsonl(prediction: Prediction, position: int) -> Iterator[str]:

@@ -8,14 +8,14 @@ from functools import cached_property
 import numpy as np
 
 from classmark.base import pool
-from classmark.base.arrays import Array, offsets_of
+from classmark.base.arrays import PADDING, Array, offsets_of
 from classmark.features.language import normalise_words
 from classmark.features.tokens import Tokens, tokenise
 from classmark.kernels import words as kernels
 from classmark.kernels.ragged import gather
 from classmark.values.document import Batch
 from classmark.values.lexicon import Interner, Lexicon
-from classmark.values.rows import Rows
+from classmark.values.rows import Rows, outputs
 from classmark.values.settings import Settings
 from classmark.values.strings import Strings
 
@@ -25,7 +25,7 @@ PAIR, GRAM = "+", "#"
 _TOKENS_A_CHUNK = 16_000_000
 
 
-@dataclass(frozen=True)
+@dataclass
 class Features:
     """What a ranker sees of a batch of documents."""
 
@@ -53,36 +53,50 @@ class Terms:
 
     def sequence(self, numbers: Array, width: int) -> Rows:
         """Each title's and text's words in order, as `numbers` has them. -1 leaves a word out."""
-        by_raw_word = substitute(self.tokens.spelled, Rows.one_each(numbers, width))
-        return substitute(self.tokens.stream, by_raw_word)
+        table = Rows.one_each(numbers, width)
+        if self.tokens.spelled is not None:
+            table = substitute(self.tokens.spelled, table)
+        parts = pool.parallel(lambda s: substitute(s.stream, s.own(table)), self.tokens.shares)
+        return Rows.concatenate(parts)
 
     def count(self, lexicon: Lexicon, grow: bool = False) -> tuple[Lexicon, Rows]:
         """The counts of the terms that the lexicon has or, with `grow`, is given."""
-        tokens, weight = self.tokens, self.settings.title_weight
+        strings = self._strings()
+        lexicon, numbers = lexicon.extended(strings) if grow else (lexicon, lexicon.find(strings))
+        return lexicon, self._count(Rows.one_each(numbers, len(lexicon)))
 
-        def numbered(strings: Strings) -> Rows:
-            nonlocal lexicon
-            numbers = np.full(len(strings), -1, np.int64)
-            real = np.flatnonzero(strings.lengths)
-            strings = strings if len(real) == len(strings) else strings.take(real)
-            if grow:
-                lexicon, numbers[real] = lexicon.extended(strings)
-            else:
-                numbers[real] = lexicon.find(strings)
-            return Rows.one_each(numbers, len(lexicon))
+    def count_all(self, lexicon: Lexicon) -> Rows:
+        """The counts of all terms. Those that the lexicon lacks are numbered past its own."""
+        unknown, numbers = lexicon.numbered(self._strings())
+        return self._count(Rows.one_each(numbers, len(lexicon) + len(unknown)))
 
-        by_word = numbered(self.stems)
+    def _strings(self) -> Strings:
+        """The stems, then any n-grams, then any pairs."""
+        parts = [self.stems]
+        if self.settings.grams:
+            parts.append(self._grams[0])
+        if self.settings.pairs:
+            parts.append(self._pairs[0])
+        return Strings.concatenate(parts)
+
+    def _count(self, terms: Rows) -> Rows:
+        """`terms` has a row for each of `_strings`."""
+        tokens, weight, words = self.tokens, self.settings.title_weight, len(self.stems)
+        table = terms.slice(slice(0, words))
         if self.settings.grams:
             grams, word_grams = self._grams
-            by_word = Rows.beside([by_word, substitute(word_grams, numbered(grams))])
-        spelled = tokens.spelled
-        if len(tokens.paired.ids):
-            spelled = Rows.beside([spelled, tokens.paired])
-        parts = [count_words(tokens.stream, substitute(spelled, by_word), weight)]
+            by_gram = terms.slice(slice(words, words + len(grams)))
+            table = Rows.beside([table, substitute(word_grams, by_gram)])
+        if (spelled := tokens.spelled) is not None:
+            both = spelled if tokens.paired is None else Rows.beside([spelled, tokens.paired])
+            table = substitute(both, table)
+        parts = pool.parallel(lambda s: count_words(s.stream, s.own(table), weight), tokens.shares)
+        counts = Rows.concatenate(parts)
         if self.settings.pairs:
             pairs, stream = self._pairs
-            parts.append(count_words(stream, numbered(pairs), weight))
-        return lexicon, Rows.beside(parts).with_width(len(lexicon))
+            by_pair = terms.slice(slice(len(terms) - len(pairs), len(terms)))
+            counts = Rows.beside([counts, count_words(stream, by_pair, weight)])
+        return counts
 
     @cached_property
     def _pairs(self) -> tuple[Strings, Rows]:
@@ -93,7 +107,7 @@ class Terms:
         opens[words.offsets - 1] = False
         firsts = np.flatnonzero(opens[:-1][:-1])
         # Two adjacent numbers are eight bytes of the stream, which the table takes as a string.
-        source = np.append(words.ids, np.zeros(kernels.PADDING, np.uint32)).view(np.uint8)
+        source = np.append(words.ids, np.zeros(PADDING, np.uint32)).view(np.uint8)
         interner, ids = Interner(len(firsts) // 3), np.empty(len(firsts), np.uint32)
         interner.add_ranges(source, np.column_stack([firsts, firsts + 2]).ravel() * 4, 2, ids)
         members = interner.strings.used.view(np.uint32).reshape(-1, 2).astype(np.int64) + 2
@@ -122,30 +136,25 @@ class Terms:
 
 def substitute(rows: Rows, table: Rows) -> Rows:
     """Each id of `rows` replaced by its row of `table`, in order and with repeats."""
-    if len(table.ids) == len(table) and table.lengths.all():
-        return Rows(rows.offsets, table.ids.take(rows.ids), None, table.width)
+    if len(table.ids) == len(table) and table.longest == 1:
+        return Rows.filled(rows.offsets, table.ids.take(rows.ids), None, table.width)
     taken = table.take(rows.ids)
-    return Rows(taken.offsets[rows.offsets], taken.ids, None, table.width)
+    return Rows.filled(taken.offsets.take(rows.offsets), taken.ids, None, table.width)
 
 
 def count_words(stream: Rows, terms: Rows, title_weight: float) -> Rows:
-    lengths = terms.lengths
-    longest = int(lengths.max(initial=0))
+    longest = terms.longest
 
     def count_share(span: slice) -> Rows:
         cuts = stream.offsets[2 * span.start : 2 * span.stop + 1]
-        most = 1 + (cuts[-1] - cuts[0]) * longest
+        most = (cuts.item(-1) - cuts.item(0)) * longest
         if longest > 4:
             fields = stream.slice(slice(2 * span.start, 2 * span.stop)).with_width(len(terms))
-            most = 1 + fields.column_counts() @ lengths
-        offsets = np.zeros(span.stop - span.start + 1, np.int64)
-        ids, counts = np.empty(most, np.uint32), np.empty(most, np.float32)
-        tally = pool.zeros(terms.width, np.float32)
+            most = fields.column_counts() @ terms.lengths
+        out, tally = outputs(span.stop - span.start, most), pool.zeros(terms.width, np.float32)
         table = terms.offsets, terms.ids
-        kernels.count_terms(
-            stream.ids, cuts, float(title_weight), *table, tally, offsets, ids, counts
-        )
-        return Rows(offsets, ids[: offsets[-1]], counts[: offsets[-1]], terms.width)
+        kernels.count_terms(stream.ids, cuts, float(title_weight), *table, tally, *out)
+        return Rows.filled(*out, terms.width)
 
     shares = pool.spans_by_cost(stream.offsets[::2], _TOKENS_A_CHUNK)
     return Rows.concatenate(pool.parallel(count_share, shares))

@@ -8,7 +8,6 @@ import numpy as np
 import Stemmer
 
 from classmark.base.errors import SettingError, did_you_mean
-from classmark.values.lexicon import Lexicon
 from classmark.values.settings import Settings
 from classmark.values.strings import Strings
 
@@ -36,8 +35,10 @@ therefore these they this those though through throughout thus to together too t
 until up upon various very via was we were what whatever when whenever where whereas whereby
 whether which while who whom whose why will with within without would yet you your
 """
+_STOP_LISTS = {"none": set(), "english": set(_ENGLISH_STOP_WORDS.encode().split())}
 
 
+@cache
 def primary_language(language: str) -> str:
     """`de` for `de-AT` or `DE_at`."""
     code = language.lower().replace("_", "-").partition("-")[0]
@@ -58,33 +59,25 @@ def stemmer(language: str) -> Stemmer.Stemmer | None:
         ) from None
 
 
-@cache
-def _stop_words() -> Lexicon:
-    return Lexicon.of(Strings.of(_ENGLISH_STOP_WORDS.split()))
-
-
 def normalise_words(words: Strings, settings: Settings) -> Strings:
     """Each word's term: its stem, or the empty string for a stop word."""
-    terms = words
-    if settings.stem and len(words) and (snowball := stemmer(settings.language)):
-        if primary_language(settings.language) == "en" and len(words) > _FEW_WORDS:
-            chosen = np.flatnonzero(_ENGLISH_ENDINGS[words.data[words.offsets[1:] - 1]])
-            order = np.arange(len(words))
-            order[chosen] = len(words) + np.arange(len(chosen))
-            terms = Strings.concatenate([words, _stems(snowball, words.take(chosen))]).take(order)
-        else:
-            terms = _stems(snowball, words)
-    if settings.stop_list == "english":
-        terms = terms.blanked(_stop_words().find(words) >= 0)
-    return terms
+    snowball = stemmer(settings.language) if settings.stem else None
+    stop_words = _STOP_LISTS[settings.stop_list]
+    if not (snowball or stop_words):
+        return words
+    if len(words) <= _FEW_WORDS or stop_words or primary_language(settings.language) != "en":
+        return _terms(words, snowball, stop_words)
+    chosen = np.flatnonzero(_ENGLISH_ENDINGS[words.data[words.offsets[1:] - 1]])
+    order = np.arange(len(words))
+    order[chosen] = len(words) + np.arange(len(chosen))
+    return Strings.concatenate([words, _terms(words.take(chosen), snowball, set())]).take(order)
 
 
-def _stems(snowball: Stemmer.Stemmer, words: Strings) -> Strings:
+def _terms(words: Strings, snowball: Stemmer.Stemmer | None, stop_words: set[bytes]) -> Strings:
     spellings = words.lines().split(b"\n")
-    stems = snowball.stemWords(spellings)
-    terms = Strings.of_lines(b"\n".join(stems))
-    if terms.lengths.all():
-        return terms
+    stems = snowball.stemWords(spellings) if snowball else spellings
     # Some stemmers take a whole word for a suffix, and it would pass for a stop word.
-    kept = (stem or word for stem, word in zip(stems, spellings, strict=True))
-    return Strings.of_lines(b"\n".join(kept))
+    if stop_words or stems.count(b"") > 1:
+        pairs = zip(spellings, stems, strict=True)
+        stems = [b"" if word in stop_words else stem or word for word, stem in pairs]
+    return Strings.of_lines(b"\n".join(stems))

@@ -3,89 +3,94 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from classmark.base import pool
-from classmark.base.arrays import Array, offsets_of
+from classmark.base.arrays import PADDING, Array
 from classmark.features import unicode
 from classmark.kernels import words as kernels
+from classmark.kernels.scripts import part_by_width, weave
 from classmark.values.lexicon import Interner
-from classmark.values.rows import Rows
-from classmark.values.strings import Strings
+from classmark.values.rows import Rows, outputs
+from classmark.values.strings import Strings, Unencoded
+
+Texts = Strings | Unencoded
 
 # A step's words and their bounds stay in the second-level cache.
 _STEP_BYTES = 1 << 18
 _SHARE_BYTES = 1 << 26
 
 
-@dataclass(frozen=True)
-class Tokens:
+@dataclass(slots=True)
+class Share:
+    """The documents that one thread has read, in its own numbers for their raw words."""
+
     #: Two rows a document, its title and then its text, each the raw words in order.
     stream: Rows
+    #: Each raw word's number among those of all shares. None where they are the same.
+    numbers: Array | None
+
+    def own(self, table: Rows) -> Rows:
+        """A table with a row for each raw word of all shares, in this share's numbers."""
+        return table if self.numbers is None else table.take(self.numbers)
+
+
+@dataclass(slots=True)
+class Tokens:
+    shares: list[Share]
     #: The folded words. One may stand twice, once from an ASCII spelling and once from another.
     words: Strings
-    #: For each raw word, its folded words in order: for most, one.
-    spelled: Rows
+    #: For each raw word, its folded words in order. None where the raw words are the words.
+    spelled: Rows | None = None
     #: For each raw word, its character pairs in unspaced scripts, as numbers in `words`.
-    paired: Rows
-
-    def __len__(self) -> int:
-        return len(self.stream) // 2
+    paired: Rows | None = None
 
 
-def tokenise(titles: Strings, texts: Strings) -> Tokens:
+def tokenise(titles: Texts, texts: Texts) -> Tokens:
     running = titles.offsets + texts.offsets
-
-    def read_share(span: slice) -> tuple[Interner, Rows]:
-        with pool.using_threads(1):
-            return _read(titles.slice(span), texts.slice(span))
-
-    (interner, first), *others = pool.parallel(
-        read_share, pool.spans_by_cost(running, _SHARE_BYTES)
-    )
-    streams = [first]
+    spans = pool.spans_by_cost(running, _SHARE_BYTES)
+    (interner, first), *others = pool.parallel(partial(_read, titles, texts, running), spans)
+    shares = [Share(first, None)]
     for own, stream in others:
-        streams.append(Rows(stream.offsets, interner.add(own.strings).take(stream.ids), None, 0))
-    raw_words = interner.strings
-    return Tokens(Rows.concatenate(streams).with_width(len(raw_words)), *_fold(raw_words))
+        shares.append(Share(stream, interner.add(own.strings)))
+    return _folded(shares, interner.strings)
 
 
-def _read(titles: Strings, texts: Strings) -> tuple[Interner, Rows]:
-    running = titles.offsets + texts.offsets
-    steps = pool.spans_by_cost(running, _STEP_BYTES)
-    total = int(running[-1] - running[0])
-    largest = max(running[s.stop] - running[s.start] + 2 * (s.stop - s.start) for s in steps)
-    lowered = np.zeros(largest + kernels.PADDING, np.uint8)
-    bounds = np.empty(largest + 2, np.int64)
+def _read(titles: Texts, texts: Texts, running: Array, span: slice) -> tuple[Interner, Rows]:
+    running = running[span.start : span.stop + 1]
+    total, fields = running.item(-1) - running.item(0), 2 * (span.stop - span.start)
     # Room for the worst case; pages that are never written cost nothing.
-    stream = np.empty(total // 2 + 2 * len(texts), np.uint32)
-    sizes = np.empty(2 * len(texts), np.int64)
-    interner, used = Interner(min(total // 8, 200_000)), 0
-    for step in steps:
-        fields = titles.data, titles.slice(step).offsets, texts.data, texts.slice(step).offsets
-        found = kernels.split(*fields, lowered, bounds, sizes[2 * step.start : 2 * step.stop])
+    stream, cuts = np.empty(total // 2 + fields, np.uint32), np.zeros(fields + 1, np.int64)
+    interner, used = Interner(min(total // 4, 200_000)), 0
+    for step in pool.steps_by_cost(running, _STEP_BYTES):
+        documents = slice(span.start + step.start, span.start + step.stop)
+        one, other = titles.slice(documents), texts.slice(documents)
+        own_cuts = cuts[2 * step.start : 2 * step.stop + 1]
+        size = one.size + other.size + len(own_cuts)
+        lowered, bounds = np.empty(size + PADDING, np.uint8), np.empty(size + 1, np.int64)
+        given = one.data, one.offsets, other.data, other.offsets
+        found = kernels.split(*given, lowered, bounds, own_cuts)
         interner.add_ranges(lowered, bounds, 2, stream[used : used + found])
         used += found
-    return interner, Rows(offsets_of(sizes), stream[:used], None, 0)
+    return interner, Rows.filled(cuts, stream, None, len(interner))
 
 
-def _fold(raw_words: Strings) -> tuple[Strings, Rows, Rows]:
-    count = len(raw_words)
-    is_wide = np.zeros(count, np.bool_)
-    is_wide[
-        np.searchsorted(raw_words.offsets, np.flatnonzero(raw_words.used > 127), "right") - 1
-    ] = 1
-    if not is_wide.any():
-        return raw_words, Rows.one_each(np.arange(count), count), Rows.empty(count, count)
-    wide, plain = np.flatnonzero(is_wide), np.flatnonzero(~is_wide)
-    folded, spelled, paired = unicode.cut(raw_words.take(wide))
-    words = Strings.concatenate([folded, raw_words.take(plain)])
-    order: Array = np.empty(count, np.int64)
-    order[np.concatenate([wide, plain])] = np.arange(count)
-    itself = Rows.one_each(np.arange(len(folded), len(words)), len(words))
-    return (
-        words,
-        Rows.concatenate([spelled, itself]).take(order),
-        Rows.concatenate([paired, Rows.empty(len(plain), len(words))]).take(order),
-    )
+def _folded(shares: list[Share], raw_words: Strings) -> Tokens:
+    count, size = len(raw_words), raw_words.size
+    data, offsets = np.empty(size + PADDING, np.uint8), np.zeros(count + 1, np.int64)
+    lines, is_wide = np.empty(size + count, np.uint8), np.empty(count, np.bool_)
+    used = part_by_width(raw_words.padded(), raw_words.offsets, data, offsets, lines, is_wide)
+    if not used:
+        return Tokens(shares, raw_words)
+    folded, spelled, paired = unicode.cut(str(lines[:used].data, "utf-8"))
+    words = Strings.concatenate([folded, Strings(data, offsets[: count - len(spelled) + 1])])
+
+    def woven(rows: Rows, first_plain: int) -> Rows:
+        cuts, ids, _ = outputs(count, count + len(rows.ids))
+        weave(is_wide, rows.offsets, rows.ids, first_plain, cuts, ids)
+        return Rows.filled(cuts, ids, None, len(words))
+
+    pairs = woven(paired, -1) if len(paired.ids) else None
+    return Tokens(shares, words, woven(spelled, len(folded)), pairs)

@@ -7,13 +7,11 @@ import unicodedata
 
 import numpy as np
 
-from classmark.base.arrays import Array, offsets_of
-from classmark.kernels.words import PADDING
+from classmark.base.arrays import PADDING, Array
+from classmark.kernels.scripts import GAP, LETTER, MARK, PICTURE, UNKNOWN, UNSPACED, cut_lines
 from classmark.values.lexicon import Interner
 from classmark.values.rows import Rows
 from classmark.values.strings import Strings
-
-GAP, LETTER, MARK, UNSPACED, PICTURE, _UNKNOWN = range(6)
 
 #: Unicode's Default_Ignorable_Code_Point, which NFKC_Casefold deletes.
 IGNORABLE = re.compile(
@@ -31,7 +29,7 @@ _FIRST_PICTURE = "\u2600"
 _DOT_ON_I = re.compile("\u0307(?<=[iịįḭ].)")
 
 # Filled as characters are met: classifying all of Unicode would slow every start.
-_kinds = np.full(0x110000, _UNKNOWN, np.uint8)
+_kinds = np.full(0x110000, UNKNOWN, np.uint8)
 
 
 def fold(text: str) -> str:
@@ -49,49 +47,47 @@ def _kind(character: str) -> int:
     return PICTURE if category == "So" and character >= _FIRST_PICTURE else GAP
 
 
-def code_points(text: str) -> Array:
-    return np.frombuffer(text.encode("utf-32-le", "replace"), np.uint32)
+class Cut:
+    """Folded lines, cut into words and into pairs of adjacent characters in unspaced scripts.
+
+    `words` and `pairs` have a start and a stop in `data` for each; their cuts go by line.
+    """
+
+    def __init__(self, folded: str) -> None:
+        encoded = folded.encode(errors="replace")
+        self.data = np.frombuffer(encoded + bytes(PADDING), np.uint8)
+        # Room for the worst case; pages that are never written cost nothing.
+        words, pairs = np.empty(2 * len(folded), np.int64), np.empty(2 * len(folded), np.int64)
+        self.word_cuts = np.zeros(encoded.count(b"\n") + 1, np.int64)
+        self.pair_cuts = self.word_cuts.copy()
+        outputs = words, self.word_cuts, pairs, self.pair_cuts
+        while not cut_lines(self.data[:-PADDING], _kinds, *outputs):
+            _classify(folded)
+        self.words, self.pairs = words[: 2 * self.word_cuts[-1]], pairs[: 2 * self.pair_cuts[-1]]
 
 
-def kinds_of(points: Array) -> Array:
-    for point in np.unique(points[_kinds[points] == _UNKNOWN]).tolist():
+def _classify(text: str) -> None:
+    points = np.frombuffer(text.encode("utf-32-le", "replace"), np.uint32)
+    for point in np.unique(points[_kinds[points] == UNKNOWN]).tolist():
         _kinds[point] = _kind(chr(point))
-    kinds: Array = _kinds[points]
-    return kinds
 
 
-def word_spans(kinds: Array) -> tuple[Array, Array, Array]:
-    """Starts, stops and kinds of words: runs of letters, or single characters of other kinds.
+def cut(lines: str) -> tuple[Strings, Rows, Rows]:
+    """The distinct folded words, then for each line its words in order and its pairs.
 
-    A mark belongs to the character before it.
+    Rows may repeat an id.
     """
-    bases = np.flatnonzero(kinds != MARK)
-    kinds = kinds[bases]
-    opens = (kinds != LETTER) | (np.append(GAP, kinds[:-1]) != LETTER)
-    edges, kinds = np.append(bases[opens], -1), kinds[opens]
-    words = np.flatnonzero(kinds != GAP)
-    return edges[words], edges[words + 1], kinds[words]
+    found = Cut(fold(lines))
+    interner = Interner(len(found.word_cuts) + min(len(found.pairs), 1 << 16))
 
+    def numbered(bounds: Array) -> Array:
+        ids = np.empty(len(bounds) // 2, np.uint32)
+        interner.add_ranges(found.data, bounds, 2, ids)
+        return ids
 
-def cut(raw_words: Strings) -> tuple[Strings, Rows, Rows]:
-    """The distinct folded words, then for each raw word its words in order and its pairs.
-
-    Pairs are of adjacent characters in unspaced scripts. Rows may repeat an id.
-    """
-    folded = fold(raw_words.lines().decode())
-    points = code_points(folded)
-    starts, stops, kinds = word_spans(kinds_of(points))
-    paired = (kinds[:-1] == UNSPACED) & (kinds[1:] == UNSPACED) & (stops[:-1] == starts[1:])
-    byte_at = offsets_of(1 + (points > 0x7F).astype(np.int8) + (points > 0x7FF) + (points > 0xFFFF))
-    data = np.frombuffer(folded.encode() + bytes(PADDING), np.uint8)
-    line_starts = np.append(0, np.flatnonzero(points == ord("\n")) + 1)
-    interner = Interner(len(raw_words))
-
-    def numbered(firsts: Array, lasts: Array) -> tuple[Array, Array]:
-        ids = np.empty(len(firsts), np.uint32)
-        interner.add_ranges(data, byte_at[np.column_stack([firsts, lasts]).ravel()], 2, ids)
-        return np.searchsorted(firsts, line_starts), ids
-
-    singles, pairs = numbered(starts, stops), numbered(starts[:-1][paired], stops[1:][paired])
-    words = interner.strings
-    return words, Rows(*singles, None, len(words)), Rows(*pairs, None, len(words))
+    singles, pairs, words = numbered(found.words), numbered(found.pairs), interner.strings
+    return (
+        words,
+        Rows.filled(found.word_cuts, singles, None, len(words)),
+        Rows.filled(found.pair_cuts, pairs, None, len(words)),
+    )

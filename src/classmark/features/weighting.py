@@ -8,12 +8,12 @@ import numpy as np
 
 from classmark.base import pool
 from classmark.base.arrays import Array
-from classmark.kernels.sparse import weigh
+from classmark.kernels.weighting import NORMS, TFS, weigh
 from classmark.values.bundle import Bundle
 from classmark.values.rows import Rows
 from classmark.values.settings import Settings
 
-_ENTRIES_A_CHUNK = 1 << 22
+_ENTRIES_A_STEP = 1 << 17
 
 
 def inverse_frequency(kind: str, frequencies: Array, documents: int) -> Array:
@@ -42,8 +42,7 @@ class Weighting:
     def __init__(self, settings: Settings, statistics: Bundle) -> None:
         self.settings = settings
         self.statistics = statistics
-        self.scales = statistics["scales"]
-        self._unseen, self._mean_length, self._mean_norm = statistics["constants"].tolist()
+        self.scales, self._constants = statistics["scales"], statistics["constants"]
 
     @classmethod
     def fit(
@@ -70,15 +69,17 @@ class Weighting:
             return cls(settings, Bundle({"scales": scales, "constants": np.array(constants)}))
 
         if settings.tf == "bm25":
-            constants[1] = sum(so_far()._lengths(part).sum() for part in parts) / documents or 1.0
+            known = (part.where(scales[part.ids] != 0) for part in parts)
+            constants[1] = sum(part.row_sums().sum() for part in known) / documents or 1.0
         if settings.norm == "pivoted":
-            norms = (so_far()._weigh(part, "none").row_norms().sum() for part in parts)
-            constants[2] = sum(norms) / documents or 1.0
+            constants[2] = sum(map(so_far()._sum_of_norms, parts)) / documents or 1.0
         return so_far()
 
     def documents(self, counts: Rows) -> Rows:
         """A weight for each entry of `counts`, zeros included."""
-        shares = pool.spans_by_cost(counts.offsets, _ENTRIES_A_CHUNK)
+        shares = pool.shares_by_cost(counts.offsets)
+        if len(shares) == 1:
+            return self._weigh(counts, self.settings.norm)
         values = np.empty(len(counts.ids), np.float32)
 
         def weigh_share(span: slice) -> None:
@@ -99,27 +100,17 @@ class Weighting:
         blank: Array = (queries.lengths == 0) & (self.settings.kind != "matrix")
         return blank
 
-    def _lengths(self, counts: Rows) -> Array:
-        known = counts.with_width(len(self.scales))
-        return known.where(self.scales[known.ids] != 0).row_sums()
+    def _sum_of_norms(self, counts: Rows) -> float:
+        steps = map(counts.slice, pool.steps_by_cost(counts.offsets, _ENTRIES_A_STEP))
+        return sum(self._run(rows, "none", np.empty(len(rows.ids), np.float32)) for rows in steps)
 
     def _weigh(self, counts: Rows, norm: str, out: Array | None = None) -> Rows:
-        settings, raw = self.settings, counts.values
-        values = np.empty(len(raw), np.float32) if out is None else out
-        if settings.tf in ("log", "log10"):
-            (np.log if settings.tf == "log" else np.log10)(
-                np.maximum(raw, 1, out=values), out=values
-            )
-            # Below 1, as with a light title, the count itself continues the curve to 0.
-            values += 1 if raw.min(initial=1) >= 1 else np.minimum(raw, 1)
-        elif settings.tf == "bm25":
-            relative = 1 - settings.b + settings.b * self._lengths(counts) / self._mean_length
-            values[:] = raw * (settings.k1 + 1) / (raw + counts.spread(settings.k1 * relative))
-        else:
-            values[:] = raw > 0 if settings.tf == "binary" else raw
-        weigh(counts.offsets, counts.ids, values, self.scales, self._unseen, norm == "cosine")
-        if norm == "pivoted":
-            norms = counts.with_values(values).row_norms()
-            pivoted = (1 - settings.slope) * self._mean_norm + settings.slope * norms
-            values /= counts.spread(np.where(pivoted > 0, pivoted, 1))
+        values = np.empty(len(counts.ids), np.float32) if out is None else out
+        self._run(counts, norm, values)
         return counts.with_values(values)
+
+    def _run(self, counts: Rows, norm: str, out: Array) -> float:
+        settings = self.settings
+        formula = TFS.index(settings.tf), NORMS.index(norm)
+        numbers = float(settings.slope), float(settings.k1), float(settings.b)
+        return float(weigh(*counts.parts, self.scales, self._constants, *formula, *numbers, out))

@@ -21,6 +21,11 @@ if TYPE_CHECKING:
 
 __all__ = ["Corpus", "ReadOptions", "SourceSummary", "as_batches", "read"]
 
+_USUAL = ReadOptions()
+#: Every record is labelled, and nothing in a label cell can stop that.
+TO_PREDICT = {"every_record": True, "ignore_labels": True}
+_USUAL_TO_PREDICT = _USUAL.changed(**TO_PREDICT)
+
 
 class Corpus:
     """Documents that are read anew, in constant memory, each time they are iterated."""
@@ -70,7 +75,7 @@ def read(*sources: Any, **options: Any) -> Corpus:
 
     The options are the fields of `ReadOptions`.
     """
-    chosen = ReadOptions().changed(**options)
+    chosen = _USUAL.changed(**options)
     given = [item for source in sources for item in (source if _is_several(source) else [source])]
     if not given:
         raise InputError("There is nothing to read. Name a file, a folder or a table.")
@@ -112,6 +117,12 @@ def _input(source: Any) -> Input:
     return path if path.is_file() or path.is_dir() else Piped(str(path), Pipe(path))
 
 
+def batches_to_predict(documents: Any) -> Iterator[Batch]:
+    if type(documents) is list and documents and isinstance(documents[0], (str, Document)):
+        return batches_of(documents, _USUAL_TO_PREDICT)
+    return as_batches(documents, **TO_PREDICT)
+
+
 def as_batches(documents: Any, **options: Any) -> Iterator[Batch]:
     """Batches of whatever a Python user passes. The options are those of `read`."""
     if isinstance(documents, Batch):
@@ -125,4 +136,4 @@ def as_batches(documents: Any, **options: Any) -> Iterator[Batch]:
     )
     if paths or isinstance(documents, os.PathLike) or is_frame(documents):
         return read(documents, **options).batches()
-    return batches_of(documents, ReadOptions().changed(**options))
+    return batches_of(documents, _USUAL.changed(**options) if options else _USUAL)

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import numbers
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from itertools import chain
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -23,40 +25,56 @@ if TYPE_CHECKING:
     from classmark.formats.tables.attributes import Attribute
 
 _SOURCE = "the input"
+_OVERHEAD = 80
+_FIELDS = ("id", "title", "text", "labels")
 _FORMS = "a string, a Document, a (text, labels) pair, an (attributes, labels) pair or a dict"
 
 
 def is_frame(value: Any) -> bool:
     """Whether this is a pandas, Polars or Arrow table, found without importing any of them."""
-    kinds = {kind.__name__ for kind in type(value).__mro__}
-    return "LazyFrame" in kinds or (
-        hasattr(type(value), "__arrow_c_stream__") and not kinds & {"Series", "ChunkedArray"}
+    return _is_frame_type(type(value))  # type: ignore[arg-type]
+
+
+@lru_cache
+def _is_frame_type(kind: type) -> bool:
+    names = {base.__name__ for base in kind.__mro__}
+    return "LazyFrame" in names or (
+        hasattr(kind, "__arrow_c_stream__") and not names & {"Series", "ChunkedArray"}
     )
 
 
 def batches_of(documents: Any, options: ReadOptions) -> Iterator[Batch]:
+    return _Items(options).batches(documents if type(documents) is list else _items(documents))
+
+
+def _items(documents: Any) -> Iterable[Any]:
     if isinstance(documents, str | Document | Mapping):
-        documents = [documents]
-    elif hasattr(documents, "to_pylist"):
+        return [documents]
+    if hasattr(documents, "to_pylist"):
         documents = documents.to_pylist()
     if isinstance(documents, bytes) or not isinstance(documents, Iterable):
         raise InputError(
             f"Documents cannot be {type(documents).__name__}. Pass a corpus from classmark.read, "
             f"a table, or a list in which each item is {_FORMS}."
         )
-    return _Items(options).batches(documents)
+    return documents
 
 
 def _groups(items: Iterable[Any]) -> Iterator[list[Any]]:
     """Lists of some megabytes each, so that a generator of long texts is never held whole."""
+    most = 2 * limits.BLOCK_BYTES
+    if type(items) is list and set(map(type, items)) == {str}:
+        if _OVERHEAD * len(items) + sum(map(len, items)) <= most:
+            yield items
+            return
     group, size = [], 0
     for item in items:
         group.append(item)
         text = item[0] if type(item) is tuple and item else item
         if type(text) is not str:
             text = text.get("text") if isinstance(text, dict) else getattr(text, "text", None)
-        size += 80 + (len(text) if type(text) is str else 400)
-        if size > 2 * limits.BLOCK_BYTES or isinstance(item, Batch):
+        size += _OVERHEAD + (len(text) if type(text) is str else 400)
+        if size > most or isinstance(item, Batch):
             yield group
             group, size = [], 0
     if group:
@@ -90,11 +108,18 @@ class _Items:
             texts, labels = zip(*items, strict=True)
             if set(map(type, texts)) == {str}:
                 return Batch(blank, blank, Strings.of(texts), *self._label_lists(labels))
+        if kinds == {Document} and not any(document.attributes for document in items):
+            ids, titles, texts, labels = ([*map(attrgetter(name), items)] for name in _FIELDS)
+            if set(map(type, titles + texts)) == {str}:
+                columns = [cell_text(own) for own in ids], titles, texts
+                return Batch(*map(Strings.of, columns), *self._label_lists(labels))
         if all(issubclass(kind, Mapping) for kind in kinds):
             return self._table(items, self._seen)
         return Batch.of([self._document(item, at) for at, item in enumerate(items, self._seen)])
 
-    def _label_lists(self, cells: tuple[Any, ...]) -> tuple[Strings, Any]:
+    def _label_lists(self, cells: Sequence[Any]) -> tuple[Strings, Any]:
+        if self._options.ignore_labels:
+            return Strings.blank(0), np.zeros(len(cells) + 1, np.int64)
         kinds = set(map(type, cells))
         if kinds == {str} or kinds == {int}:
             known = {cell: self._labels(cell, 0) for cell in set(cells)}
@@ -107,7 +132,7 @@ class _Items:
 
     def _labels(self, cell: Any, at: int) -> tuple[str, ...]:
         try:
-            return clean_labels(label_texts(cell))
+            return () if self._options.ignore_labels else clean_labels(label_texts(cell))
         except ValueError as error:
             raise InputError(f"Document {at + 1}: {error}") from None
 
@@ -186,7 +211,7 @@ class _Items:
         return not any(isinstance(cell, str) and cell.count(" ") > 2 for cell in item)
 
 
-def _are_clean(lists: tuple[Any, ...]) -> bool:
+def _are_clean(lists: Sequence[Any]) -> bool:
     try:
         names = set(chain.from_iterable(lists))
     except TypeError:

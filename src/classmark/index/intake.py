@@ -185,7 +185,7 @@ class Intake:
         )
 
     def _first_uses(self, batch: Batch, ids: Strings, hashes: Array) -> Array:
-        known = len(self._ids.strings)
+        known = len(self._ids)
         numbers = self._ids.add(ids).astype(np.int64)
         fresh = np.flatnonzero(numbers > np.maximum.accumulate(np.append(known - 1, numbers))[:-1])
         if known + len(fresh) > len(self._hash_of_id):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
@@ -75,18 +76,26 @@ class Postings:
 
     def __init__(self, source: Bundle, lists: Bundle, width: int) -> None:
         self.source, self.lists, self.width = source, lists, width
+        self._size = source.length("counts.offsets") - 1
 
     def __len__(self) -> int:
-        return self.source.length("counts.offsets") - 1
+        return self._size
 
-    def rows(self, only: Array | None = None) -> Rows:
-        """The weighted rows. With `only`, just those rows may be read."""
-        offsets = self.source["counts.offsets"]
-        if only is None or len(only) > len(self):
-            return Rows(offsets, self.source["counts.ids"], self.lists["row_weights"], self.width)
-        ranges = offsets[:-1][only], offsets[1:][only]
+    @cached_property
+    def _whole(self) -> Rows:
+        return Rows(self._offsets, self.source["counts.ids"], self.lists["row_weights"], self.width)
+
+    @cached_property
+    def _offsets(self) -> Array:
+        return self.source["counts.offsets"]
+
+    def rows(self, only: Array) -> Rows:
+        """The weighted rows, of which just the given ones may be read."""
+        if (self.source.checked and self.lists.checked) or len(only) > len(self):
+            return self._whole
+        ranges = self._offsets[:-1].take(only), self._offsets[1:].take(only)
         ids = self.source.partly("counts.ids", *ranges)
-        return Rows(offsets, ids, self.lists.partly("row_weights", *ranges), self.width)
+        return Rows(self._offsets, ids, self.lists.partly("row_weights", *ranges), self.width)
 
     def rescored(self, queries: Rows, listed: Rows) -> Rows:
         """The exact dot product of each query with each of its listed documents."""
@@ -98,11 +107,12 @@ class Postings:
 
     def shortlist(self, queries: Rows, k: int, floors: Array) -> Rows:
         """Every document that could be among a query's k best and score at least its floor."""
-        size, k = len(self), min(k, len(self))
-        places = np.empty(len(queries.ids), np.int32)
-        kernels.locate(queries.ids, self.lists["present"], self.lists["ranks"], places)
-        lists = *self._lists(places), self.lists["tier_of"], self.lists["tier_norms"]
-        most_terms = int(queries.lengths.max(initial=0)) + _TIERS + kernels.LANES
+        size, count = len(self), len(queries)
+        k, places = min(k, size), np.empty(len(queries.ids), np.int32)
+        present, ranks, *directory = self._directory
+        kernels.locate(queries.ids, present, ranks, places)
+        lists = *directory, *self._lists(places)
+        most_terms = queries.longest + _TIERS + kernels.LANES
         scratch = (
             np.empty(size, np.float32),
             np.empty(min(size, max(16 * k, 512) + 15 & ~15), np.float32),
@@ -111,27 +121,26 @@ class Postings:
             np.zeros(most_terms, np.float32),
             np.empty(_TIERS),
         )
-        offsets = np.zeros(len(queries) + 1, np.int64)
-        listed, done = np.empty(2 * k * len(queries) + size, np.uint32), 0
-        while True:
-            pending = queries.offsets[done:], places, queries.values, floors[done:]
-            done += kernels.shortlist(*pending, *lists, *scratch, offsets[done:], listed)
-            if done == len(queries):
-                return Rows(offsets, listed[: offsets[-1]], None, size)
+        offsets, listed = np.zeros(count + 1, np.int64), np.empty(2 * k * count + size, np.uint32)
+        given, done = (queries.offsets, places, queries.values, floors), 0
+        while (done := kernels.shortlist(done, *given, *lists, *scratch, offsets, listed)) < count:
             listed = np.concatenate([listed, np.empty_like(listed)])
+        return Rows.filled(offsets, listed, None, size)
+
+    @cached_property
+    def _directory(self) -> tuple[Array, ...]:
+        names = "present", "ranks", "starts", "column_of", "peaks", "tier_of", "tier_norms"
+        return tuple(self.lists[name] for name in names)
 
     def _lists(self, places: Array) -> tuple[Array, ...]:
         lists = self.lists
-        starts, column_of, peaks = lists["starts"], lists["column_of"], lists["peaks"]
-        if lists.checked or len(places) > len(peaks) // 8:
-            return starts, column_of, peaks, lists["documents"], lists["weights"], lists["columns"]
-        places = places[places >= 0]
-        ranges = starts[places], starts[places + 1]
-        tiers = lists.length("tier_of") + np.arange(_TIERS)
-        chosen = np.append(column_of[places][column_of[places] >= 0], tiers)
+        if lists.checked or len(places) > lists.length("peaks") // 8:
+            return lists["documents"], lists["weights"], lists["columns"]
+        places, starts = places[places >= 0], lists["starts"]
+        ranges, columns = (starts.take(places), starts[1:].take(places)), lists["column_of"][places]
+        chosen = np.append(columns[columns >= 0], lists.length("tier_of") + np.arange(_TIERS))
         documents, weights = (lists.partly(name, *ranges) for name in ("documents", "weights"))
-        columns = lists.partly("columns", chosen, chosen + 1)
-        return starts, column_of, peaks, documents, weights, columns
+        return documents, weights, lists.partly("columns", chosen, chosen + 1)
 
 
 class Searcher:
@@ -140,6 +149,7 @@ class Searcher:
     def __init__(self, segments: Sequence[Postings], names: Strings | None = None) -> None:
         self.segments, self.names = segments, names
         self.firsts = offsets_of([len(segment) for segment in segments])
+        self._size = int(self.firsts[-1])
 
     @classmethod
     def of(cls, rows: Rows, names: Strings | None = None) -> Searcher:
@@ -151,25 +161,30 @@ class Searcher:
         return cls(pool.parallel(segment, shares), names)
 
     def __len__(self) -> int:
-        return int(self.firsts[-1])
+        return self._size
 
     def rows(self, documents: Array) -> Rows:
         """The weighted rows of some documents, in the order given."""
         return across(self.firsts, documents, lambda s, own: self.segments[s].rows(own).take(own))
 
     def search(self, queries: Rows, k: int) -> Ranking:
-        most = min(1024, _DOCUMENTS_A_CHUNK // (len(self) + 400 * k + 1))
-        chunks = pool.spans(len(queries), most)
+        chunks = pool.spans(len(queries), queries_a_chunk(self._size, k))
         return Rows.concatenate(pool.parallel(lambda s: self._search(queries.slice(s), k), chunks))
 
     def _search(self, queries: Rows, k: int) -> Ranking:
-        found = Rows.empty(len(queries), len(self))
-        for first, segment in zip(self.firsts.tolist(), self.segments, strict=False):
-            listed = segment.shortlist(queries, k, frozen(score_at(found, k - 1)))
-            scored = segment.rescored(queries, listed)
-            scored = Rows(scored.offsets, scored.ids + first, scored.values, len(self))
-            found = best(Rows.beside([found, scored]) if first else scored, k, self.names, above=0)
-        return found
+        found, first, floors = None, 0, np.zeros(len(queries), np.float32)
+        for segment in self.segments:
+            floors = score_at(found, k - 1) if found is not None else floors
+            scored = segment.rescored(queries, segment.shortlist(queries, k, floors))
+            if found is not None:
+                scored = Rows(scored.offsets, scored.ids + first, scored.values, self._size)
+                scored = Rows.beside([found, scored])
+            found, first = best(scored, k, self.names, above=0), first + len(segment)
+        return Rows.empty(len(queries), 0) if found is None else found
+
+
+def queries_a_chunk(documents: int, k: int) -> int:
+    return max(1, min(1024, _DOCUMENTS_A_CHUNK // (documents + 400 * k + 1)))
 
 
 def across(
@@ -177,6 +192,8 @@ def across(
 ) -> Column:
     """Rows or strings for documents of several segments. `take` gets numbers within a segment."""
     documents = np.asarray(documents, np.int64)
+    if len(firsts) == 2:
+        return take(0, documents)
     owners = np.searchsorted(firsts, documents, "right") - 1
     parts = [take(s, documents[owners == s] - firsts[s]) for s in np.unique(owners).tolist()]
     joined: Column = kind.concatenate(parts)

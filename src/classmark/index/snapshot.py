@@ -68,7 +68,7 @@ class Index:
         release_freed()
 
     def __len__(self) -> int:
-        return int(self.firsts[-1])
+        return int(self.firsts.item(-1))
 
     @cached_property
     def firsts(self) -> Array:
@@ -94,7 +94,7 @@ class Index:
         """Each label's number of documents."""
         return self.derived("labels", lambda: {"counts": self.label_rows.column_counts()})["counts"]
 
-    @property
+    @cached_property
     def holds_text(self) -> bool:
         return all(segment.holds_text for segment in self.segments)
 

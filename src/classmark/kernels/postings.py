@@ -90,9 +90,9 @@ def _kth_largest(values: Array, heap: Array) -> float:
 
 @kernel
 def shortlist(
-    offsets: Array, places: Array, values: Array, floors: Array,
-    starts: Array, column_of: Array, peaks: Array, documents: Array, weights: Array, columns: Array,
-    tier_of: Array, tier_norms: Array,
+    done: int, offsets: Array, places: Array, values: Array, floors: Array,
+    starts: Array, column_of: Array, peaks: Array, tier_of: Array, tier_norms: Array,
+    documents: Array, weights: Array, columns: Array,
     sums: Array, maxima: Array, heap: Array, chosen: Array, scales: Array, norms: Array,
     out_offsets: Array, out: Array,
 ) -> int:  # fmt: skip
@@ -102,7 +102,7 @@ def shortlist(
     returns how many queries are done.
     """
     size, groups = columns.shape[1], len(maxima)
-    for query in range(len(offsets) - 1):
+    for query in range(done, len(offsets) - 1):
         used = out_offsets[query]
         if used + size > len(out):
             return query

@@ -1,11 +1,24 @@
-"""Copies runs of an array end to end: the gather behind every ragged `take`."""
+"""Copies runs of an array end to end: the gather behind every ragged `take`, and lines of text."""
 
 from __future__ import annotations
 
 import numpy as np
 
-from classmark.base.arrays import Array, frozen, offsets_of
+from classmark.base.arrays import Array, frozen
 from classmark.base.jit import kernel
+
+_NEWLINE = ord("\n")
+
+
+@kernel
+def _measure_runs(offsets: Array, indices: Array, starts: Array, taken: Array) -> bool:
+    for run in range(len(indices)):
+        index = np.uint64(indices[run])
+        if index >= np.uint64(len(offsets) - 1):
+            return False
+        starts[run] = offsets[index]
+        taken[run + 1] = taken[run] + offsets[index + np.uint64(1)] - offsets[index]
+    return True
 
 
 @kernel
@@ -17,19 +30,48 @@ def _copy_runs(source: Array, starts: Array, offsets: Array, size: int, out: Arr
             target[i] = piece[i]
 
 
+@kernel
+def join_lines(data: Array, offsets: Array, lines: Array) -> None:
+    at = np.uint64(0)
+    for run in range(len(offsets) - 1):
+        for byte in data[offsets[run] : offsets[run + 1]]:
+            lines[at] = byte
+            at += np.uint64(1)
+        lines[at] = _NEWLINE
+        at += np.uint64(1)
+
+
+@kernel
+def split_lines(lines: Array, data: Array, offsets: Array) -> None:
+    used = line = np.uint64(0)
+    for byte in lines:
+        data[used] = byte
+        offsets[line + np.uint64(1)] = used
+        used += np.uint64(byte != _NEWLINE)
+        line += np.uint64(byte == _NEWLINE)
+
+
+def runs_of(offsets: Array, indices: Array) -> tuple[Array, Array]:
+    """Where the chosen rows of a ragged array start, and their offsets once laid end to end."""
+    starts, taken = np.empty(len(indices), np.int64), np.zeros(len(indices) + 1, np.int64)
+    if not _measure_runs(frozen(offsets, np.int64), frozen(indices, np.int64), starts, taken):
+        raise IndexError(f"There are only {len(offsets) - 1} rows to take from.")
+    return frozen(starts), frozen(taken)
+
+
 def gather(data: Array, starts: Array, offsets: Array) -> Array:
     """Run i of the result lies at `offsets[i]:offsets[i + 1]` and comes from `starts[i]` on."""
-    out = np.empty(offsets[-1], data.dtype)
+    target = out = np.empty(offsets[-1], data.dtype)
+    source, size = frozen(data), data.itemsize
     # Two element types serve all, so that the kernel compiles at most twice.
-    unit = np.dtype(np.uint32 if data.itemsize % 4 == 0 else np.uint8)
-    size = data.itemsize // unit.itemsize
-    source = frozen(data).view(unit)
-    _copy_runs(source, frozen(starts, np.int64), frozen(offsets), size, out.view(unit))
+    unit, size = (np.uint8, size) if size % 4 else (np.uint32, size // 4)
+    if data.dtype.type is not unit:
+        source, target = source.view(unit), out.view(unit)
+    _copy_runs(source, frozen(starts, np.int64), frozen(offsets), size, target)
     return out
 
 
 def take_ranges(data: Array, offsets: Array, indices: Array) -> tuple[Array, Array]:
     """The data and offsets of the chosen rows of a ragged array."""
-    starts = offsets[:-1][indices]
-    taken = offsets_of(offsets[1:][indices] - starts)
+    starts, taken = runs_of(offsets, indices)
     return gather(data, starts, taken), taken

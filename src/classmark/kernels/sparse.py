@@ -9,6 +9,21 @@ from classmark.base.jit import kernel
 
 
 @kernel
+def longest_row(offsets: Array) -> int:
+    longest = 0
+    for row in range(len(offsets) - 1):
+        longest = max(longest, offsets[row + 1] - offsets[row])
+    return longest
+
+
+@kernel
+def one_each(columns: Array, offsets: Array, ids: Array) -> None:
+    for row in range(len(columns)):
+        ids[offsets[row]] = columns[row]
+        offsets[row + 1] = offsets[row] + (columns[row] >= 0)
+
+
+@kernel
 def count_columns(ids: Array, counts: Array) -> None:
     for column in ids:
         counts[column] += 1
@@ -59,6 +74,21 @@ def merge(
 
 
 @kernel
+def append_rows(
+    offsets: Array, ids: Array, values: Array, cursors: Array, out_ids: Array, out_values: Array
+) -> None:
+    """Copy each row to its cursor, and move that on. With no `values`, only the ids."""
+    for row in range(len(cursors)):
+        first, at = np.uint64(offsets[row]), np.uint64(cursors[row])
+        size = offsets[row + 1] - offsets[row]
+        for i in range(np.uint64(size)):
+            out_ids[at + i] = ids[first + i]
+        for i in range(np.uint64(size if len(values) else 0)):
+            out_values[at + i] = values[first + i]
+        cursors[row] += size
+
+
+@kernel
 def keep_entries(
     offsets: Array, ids: Array, values: Array, keep: Array,
     out_offsets: Array, out_ids: Array, out_values: Array,
@@ -89,14 +119,17 @@ def look_up(
 
 @kernel
 def transpose(
-    offsets: Array, ids: Array, values: Array, cursors: Array, out_ids: Array, out_values: Array
-) -> None:
-    for row in range(len(offsets) - 1):
+    offsets: Array, ids: Array, values: Array, start: int, stop: int, cursors: Array,
+    out_ids: Array, out_values: Array,
+) -> None:  # fmt: skip
+    """Move some rows' entries to their columns' cursors. With no `values`, only the ids."""
+    for row in range(start, stop):
         for i in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
             at = np.uint64(cursors[ids[i]])
             cursors[ids[i]] += 1
             out_ids[at] = row
-            out_values[at] = values[i]
+            if len(values):
+                out_values[at] = values[i]
 
 
 @kernel
@@ -161,18 +194,12 @@ def count_products(offsets: Array, ids: Array, right_offsets: Array, running: Ar
 
 
 @kernel
-def weigh(
-    offsets: Array, ids: Array, values: Array, scales: Array, unseen: float, unit: bool
-) -> None:
-    """Scale each value by its column, or by `unseen` past the last, and each row to length 1."""
+def to_unit_length(offsets: Array, values: Array, out: Array) -> None:
     for row in range(len(offsets) - 1):
-        columns = ids[offsets[row] : offsets[row + 1]]
-        cells = values[offsets[row] : offsets[row + 1]]
+        first, stop = np.uint64(offsets[row]), np.uint64(offsets[row + 1])
         squares = 0.0
-        for i in range(len(cells)):
-            cells[i] *= scales[columns[i]] if columns[i] < len(scales) else np.float32(unseen)
-            squares += np.float64(cells[i]) * cells[i]
-        if unit and squares > 0:
-            shrink = 1 / np.sqrt(squares)
-            for i in range(len(cells)):
-                cells[i] *= shrink
+        for i in range(first, stop):
+            squares += np.float64(values[i]) * values[i]
+        length = np.sqrt(squares) if squares > 0 else 1.0
+        for i in range(first, stop):
+            out[i] = values[i] / length

@@ -70,3 +70,10 @@ def select_best(
             best[last], scores[last] = best[0], scores[0]
             _sink(best, scores, 0, last, column, score, names, name_offsets)
         out_offsets[row + 1] = out_offsets[row] + size
+
+
+@kernel
+def values_at(offsets: Array, values: Array, place: int, default: float, out: Array) -> None:
+    for row in range(len(out)):
+        at = offsets[row] + place
+        out[row] = values[at] if at < offsets[row + 1] else default

@@ -8,11 +8,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from classmark.base.arrays import Array
+from classmark.base.arrays import PADDING, Array
 from classmark.base.jit import kernel, load_word, part, prefetch
-
-#: Buffers that are hashed end in this many spare bytes, since words are read 16 bytes at a time.
-PADDING = 16
 
 _LOWER = np.array(
     [byte if byte > 127 else ord(chr(byte).lower()) * chr(byte).isalnum() for byte in range(256)],
@@ -44,16 +41,16 @@ def _split_field(text: Array, lowered: Array, at: int, bounds: Array, found: int
 @kernel
 def split(
     titles: Array, title_offsets: Array, texts: Array, text_offsets: Array,
-    lowered: Array, bounds: Array, sizes: Array,
+    lowered: Array, bounds: Array, cuts: Array,
 ) -> int:  # fmt: skip
-    """Write each word's start and stop in `lowered`, and each title's and text's word count."""
+    """Write each word's start and stop in `lowered`, and the running count of words by field."""
     at = found = 0
-    for field in range(len(sizes)):
+    for field in range(len(cuts) - 1):
         data, offsets = (texts, text_offsets) if field & 1 else (titles, title_offsets)
         text = data[offsets[field >> 1] : offsets[(field >> 1) + 1]]
         before = found
         found = _split_field(text, lowered, at, bounds, found)
-        sizes[field] = (found - before) >> 1
+        cuts[field + 1] = cuts[field] + ((found - before) >> 1)
         at += len(text)
     return found >> 1
 

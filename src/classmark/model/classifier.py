@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import pairwise
 from numbers import Real
 
 import numpy as np
 
+from classmark.base import collector, pool
 from classmark.base.arrays import Array
 from classmark.base.errors import ModelError, SettingError
 from classmark.features.analyzer import Features
@@ -22,8 +22,10 @@ from classmark.rankers.registry import ranker_for
 from classmark.values.document import Batch
 from classmark.values.parsing import require_whole
 from classmark.values.ranking import Ranking, head
+from classmark.values.rows import Rows
 
-SCORE_DECIMALS = 6
+_SCORE_STEPS = 1e6
+_DOCUMENTS_A_CHUNK = 512
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,8 @@ class Classifier:
         self.ranker = ranker_for(index)
         self.decision = Decision(index)
         self.calibration = Calibration(index)
+        #: The names and URIs of the labels given so far.
+        self._spellings: tuple[dict[int, str], dict[int, str | None]] = {}, {}
 
     def choose(self, features: Features, request: Request) -> Ranking:
         """The requested labels, with raw scores."""
@@ -101,29 +105,42 @@ class Classifier:
     def _shown(self, raw: Array) -> Array:
         probabilities = self.calibration.probabilities(raw)
         bounded = self.ranker.bounded(raw) if probabilities is None else probabilities
-        return np.round(bounded, SCORE_DECIMALS) + 0.0  # The sum turns -0.0 into 0.0.
+        shown: Array = np.rint(bounded * _SCORE_STEPS) / _SCORE_STEPS + 0.0  # The sum turns -0.0 into 0.0.
+        return shown
 
     def predict(self, batch: Batch, request: Request) -> list[Prediction]:
         features = self.ranker.features(batch)
-        chosen = self.choose(features, request)
-        labels = chosen.ids.tolist()
-        for label in set(labels).difference(self._spellings):
-            known = self.index.labels
-            self._spellings[label] = known.names[label], known.uris[label] or None
-        spelled = map(self._spellings.__getitem__, labels)
-        suggestions = [
-            Suggestion(name, score, uri)
-            for (name, uri), score in zip(spelled, self.scores(chosen).tolist(), strict=True)
-        ]
-        predictions = [Prediction(suggestions[a:b]) for a, b in pairwise(chosen.offsets.tolist())]
-        if len(batch.ids.used):
-            for prediction, identifier in zip(predictions, batch.ids, strict=True):
+        # One thread makes its chunk's objects, which needs the GIL, while another ranks.
+        spans = pool.spans(len(features), max(self.ranker.chunk_size, _DOCUMENTS_A_CHUNK))
+        if len(spans) == 1:
+            chosen, predictions = self._predict(features, request)
+        else:
+            with collector.paused():
+                parts = pool.parallel(lambda s: self._predict(features.slice(s), request), spans)
+            chosen = Rows.concatenate([ranking for ranking, _ in parts])
+            predictions = [prediction for _, own in parts for prediction in own]
+        if batch.ids.size:
+            for prediction, identifier in zip(predictions, batch.ids.decoded(), strict=True):
                 prediction.id = identifier or None
-        for row in np.flatnonzero(chosen.lengths == 0).tolist():
-            predictions[row].reason = self._reason(batch, features, row, request)
+        if not all(predictions):
+            for row in np.flatnonzero(chosen.lengths == 0).tolist():
+                predictions[row].reason = self._reason(batch, features, row, request)
         if request.explain:
             self._explain(batch, chosen, predictions)
         return predictions
+
+    def _predict(self, features: Features, request: Request) -> tuple[Ranking, list[Prediction]]:
+        chosen = self.choose(features, request)
+        labels, (names, uris) = chosen.ids.tolist(), self._spellings
+        if new := list(set(labels).difference(names)):
+            known, numbers = self.index.labels, np.array(new)
+            given = (uri or None for uri in known.uris.take(numbers).decoded())
+            # The name last, since other threads take it as the sign that both are there.
+            uris.update(zip(new, given, strict=True))
+            names.update(zip(new, known.names.take(numbers).decoded(), strict=True))
+        scores, cuts = self.scores(chosen).tolist(), pairwise(chosen.offsets.tolist())
+        found = list(map(Suggestion, map(names.__getitem__, labels), scores, map(uris.__getitem__, labels)))
+        return chosen, [Prediction(found[start:stop]) for start, stop in cuts]
 
     def _explain(self, batch: Batch, chosen: Ranking, predictions: list[Prediction]) -> None:
         from classmark.model.explain import explain
@@ -132,10 +149,6 @@ class Classifier:
             evidence = explain(self.ranker, batch.take(np.array([row])), chosen.row(row)[0])
             for suggestion, own in zip(prediction, evidence, strict=True):
                 suggestion.evidence = own
-
-    @cached_property
-    def _spellings(self) -> dict[int, tuple[str, str | None]]:
-        return {}
 
     def _reason(self, batch: Batch, features: Features, row: int, request: Request) -> str:
         if not (batch.attributes or batch.texts[row].strip() or batch.titles[row].strip()):

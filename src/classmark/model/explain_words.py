@@ -18,12 +18,13 @@ def located_words(text: str) -> Iterator[tuple[str, int, int]]:
     """Each folded word, with its start and stop in `text`."""
     # Folded a character at a time, so that each folded character has one origin.
     table = {ord(character): unicode.fold(character) for character in set(text)}
-    origins = np.repeat(np.arange(len(text)), [len(table[ord(character)]) for character in text])
-    folded = text.translate(table)
-    starts, stops, _ = unicode.word_spans(unicode.kinds_of(unicode.code_points(folded + " ")))
+    sizes = {point: len(folded.encode(errors="replace")) for point, folded in table.items()}
+    origins = np.repeat(np.arange(len(text)), [sizes[ord(character)] for character in text])
+    cut = unicode.Cut(text.translate(table) + "\n")
+    folded, starts, stops = cut.data.tobytes(), cut.words[::2], cut.words[1::2]
     columns = starts, stops, origins[starts], origins[stops - 1] + 1
     for start, stop, first, last in zip(*(column.tolist() for column in columns), strict=True):
-        word, source = folded[start:stop], text[first:last]
+        word, source = folded[start:stop].decode(), text[first:last]
         if not word.isascii():
             # Again as a whole, to compose accents and Hangul. A character such as ㍿ holds several
             # words, and then the source will not do.

@@ -52,7 +52,7 @@ class QueryTerm:
     added: bool
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Searched:
     """A batch of queries, a row for each."""
 
@@ -64,15 +64,15 @@ class Searched:
     sources: Rows
     judged: Rows
     ranking: Ranking
+    _ids: list[list[str]] | None = None
 
-    @cached_property
+    @property
     def ids(self) -> list[list[str]]:
         """Each query's hits. Decoding an id costs more than finding it, so many share one call."""
-        names = self.index.ids.take(self.ranking.ids)
-        ids = names.lines().decode().split("\n")[:-1] if len(self.ranking) > 1 else []
-        if len(ids) != len(names):  # One query, or an id with a line break.
-            ids = list(names)
-        return [ids[start:stop] for start, stop in pairwise(self.ranking.offsets.tolist())]
+        if self._ids is None:
+            ids, cuts = self.index.ids.take(self.ranking.ids).decoded(), self.ranking.offsets
+            self._ids = [ids[start:stop] for start, stop in pairwise(cuts.tolist())]
+        return self._ids
 
 
 class SearchResult:

@@ -12,10 +12,10 @@ from typing import Any
 from classmark.base import pool, progress, scratch
 from classmark.base.errors import ModelError
 from classmark.base.phrases import counted
-from classmark.formats.corpus import Corpus, as_batches
+from classmark.formats.corpus import batches_to_predict
 from classmark.index.segment import in_memory
 from classmark.index.snapshot import Index
-from classmark.model import layout, retrieval
+from classmark.model import layout
 from classmark.model.changes import Change, with_documents, without_documents
 from classmark.model.classifier import Classifier, Request, fitted
 from classmark.model.documents import stored_documents
@@ -24,7 +24,7 @@ from classmark.model.overwriting import refuse_to_lose, refuse_to_overwrite
 from classmark.model.profile import TERMS, label_profile, model_facts
 from classmark.model.reading import Reading, as_corpus, recalled, remembered
 from classmark.model.results import OperatingPoint, Prediction
-from classmark.model.retrieval import SearchResult
+from classmark.model.retrieval import Ids, Query, SearchResult, search_all
 from classmark.model.training import Vocabulary, build_index
 from classmark.model.workplace import cluster_jobs, workplace
 from classmark.store.folder import Stored, Writer, open_folder
@@ -85,7 +85,7 @@ class Model:
             classifier = self.classifier
         if request.explain and not classifier.index.holds_text:
             progress.note("This model is an export, so its evidence has no training documents.")
-        batches = as_batches(self.for_prediction(documents))
+        batches = batches_to_predict(recalled(self.reading, documents))
         if client is not None:
             yield from cluster_jobs().predictions(client, classifier.index, batches, request)
             return
@@ -94,24 +94,27 @@ class Model:
                 predictions = classifier.predict(batch, request)
             yield from predictions
 
-    def for_prediction(self, documents: Any) -> Any:
-        """A corpus read as prediction needs it: every record, and no complaint about labels."""
-        documents = recalled(self.reading, documents)
-        if isinstance(documents, Corpus):
-            return documents.with_options(every_record=True, ignore_labels=True)
-        return documents
-
     def operating_point(self, precision: float, *, threads: int | None = None) -> OperatingPoint:
         """The cut that `predict(precision=...)` uses, and the recall that it leaves."""
         with pool.using_threads(threads):
             return self.classifier.operating_point(precision)
 
     def search(
-        self, query: str, limit: int = 10, *, relevant: Sequence[str] = (),
-        irrelevant: Sequence[str] = (), pseudo: int = 0, **feedback: Any,
+        self, query: Query, limit: int = 10, *, relevant: Ids | None = None,
+        irrelevant: Ids | None = None, pseudo: int = 0, **feedback: Any,
     ) -> SearchResult:  # fmt: skip
         """The stored documents that best match a query, refined by Rocchio feedback if given."""
-        return retrieval.search(self.index, query, limit, relevant, irrelevant, pseudo, **feedback)
+        good = None if relevant is None else [relevant]
+        bad = None if irrelevant is None else [irrelevant]
+        return search_all(self.index, [query], limit, good, bad, pseudo, **feedback)[0]
+
+    def search_all(
+        self, queries: Iterable[Query], limit: int = 10, *, relevant: Sequence[Ids] | None = None,
+        irrelevant: Sequence[Ids] | None = None, pseudo: int = 0, **feedback: Any,
+    ) -> list[SearchResult]:  # fmt: skip
+        """As `search` for each query, and much faster. Judgments are a list of ids a query."""
+        given = [queries] if isinstance(queries, Query) else list(queries)
+        return search_all(self.index, given, limit, relevant, irrelevant, pseudo, **feedback)
 
     def add(
         self, documents: Any, *, target: str | None = None, threads: int | None = None

@@ -27,14 +27,8 @@ from classmark.values.strings import Strings
 Query = str | SearchResult
 Ids = str | int | Iterable[str | int]
 
+_USUAL_FEEDBACK = Feedback()
 _reweighted: WeakKeyDictionary[Index, Index] = WeakKeyDictionary()
-
-
-def search(
-    index: Index, query: Query, limit: int = 10, relevant: Ids = (), irrelevant: Ids = (),
-    pseudo: int = 0, **options: Any,
-) -> SearchResult:  # fmt: skip
-    return search_all(index, [query], limit, [relevant], [irrelevant], pseudo, **options)[0]
 
 
 def search_all(
@@ -48,20 +42,22 @@ def search_all(
         raise ModelError(f"Search is for text, and this model is of a {index.settings.kind}.")
     if not index.holds_text:
         raise ModelError("This model is an export, which holds no documents to search.")
-    feedback = Feedback.of(settings) if settings else Feedback()
+    feedback = Feedback.of(settings) if settings else _USUAL_FEEDBACK
     rounds = amount("rounds", rounds, least=1)
-    limit = min(amount("limit", limit, least=1), len(index))
-    pseudo = min(amount("pseudo", pseudo), len(index))
+    size = len(index)
+    limit, pseudo = min(amount("limit", limit, least=1), size), min(amount("pseudo", pseudo), size)
     if not len(queries):
         return []
-    nothing = Rows.empty(len(queries), len(index))
+    nothing = Rows.empty(len(queries), size)
     good, bad = _documents(index, relevant, nothing), _documents(index, irrelevant, nothing)
     if len(bad.ids) and len(both := good.ids[bad.contains(good)]):
         raise InputError(f"'{index.ids[both[0]]}' is marked both relevant and irrelevant.")
-    judged = _union(good, bad, _judged_before(index, queries, nothing))
+    texts = _texts(queries)
+    before = nothing if texts is queries else _judged_before(index, queries)
+    judged = nothing if good is bad is before else _union(good, bad, before)
     with pool.using_threads(threads):
         index = searchable(index)
-        starts = vectors = _vectors(index, queries)
+        starts = vectors = _vectors(index, queries, texts)
         sources = good
         for _ in range(rounds if pseudo or len(good.ids) or len(bad.ids) else 0):
             liked = _union(good, _ranked(index, vectors, pseudo, bad)) if pseudo else good
@@ -102,10 +98,18 @@ def _documents(index: Index, judgments: Sequence[Ids] | None, nothing: Rows) -> 
     return Rows(offsets_of([len(ids) for ids in lists]), numbers, None, len(index))
 
 
-def _judged_before(index: Index, queries: Sequence[Query], nothing: Rows) -> Rows:
+def _texts(queries: Sequence[Any]) -> Sequence[str]:
+    """The queries themselves, if all are texts. An earlier result has an empty one."""
+    if set(map(type, queries)) == {str}:
+        return queries
+    for query in queries:
+        if not isinstance(query, Query):
+            raise InputError(f"A query is a text or an earlier result, not {type(query).__name__}.")
+    return [query if isinstance(query, str) else "" for query in queries]
+
+
+def _judged_before(index: Index, queries: Sequence[Query]) -> Rows:
     earlier = [query.judged if isinstance(query, SearchResult) else [] for query in queries]
-    if not any(earlier):
-        return nothing
     found = (index.find(Strings.of(ids)) for ids in earlier)
     return Rows.of((numbers[numbers >= 0].tolist() for numbers in found), len(index))
 
@@ -115,15 +119,10 @@ def _union(*parts: Rows) -> Rows:
     return Rows.beside(filled).merged().with_values(None) if len(filled) > 1 else filled[0]
 
 
-def _vectors(index: Index, queries: Sequence[Query]) -> Rows:
+def _vectors(index: Index, queries: Sequence[Query], texts: Sequence[str]) -> Rows:
     """Each query's weights, at unit length."""
-    all_text = all(isinstance(query, str) for query in queries)
-    for query in () if all_text else queries:
-        if not isinstance(query, Query):
-            raise InputError(f"A query is a text or an earlier result, not {type(query).__name__}.")
-    texts = Strings.of(query if isinstance(query, str) else "" for query in queries)
-    vectors = index.weighting.queries(count_terms(index, texts))
-    if not all_text:
+    vectors = index.weighting.queries(count_terms(index, Strings.of(texts)))
+    if texts is not queries:
         # By spelling and not by number, so that a result outlives an update of its model.
         earlier = [[] if isinstance(query, str) else query.query for query in queries]
         terms = [term for query in earlier for term in query]
@@ -131,15 +130,7 @@ def _vectors(index: Index, queries: Sequence[Query]) -> Rows:
         offsets = offsets_of([len(query) for query in earlier])
         carried = Rows(offsets, numbers, [term.weight for term in terms], len(index.terms))
         vectors = Rows.beside([vectors, carried.where(numbers >= 0)])
-    return _unit(vectors)
-
-
-def _unit(rows: Rows) -> Rows:
-    return _divided(rows, rows.row_norms())
-
-
-def _divided(rows: Rows, by_row: Array) -> Rows:
-    return rows.with_values(rows.values / rows.spread(np.where(by_row > 0, by_row, 1)))
+    return vectors.unit()
 
 
 def _refined(index: Index, vectors: Rows, good: Rows, bad: Rows, feedback: Feedback) -> Rows:
@@ -148,7 +139,7 @@ def _refined(index: Index, vectors: Rows, good: Rows, bad: Rows, feedback: Feedb
     documents = np.union1d(good.ids, bad.ids)
     if not len(documents):
         return vectors
-    stack = Rows.concatenate([vectors, _unit(index.searcher.rows(documents))])
+    stack = Rows.concatenate([vectors, index.searcher.rows(documents).unit()])
     # Only the ratios matter, and large values would overflow.
     largest = max(feedback.alpha, feedback.beta, feedback.gamma) or 1
 
@@ -166,18 +157,18 @@ def _refined(index: Index, vectors: Rows, good: Rows, bad: Rows, feedback: Feedb
     moved = moved.where(moved.values > 0)
     asked = vectors.contains(moved)
     added = best(moved.where(~asked), feedback.terms, index.terms.strings())
-    return _unit(Rows.beside([moved.where(asked), added]))
+    return Rows.beside([moved.where(asked), added]).unit()
 
 
 def _ranked(index: Index, vectors: Rows, limit: int, without: Rows | None) -> Ranking:
     """Dot products, as shares of the largest possible or, where there is none, of the best."""
-    spare = 0 if without is None else int(without.lengths.max())
+    spare = 0 if without is None else without.longest
     ranking = index.searcher.search(vectors, limit + spare)
     norm, slope = index.settings.norm, index.settings.slope
     if norm == "pivoted" and slope:
         ranking = ranking.with_values(ranking.values * slope)
     elif norm != "cosine":
-        ranking = _divided(ranking, score_at(ranking, 0))
+        ranking = ranking.with_values(ranking.values / ranking.spread(score_at(ranking, 0)))
     if without is not None and spare:
         ranking = head(ranking.where(~without.contains(ranking)), limit)
     return ranking

@@ -7,12 +7,16 @@ import numpy as np
 from classmark.base.arrays import Array
 from classmark.features.analyzer import Features
 from classmark.index.neighbours import space_of
+from classmark.index.postings import queries_a_chunk
 from classmark.index.snapshot import Index
 from classmark.rankers.ranker import Ranker
 from classmark.rankers.votes import vote_shares
 from classmark.values.ranking import Ranking, head
 from classmark.values.rows import Rows
 from classmark.values.settings import Settings, refuse_ridge
+
+# Finding a neighbour and counting its vote costs about this many times the finding alone.
+_VOTE_COST = 4
 
 
 def tally_votes(index: Index, votes: Rows) -> Rows:
@@ -33,7 +37,7 @@ class Knn(Ranker):
 
     @property
     def chunk_size(self) -> int:
-        return max(1, min(512, 260_000_000 // (len(self.index) + 1700 * self.k + 1)))
+        return min(512, queries_a_chunk(len(self.index), _VOTE_COST * self.k))
 
     def neighbours(self, features: Features, k: int | None = None) -> Ranking:
         """The nearest documents, scored by similarity or by minus their Euclidean distance."""

@@ -4,32 +4,34 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-
 from classmark.base.errors import InputError
 from classmark.values.document import Batch, Document
-from classmark.values.strings import Strings
+from classmark.values.strings import Strings, Unencoded
 
 
-def text_batch(texts: Any) -> Batch:
+def titles_and_texts(texts: Any) -> tuple[Strings, Unencoded]:
     """From strings, or from documents, which may have titles. Ids and labels are left aside."""
     if isinstance(texts, str | bytes):
         raise InputError("Give a list of texts, and not one string.")
     if len(getattr(texts, "shape", ())) > 1:
         raise InputError(f"Give one column of texts, and not a table of shape {texts.shape}.")
     texts = list(texts)
-    titles = blank = Strings.blank(len(texts))
-    if not set(map(type, texts)) <= {str}:
-        for row, text in enumerate(texts):
-            if not isinstance(text, str | Document):
-                raise InputError(
-                    f"Text {row} is {str(text)[:40]} ({type(text).__name__}), and not a string. "
-                    "Decode bytes first, and give '' for a missing text."
-                )
-        titles = Strings.of(text.title if isinstance(text, Document) else "" for text in texts)
-        texts = [text.text if isinstance(text, Document) else text for text in texts]
-    unlabelled = np.zeros(len(texts) + 1, np.int64)
-    return Batch(blank, titles, Strings.of(texts), Strings.blank(0), unlabelled)
+    if set(map(type, texts)) <= {str}:
+        return Strings.blank(len(texts)), Unencoded(texts)
+    for row, text in enumerate(texts):
+        if not isinstance(text, str | Document):
+            raise InputError(
+                f"Text {row} is {str(text)[:40]} ({type(text).__name__}), and not a string. "
+                "Decode bytes first, and give '' for a missing text."
+            )
+    titles = Strings.of(text.title if isinstance(text, Document) else "" for text in texts)
+    return titles, Unencoded([text.text if isinstance(text, Document) else text for text in texts])
+
+
+def text_batch(given: Any) -> Batch:
+    titles, texts = titles_and_texts(given)
+    blank, encoded = Strings.blank(len(titles)), texts.slice(slice(None))
+    return Batch(blank, titles, encoded, Strings.blank(0), blank.offsets)
 
 
 def for_text(tags: Any) -> Any:

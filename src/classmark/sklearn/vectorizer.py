@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from scipy.sparse import csr_matrix
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
@@ -14,12 +15,27 @@ from classmark.base.arrays import Array
 from classmark.base.errors import InputError
 from classmark.features.analyzer import Terms
 from classmark.features.language import stemmer
+from classmark.features.tokens import tokenise
 from classmark.features.weighting import Weighting
 from classmark.sklearn.parameters import Analysis, Estimator, Weights, parameters
-from classmark.sklearn.texts import for_text, text_batch
+from classmark.sklearn.texts import for_text, titles_and_texts
 from classmark.values.lexicon import Lexicon
 from classmark.values.rows import Rows
 from classmark.values.settings import Settings
+
+
+def _terms(texts: Any, settings: Settings) -> Terms:
+    return Terms(tokenise(*titles_and_texts(texts)), settings)
+
+
+def _matrix(rows: Rows) -> Any:
+    """Rows that nothing else holds, so that the matrix can take their arrays without a copy."""
+    # Writable, since SciPy sorts them in place.
+    rows.ids.setflags(write=True)
+    rows.values.setflags(write=True)
+    narrow = max(len(rows.ids), rows.width) < 2**31
+    ids = rows.ids.view(np.int32) if narrow else rows.ids.astype(np.int64)
+    return csr_matrix((rows.values, ids, rows.offsets.astype(ids.dtype)), (len(rows), rows.width))
 
 
 @parameters
@@ -41,18 +57,18 @@ class Vectorizer(TransformerMixin, Analysis, Weights, Estimator, auto_wrap_outpu
     def fit_transform(self, X: Any, y: Any = None) -> Any:
         with pool.using_threads(self.threads):
             counts = self._learn(X)
-            return self.weighting_.documents(counts).to_scipy()
+            return _matrix(self.weighting_.documents(counts))
 
     def transform(self, X: Any) -> Any:
         check_is_fitted(self)
         with pool.using_threads(self.threads):
-            _, counts = Terms.of(text_batch(X), self.weighting_.settings).count(self.terms_)
-            return self.weighting_.documents(counts).to_scipy()
+            _, counts = _terms(X, self.weighting_.settings).count(self.terms_)
+            return _matrix(self.weighting_.documents(counts))
 
     def _learn(self, texts: Any) -> Rows:
         settings = Settings.of({"method": "knn", **self._given()})
         stemmer(settings.language)  # An unknown language is refused even without stemming.
-        terms, counts = Terms.of(text_batch(texts), settings).count(Lexicon(), grow=True)
+        terms, counts = _terms(texts, settings).count(Lexicon(), grow=True)
         if not len(terms):
             raise InputError("There are no terms: every text is empty, or has only stop words.")
         self.terms_, self.weighting_ = terms, Weighting.fit(settings, [counts], len(terms))
@@ -62,7 +78,7 @@ class Vectorizer(TransformerMixin, Analysis, Weights, Estimator, auto_wrap_outpu
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """Each column's term. A word pair starts with "+", and a character n-gram with "#"."""
         check_is_fitted(self)
-        return np.array(list(self.terms_.strings()), object)
+        return np.array(self.terms_.strings().decoded(), object)
 
     @cached_property
     def vocabulary_(self) -> dict[str, int]:

@@ -25,7 +25,7 @@ class Document:
     attributes: Mapping[str, Cell] = field(default_factory=dict)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Batch:
     """Documents in columns. An absent id, title or text is the empty string."""
 

@@ -2,23 +2,27 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections.abc import Sequence
+from itertools import accumulate
+from typing import cast
 
 import numpy as np
 
-from classmark.base.arrays import Array, frozen
+from classmark.base.arrays import PADDING, Array, frozen
 from classmark.kernels import words
 from classmark.values.bundle import Bundle
 from classmark.values.strings import Strings
 
+_KEYS = ("keys.data", "keys.offsets", "keys.slots")
 
-def _padded(strings: Strings) -> tuple[Array, Array]:
-    data = np.concatenate([strings.used, np.zeros(words.PADDING, np.uint8)])
-    return frozen(data), frozen(strings.offsets - strings.offsets[0])
+
+def _slot_count(capacity: int) -> int:
+    return 1 << (2 * capacity).bit_length()
 
 
 def _slots(data: Array, offsets: Array, capacity: int) -> Array:
-    slots = np.zeros(1 << (2 * capacity).bit_length(), np.uint32)
+    slots = np.zeros(_slot_count(capacity), np.uint32)
     words.place(frozen(data), frozen(offsets), slots)
     return slots
 
@@ -28,18 +32,29 @@ class Interner:
 
     def __init__(self, capacity: int = 255) -> None:
         capacity = (1 << max(capacity, 1).bit_length()) - 1
-        self._data = np.zeros(16 * capacity + words.PADDING, np.uint8)
+        self._data = np.zeros(16 * capacity + PADDING, np.uint8)
         self._offsets = np.zeros(capacity + 1, np.int64)
-        self._slots = _slots(self._data, self._offsets[:1], capacity)
+        self._slots = np.zeros(_slot_count(capacity), np.uint32)
         self._count = np.zeros(1, np.int64)
+
+    def __len__(self) -> int:
+        return int(self._count.item())
 
     @property
     def strings(self) -> Strings:
-        return Strings(self._data, self._offsets[: self._count[0] + 1])
+        return Strings(self._data, self._offsets[: len(self) + 1])
+
+    def table(self) -> dict[str, Array]:
+        """As `hash_table` of its strings. Nothing may be added afterwards."""
+        strings = self.strings
+        if len(self._slots) != _slot_count(len(strings)):
+            return hash_table(strings)
+        arrays = self._data[: strings.size + PADDING], strings.offsets, self._slots
+        return dict(zip(_KEYS, arrays, strict=True))
 
     def add(self, strings: Strings) -> Array:
         ids = np.empty(len(strings), np.uint32)
-        self.add_ranges(*_padded(strings), 1, ids)
+        self.add_ranges(strings.padded(), strings.offsets, 1, ids)
         return ids
 
     def add_ranges(self, source: Array, bounds: Array, step: int, ids: Array) -> None:
@@ -68,16 +83,20 @@ def _enlarged(array: Array) -> Array:
 
 def distinct(strings: Strings) -> tuple[Strings, Array]:
     """The distinct strings, none of which may be empty, and each string's number among them."""
-    interner = Interner(min(len(strings), 1 << 18))
-    ids = interner.add(strings)
+    interner, ids = _interned(strings)
     return interner.strings, ids
+
+
+def _interned(strings: Strings) -> tuple[Interner, Array]:
+    interner = Interner(min(len(strings), 1 << 18))
+    return interner, interner.add(strings)
 
 
 def hash_table(strings: Strings) -> dict[str, Array]:
     """The arrays of one part of a lexicon, for distinct strings."""
-    data, offsets = _padded(strings)
-    slots = _slots(data, offsets, len(strings))
-    return {"keys.data": data, "keys.offsets": offsets, "keys.slots": slots}
+    data = np.concatenate([strings.used, np.zeros(PADDING, np.uint8)])
+    offsets = strings.offsets - strings.offsets[0]
+    return dict(zip(_KEYS, (data, offsets, _slots(data, offsets, len(strings))), strict=True))
 
 
 class Lexicon:
@@ -85,39 +104,54 @@ class Lexicon:
 
     def __init__(self, parts: Sequence[Bundle] = ()) -> None:
         self.parts = tuple(parts)
-        self._firsts = np.cumsum([0, *(part.length("keys.offsets") - 1 for part in parts)])
+        self._firsts = list(accumulate((p.length("keys.offsets") - 1 for p in parts), initial=0))
 
     @classmethod
     def of(cls, strings: Strings) -> Lexicon:
         return cls([Bundle(hash_table(strings))])
 
     def __len__(self) -> int:
-        return int(self._firsts[-1])
+        return self._firsts[-1]
 
     def __getitem__(self, number: int) -> str:
-        part = int(np.searchsorted(self._firsts, number, "right")) - 1
-        return Strings.stored(self.parts[part], "keys")[number - int(self._firsts[part])]
+        part = bisect_right(self._firsts, number) - 1
+        return Strings.stored(self.parts[part], "keys")[number - self._firsts[part]]
 
     def strings(self) -> Strings:
         return Strings.concatenate([Strings.stored(part, "keys") for part in self.parts])
 
     def find(self, strings: Strings) -> Array:
         """Each string's number, or -1."""
-        numbers = np.full(len(strings), -1, np.int64)
-        source, found = _padded(strings), np.empty_like(numbers)
+        if not self.parts:
+            return np.full(len(strings), -1, np.int64)
+        source, offsets, numbers = strings.padded(), strings.offsets, None
         for first, part in zip(self._firsts, self.parts, strict=False):
-            words.find(*source, part["keys.data"], part["keys.offsets"], part["keys.slots"], found)
-            np.add(found, first, out=numbers, where=found >= 0)
-        return numbers
+            found = np.empty(len(offsets) - 1, np.int64)
+            words.find(source, offsets, *map(part.__getitem__, _KEYS), found)
+            numbers = found if numbers is None else np.add(found, first, numbers, where=found >= 0)
+        return cast(Array, numbers)
+
+    def numbered(self, strings: Strings) -> tuple[Strings, Array]:
+        """The distinct strings that it lacks, and all strings' numbers, were those to follow.
+
+        An empty string has the number -1.
+        """
+        numbers = self.find(strings)
+        missing = np.flatnonzero((numbers < 0) & (strings.lengths > 0))
+        if not len(missing):
+            return Strings.blank(0), numbers
+        tail, ids = distinct(strings.take(missing) if len(missing) < len(strings) else strings)
+        numbers[missing] = ids.astype(np.int64) + len(self)
+        return tail, numbers
 
     def extended(self, strings: Strings) -> tuple[Lexicon, Array]:
         """A lexicon that has all the strings, and their numbers. Old numbers stay."""
-        numbers = self.find(strings)
-        missing = np.flatnonzero(numbers < 0)
-        if not len(missing):
+        if not self.parts and len(strings) and strings.lengths.all():
+            interner, ids = _interned(strings)
+            return Lexicon([Bundle(interner.table())]), ids.astype(np.int64)
+        tail, numbers = self.numbered(strings)
+        if not len(tail):
             return self, numbers
-        tail, ids = distinct(strings.take(missing) if self.parts else strings)
-        numbers[missing] = ids.astype(np.int64) + len(self)
         parts = list(self.parts)
         while parts and parts[-1].length("keys.offsets") < 8 * len(tail) + 1024:
             tail = Strings.concatenate([Strings.stored(parts.pop(), "keys"), tail])

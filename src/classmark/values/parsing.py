@@ -55,7 +55,8 @@ def parse(declared: Field[Any], value: Any) -> Any:
 def amount(name: str, value: Any, kind: Any = int, least: float = 0, most: float = math.inf) -> Any:
     """A finite number of a kind, from a number or its text."""
     try:
-        if least <= (number := kind(str(value))) <= most and number < math.inf:
+        number = value if type(value) is kind else kind(str(value))
+        if least <= number <= most and number < math.inf:
             return number
     except ValueError:
         pass
@@ -66,5 +67,5 @@ def amount(name: str, value: Any, kind: Any = int, least: float = 0, most: float
 
 def require_whole(name: str, value: Any, least: int = 1) -> None:
     """For an argument in Python, where text is a mistake."""
-    if not isinstance(value, Integral) or value < least:
+    if not isinstance(value, (int, Integral)) or value < least:
         raise SettingError(f"{name} must be a whole number of {least} or more, not {value!r}.")

@@ -4,35 +4,34 @@ from __future__ import annotations
 
 import numpy as np
 
-from classmark.base.arrays import Array, frozen
-from classmark.kernels.top import select_best
-from classmark.values.rows import Rows
+from classmark.base.arrays import Array, frozen, sealed
+from classmark.kernels.top import select_best, values_at
+from classmark.values.rows import Rows, outputs
 from classmark.values.strings import Strings
 
 #: For each document or query, ids with their scores in `values`, best first.
 Ranking = Rows
 
-_NO_NAMES = Strings.blank(0)
+_NO_NAMES, _NO_IDS = Strings.blank(0), frozen((), np.uint32)
 
 
 def best(
     scores: Rows | Array, limit: int, names: Strings | None = None, above: float = -np.inf
 ) -> Ranking:
     """The `limit` best of each sparse or dense row. Ties go to the lower name, or the lower id."""
+    count = len(scores)
     if isinstance(scores, Rows):
         (offsets, ids, values), width = scores.parts, scores.width
     else:
         width = scores.shape[1]
-        offsets = frozen(np.arange(len(scores) + 1) * width, np.int64)
-        ids, values = frozen((), np.uint32), frozen(scores, np.float32).ravel()
+        offsets = sealed(np.arange(count + 1, dtype=np.int64) * width)
+        ids, values = _NO_IDS, frozen(scores, np.float32).ravel()
     if limit < 1:
-        return Rows.empty(len(scores), width)
-    limit = min(limit, width)
-    size = min(len(values), limit * len(scores))
-    out = np.zeros(len(offsets), np.int64), np.empty(size, np.uint32), np.empty(size, np.float32)
-    ties = _NO_NAMES if names is None else names
-    select_best(offsets, ids, values, int(limit), float(above), ties.data, ties.offsets, *out)
-    return Rows(out[0], out[1][: out[0][-1]], out[2][: out[0][-1]], width)
+        return Rows.empty(count, width)
+    limit = int(min(limit, width))
+    out, ties = outputs(count, min(len(values), limit * count)), _NO_NAMES if names is None else names
+    select_best(offsets, ids, values, limit, float(above), ties.data, ties.offsets, *out)
+    return Rows.filled(*out, width)
 
 
 def tie_order(names: Strings) -> Array:
@@ -41,14 +40,15 @@ def tie_order(names: Strings) -> Array:
 
 
 def head(ranking: Ranking, limit: int) -> Ranking:
+    if ranking.longest <= limit:
+        return ranking
     return ranking.where(ranking.place_of_entries() < limit)
 
 
 def score_at(ranking: Ranking, place: int, default: float = 0.0) -> Array:
     """Each row's score at a place, counted from 0, or `default` where the row is shorter."""
-    scores = np.full(len(ranking), default, np.float32)
-    long_enough = ranking.lengths > place
-    scores[long_enough] = ranking.values[ranking.offsets[:-1][long_enough] + place]
+    scores = np.empty(len(ranking), np.float32)
+    values_at(ranking.offsets, ranking.values, int(place), float(default), scores)
     return scores
 
 

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
 
 from classmark.base import pool
-from classmark.base.arrays import Array, frozen, joined_offsets, offsets_of
+from classmark.base.arrays import Array, frozen, joined_offsets, offsets_of, sealed
 from classmark.kernels import sparse
-from classmark.kernels.ragged import gather
+from classmark.kernels.ragged import gather, runs_of
 from classmark.values.bundle import Bundle
 
 _PRODUCTS_A_CHUNK = 20_000_000
 _ONES = frozen(np.ones(1 << 18, np.float32))
+_NO_VALUES = _ONES[:0]
 
 
 class Rows:
@@ -31,6 +33,16 @@ class Rows:
         self._lengths: Array | None = None
 
     @classmethod
+    def filled(cls, offsets: Array, ids: Array, values: Array | None, width: int) -> Rows:
+        """From `outputs` that a kernel has written, less the room that it left."""
+        # Not through the constructor: one prediction comes here very often.
+        rows, used = object.__new__(cls), offsets.item(-1)
+        rows.offsets, rows.ids = sealed(offsets), sealed(ids[:used])
+        rows._values = None if values is None else sealed(values[:used])
+        rows.width, rows._lengths = width, None
+        return rows
+
+    @classmethod
     def of(cls, rows: Iterable[Sequence[int] | Array], width: int) -> Rows:
         rows = list(rows)
         ids = [column for row in rows for column in row]
@@ -38,23 +50,25 @@ class Rows:
 
     @classmethod
     def empty(cls, count: int, width: int) -> Rows:
-        return cls(np.zeros(count + 1, np.int64), (), (), width)
+        return cls.filled(*outputs(count, 0), width)
 
     @classmethod
     def one_each(cls, ids: Array, width: int) -> Rows:
         """A row for each id, empty where the id is negative."""
-        return cls(offsets_of(ids >= 0), ids[ids >= 0], None, width)
+        offsets, kept = np.zeros(len(ids) + 1, np.int64), np.empty(len(ids), np.uint32)
+        sparse.one_each(frozen(ids, np.int64), offsets, kept)
+        return cls.filled(offsets, kept, None, int(width))
 
     @classmethod
     def concatenate(cls, parts: Sequence[Rows]) -> Rows:
-        if len(parts) == 1:
-            return parts[0]
+        if len(parts) <= 1:
+            return parts[0] if parts else cls.empty(0, 0).with_values(None)
         ones = all(part._values is None for part in parts)
-        return cls(
+        return cls.filled(
             joined_offsets([part.offsets for part in parts]),
-            np.concatenate([part.ids for part in parts] or [np.zeros(0)]),
-            None if ones else np.concatenate([part.values for part in parts]),
-            max((part.width for part in parts), default=0),
+            pool.joined([part.ids for part in parts]),
+            None if ones else pool.joined([part.values for part in parts]),
+            max(part.width for part in parts),
         )
 
     @classmethod
@@ -62,12 +76,15 @@ class Rows:
         """Each row of the first part, followed by the same row of the others."""
         if len(parts) == 1:
             return parts[0]
-        if len(parts[0]) == 1:
-            whole = cls.concatenate(parts)
-            return cls(whole.offsets[:: len(parts)], whole.ids, whole._values, whole.width)
-        order = np.arange(len(parts) * len(parts[0])).reshape(len(parts), -1).T.ravel()
-        woven = cls.concatenate(parts).take(order)
-        return cls(woven.offsets[:: len(parts)], woven.ids, woven._values, woven.width)
+        offsets = parts[0].offsets
+        for part in parts[1:]:
+            offsets = offsets + part.offsets
+        _, ids, values = outputs(0, offsets[-1])
+        ones, cursors = all(part._values is None for part in parts), offsets[:-1].copy()
+        for part in parts:
+            given = _NO_VALUES if ones else part.values
+            sparse.append_rows(part.offsets, part.ids, given, cursors, ids, values)
+        return cls.filled(offsets, ids, None if ones else values, max(part.width for part in parts))
 
     @classmethod
     def stored(cls, bundle: Bundle, name: str, width: int, only: Array | None = None) -> Rows:
@@ -95,6 +112,10 @@ class Rows:
         if self._lengths is None:
             self._lengths = frozen(self.offsets[1:] - self.offsets[:-1])
         return self._lengths
+
+    @property
+    def longest(self) -> int:
+        return int(sparse.longest_row(self.offsets))
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -138,10 +159,9 @@ class Rows:
         return Rows(offsets - offsets[0], self.ids[entries], values, self.width)
 
     def take(self, rows: Array) -> Rows:
-        starts = self.offsets[:-1][rows]
-        offsets = offsets_of(self.offsets[1:][rows] - starts)
+        starts, offsets = runs_of(self.offsets, rows)
         values = None if self._values is None else gather(self._values, starts, offsets)
-        return Rows(offsets, gather(self.ids, starts, offsets), values, self.width)
+        return Rows.filled(offsets, gather(self.ids, starts, offsets), values, self.width)
 
     def where(self, keep: Array) -> Rows:
         """The entries that a mask over all entries keeps."""
@@ -150,13 +170,13 @@ class Rows:
             return self
         offsets, ids, values = outputs(len(self), int(size))
         sparse.keep_entries(*self.parts, frozen(keep, np.bool_), offsets, ids, values)
-        return Rows(offsets, ids[:-1], None if self._values is None else values[:-1], self.width)
+        return Rows.filled(offsets, ids, None if self._values is None else values, self.width)
 
     def merged(self) -> Rows:
         """Rows that may repeat a column, with each column once and its values summed."""
         offsets, ids, values = outputs(len(self), len(self.ids))
         sparse.merge(*self.parts, pool.zeros(self.width, np.uint32), offsets, ids, values)
-        return Rows(offsets, ids[: offsets[-1]], values[: offsets[-1]], self.width)
+        return Rows.filled(offsets, ids, values, self.width)
 
     def contains(self, other: Rows) -> Array:
         """For each entry of `other`, whether the same row here has that column."""
@@ -185,6 +205,12 @@ class Rows:
         norms: Array = np.sqrt(self.with_values(np.square(self.values)).row_sums())
         return norms
 
+    def unit(self) -> Rows:
+        """Each row at length 1, unless it is all zeros."""
+        values = np.empty(len(self.ids), np.float32)
+        sparse.to_unit_length(self.offsets, self.values, values)
+        return self.with_values(values)
+
     def row_maxima(self, least: float = 0.0) -> Array:
         """Each row's largest value, or `least` if that is larger."""
         maxima = np.empty(len(self), np.float32)
@@ -192,8 +218,12 @@ class Rows:
         return maxima
 
     def column_counts(self) -> Array:
+        first, *others = pool.parallel(self._count_columns, pool.shares(len(self.ids)))
+        return sum(others, first)
+
+    def _count_columns(self, entries: slice) -> Array:
         counts = np.zeros(self.width, np.int64)
-        sparse.count_columns(self.ids, counts)
+        sparse.count_columns(self.ids[entries], counts)
         return counts
 
     def column_sums(self) -> Array:
@@ -203,10 +233,17 @@ class Rows:
 
     def transposed(self) -> Rows:
         """Columns come out in ascending order within each row."""
-        offsets = offsets_of(self.column_counts())
-        ids, values = np.empty(len(self.ids), np.uint32), np.empty(len(self.ids), np.float32)
-        sparse.transpose(*self.parts, offsets[:-1].copy(), ids, values)
-        return Rows(offsets, ids, None if self._values is None else values, len(self))
+        shares = pool.shares_by_cost(self.offsets)
+        entries = [slice(self.offsets[own.start], self.offsets[own.stop]) for own in shares]
+        counts = pool.parallel(self._count_columns, entries)
+        offsets = offsets_of(sum(counts[1:], counts[0]))
+        # In each column, a share writes after the shares before it.
+        cursors = accumulate(counts[:-1], initial=offsets[:-1].copy())
+        _, ids, values = outputs(0, len(self.ids))
+        rows = self.offsets, self.ids, _NO_VALUES if self._values is None else self._values
+        jobs = [(own.start, own.stop, at) for own, at in zip(shares, cursors, strict=True)]
+        pool.parallel(lambda job: sparse.transpose(*rows, *job, ids, values), jobs)
+        return Rows.filled(offsets, ids, None if self._values is None else values, len(self))
 
     def times(self, right: Rows) -> Rows:
         """The sparse product. A sum that cancels stays as an entry of zero."""
@@ -225,7 +262,7 @@ class Rows:
             offsets, ids, values = outputs(span.stop - span.start, most)
             scratch = pool.zeros(right.width, np.float64), pool.zeros(right.width, np.uint8)
             sparse.multiply(*self.slice(span).parts, *right_parts, *scratch, offsets, ids, values)
-            return Rows(offsets, ids[: offsets[-1]], values[: offsets[-1]], right.width)
+            return Rows.filled(offsets, ids, values, right.width)
 
         chunks = pool.spans_by_cost(products, _PRODUCTS_A_CHUNK)
         return Rows.concatenate(pool.parallel(product, chunks))

@@ -2,13 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise, repeat
+from collections.abc import Iterable, Iterator, Sequence, Sized
+from functools import cache
+from itertools import accumulate, pairwise, repeat
+
+from types import ModuleType
 
 import numpy as np
 
-from classmark.base.arrays import Array, frozen, joined_offsets, offsets_of
+from classmark.base.arrays import PADDING, Array, frozen, joined_offsets, offsets_of
 from classmark.values.bundle import Bundle
+
+
+_FEW = 32
+
+
+@cache
+def _kernels() -> ModuleType:
+    from classmark.kernels import ragged  # Here, so that readers need no Numba.
+
+    return ragged
+
+
+def _running_lengths(items: Sequence[Sized]) -> Array:
+    if len(items) < _FEW:
+        return np.array([0, *accumulate(map(len, items))], np.int64)
+    return offsets_of(np.fromiter(map(len, items), np.int64, len(items)))
 
 
 class Strings:
@@ -24,12 +43,11 @@ class Strings:
     def of(cls, strings: Iterable[str]) -> Strings:
         # A lone surrogate becomes one "?", so character offsets still hold.
         encoded = list(map(str.encode, strings, repeat("utf-8"), repeat("replace")))
-        lengths = np.fromiter(map(len, encoded), np.int64, len(encoded))
-        return cls(np.frombuffer(b"".join(encoded), np.uint8), offsets_of(lengths))
+        return cls(np.frombuffer(b"".join(encoded), np.uint8), _running_lengths(encoded))
 
     @classmethod
     def blank(cls, count: int) -> Strings:
-        return cls(np.zeros(0, np.uint8), np.zeros(count + 1, np.int64))
+        return _BLANKS[count] if count < 2 else cls(_BLANKS[0].data, np.zeros(count + 1, np.int64))
 
     @classmethod
     def concatenate(cls, parts: Sequence[Strings]) -> Strings:
@@ -50,6 +68,11 @@ class Strings:
         return self.data[self.offsets[0] : self.offsets[-1]]
 
     @property
+    def size(self) -> int:
+        """In bytes, of all together."""
+        return int(self.offsets.item(-1) - self.offsets.item(0))
+
+    @property
     def lengths(self) -> Array:
         """In bytes."""
         return self.offsets[1:] - self.offsets[:-1]
@@ -68,28 +91,55 @@ class Strings:
         return (data[start:stop] for start, stop in pairwise(self.offsets.tolist()))
 
     def slice(self, span: slice) -> Strings:
+        if span.start == 0 and span.stop == len(self.offsets) - 1:
+            return self
         return Strings(self.data, self.offsets[span.start : span.stop + 1])
 
     def take(self, indices: Array) -> Strings:
-        from classmark.kernels.ragged import take_ranges  # Here, so that readers need no Numba.
-
-        return Strings(*take_ranges(self.data, self.offsets, indices))
+        return Strings(*_kernels().take_ranges(self.data, self.offsets, indices))
 
     def blanked(self, mask: Array) -> Strings:
         """The same strings, with the masked ones made empty."""
         return Strings(self.take(np.flatnonzero(~mask)).data, offsets_of(self.lengths * ~mask))
 
+    def padded(self) -> Array:
+        """The data, with `PADDING` bytes to spare after the last string."""
+        stop = self.offsets.item(-1)
+        if len(self.data) >= stop + PADDING:
+            return self.data
+        data = np.empty(stop + PADDING, np.uint8)
+        data[self.offsets[0] : stop] = self.used
+        return frozen(data)
+
     @classmethod
     def of_lines(cls, lines: bytes) -> Strings:
         """The inverse of `lines`."""
-        data = np.frombuffer(lines, np.uint8)
-        breaks = np.flatnonzero(data == ord("\n"))
-        return cls(data[data != ord("\n")], np.append(0, breaks - np.arange(len(breaks))))
+        data = np.zeros(len(lines) + PADDING, np.uint8)
+        offsets = np.zeros(lines.count(b"\n") + 2, np.int64)
+        _kernels().split_lines(np.frombuffer(lines, np.uint8), data, offsets)
+        return cls(data, offsets[:-1])
 
     def lines(self) -> bytes:
         """Each string and a newline, so that one call can work on all of them."""
-        data = np.full(len(self.used) + len(self), ord("\n"), np.uint8)
-        is_text = np.ones(len(data), np.bool_)
-        is_text[self.offsets[1:] - self.offsets[0] + np.arange(len(self))] = False
-        data[is_text] = self.used
-        return data.tobytes()
+        lines = np.empty(self.size + len(self), np.uint8)
+        _kernels().join_lines(self.data, self.offsets, lines)
+        return lines.tobytes()
+
+    def decoded(self) -> list[str]:
+        """As `list(self)`, and several times faster for short strings."""
+        strings = self.lines().decode().split("\n")
+        strings.pop()
+        return strings if len(strings) == len(self) else list(self)
+
+
+_BLANKS = [Strings(np.zeros(0, np.uint8), np.zeros(count + 1, np.int64)) for count in (0, 1)]
+
+
+class Unencoded:
+    """Python's strings, encoded a slice at a time as they are read. `offsets` count characters."""
+
+    def __init__(self, strings: Sequence[str]) -> None:
+        self._strings, self.offsets = strings, _running_lengths(strings)
+
+    def slice(self, span: slice) -> Strings:
+        return Strings.of(self._strings[span])

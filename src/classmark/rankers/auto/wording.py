@@ -48,7 +48,7 @@ class Wording:
         return replace(self, stream=self.stream.slice(slice(2 * span.start, 2 * span.stop)))
 
 
-@dataclass(frozen=True)
+@dataclass
 class Reading(Features):
     #: With unknown terms too, numbered past the known. They make a strange text less like others.
     all_counts: Rows
@@ -57,7 +57,7 @@ class Reading(Features):
     @classmethod
     def of(cls, index: Index, titles: Strings, texts: Strings) -> Reading:
         terms = Terms(tokenise(titles, texts), index.settings)
-        counts = terms.count(index.terms, grow=True)[1]
+        counts = terms.count_all(index.terms)
         return cls(counts.with_width(len(index.terms)), counts, Wording.of(terms))
 
     @classmethod
