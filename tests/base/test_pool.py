@@ -32,6 +32,14 @@ def test_spans_by_cost_pass_the_limit_by_one_item_at_most(costs, most, threads):
     assert all(sum(costs[span][:-1]) <= most for span in spans)
 
 
+@given(st.lists(st.integers(0, 9), min_size=1), st.sampled_from([(), (3,)]), st.integers(1, 5))
+def test_joined_is_concatenate(sizes, shape, threads):
+    arrays = [np.random.default_rng(at).random((size, *shape)) for at, size in enumerate(sizes)]
+    with pytest.MonkeyPatch.context() as patch, pool.using_threads(threads):
+        patch.setattr(pool, "WORTH_THREADS", 4)
+        np.testing.assert_array_equal(pool.joined(arrays), np.concatenate(arrays))
+
+
 def test_work_runs_side_by_side_in_order_and_does_not_nest():
     meeting = threading.Barrier(3, timeout=30)
 

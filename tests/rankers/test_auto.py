@@ -6,8 +6,10 @@ import pytest
 
 import classmark
 from classmark import Document
+from classmark.base.arrays import frozen
 from classmark.index.folds import content_order
 from classmark.kernels.names import MATCH_COLUMNS, RESEMBLANCE_COLUMNS
+from classmark.kernels.network import take_steps
 from classmark.rankers.auto import plan
 from classmark.rankers.auto.names import PARTIAL, PHRASE, SCATTERED, TIERS, Names
 from classmark.rankers.auto.network import corrections, fit_network
@@ -205,6 +207,33 @@ def test_the_plan_follows_the_corpus(monkeypatch, medical):
         monkeypatch.setattr(plan, limit, 10)
     large = plan.make_plan(index, content_order(index))
     assert (large.grams, len(large.views), len(large.folds)) == (False, 1, 1)
+
+
+def test_the_training_kernel_takes_the_steps_of_adamw():
+    draw = np.random.default_rng(0)
+    inputs, centre, scale = (draw.normal(size=s).astype(np.float32) for s in [(50, 6), 6, 6])
+    targets = np.column_stack([draw.normal(size=50), draw.random(50) < 0.3, draw.random(50)])
+    batches, rates = draw.integers(0, 50, (5, 16)), np.full(5, 0.01, np.float32)
+    state, given = np.zeros((4, 9 * 3 + 1), np.float32), np.zeros((8, 16), np.float32)
+    state[0], given[6] = draw.normal(size=28), 1
+    parameters, mean, variance = state[0].astype(np.float64), 0, 0
+
+    def loss(values, rows):
+        padded = np.column_stack([(inputs[rows] - centre) * scale, np.ones(16), np.zeros(16)])
+        hidden = np.maximum(padded @ values[:24].reshape(8, 3), 0)
+        guess, right, share = targets[rows].T
+        odds = guess + hidden @ values[24:27] + values[27]
+        return share @ (np.logaddexp(0, odds) - right * odds)
+
+    for rows in batches:
+        nudged = [loss(parameters + nudge, rows) for nudge in np.eye(28) * 1e-7]
+        gradient = (np.array(nudged) - loss(parameters, rows)) / 1e-7
+        mean, variance = 0.9 * mean + 0.1 * gradient, 0.99 * variance + 0.01 * gradient**2
+        parameters -= 0.01 * (mean / (np.sqrt(variance) + 1e-6) + 0.05 * parameters)
+    room = given, np.empty((3, 16), np.float32), np.empty(16, np.float32)
+    data = frozen(inputs), centre, scale, targets.astype(np.float32)
+    take_steps(*data, batches, rates, state, *room)
+    assert state[0] == pytest.approx(parameters, abs=1e-4)
 
 
 def test_the_network_learns_and_its_kernel_matches_numpy():

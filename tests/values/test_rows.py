@@ -75,6 +75,36 @@ def test_products(seed, count, inner, width, ones, threads):
     same(a.times(b.slice(slice(0, half))), first[:, :half] @ second[:half])
 
 
+@given(seeds, sizes, sizes, st.booleans(), st.integers(2, 5))
+def test_threads_share_the_plain_passes_and_change_nothing(seed, count, width, ones, threads):
+    rows, _ = sample(seed, count, width, ones)
+    draw = np.random.default_rng(seed)
+    keep, chosen = draw.random(len(rows.ids)) < draw.random(), draw.integers(0, count or 1, count)
+
+    def results():
+        made = rows.transposed(), rows.where(keep), rows.take(chosen), Rows.concatenate([rows] * 3)
+        return [rows.column_counts().tolist(), *(a.tolist() for own in made for a in own.parts)]
+
+    alone = results()
+    with pytest.MonkeyPatch.context() as patch, pool.using_threads(threads):
+        patch.setattr(pool, "WORTH_THREADS", 4)
+        assert results() == alone
+
+
+@given(seeds, sizes, sizes)
+def test_unit_rows_and_the_longest(seed, count, width):
+    rows, table = sample(seed, count, width)
+    lengths = np.linalg.norm(table, axis=1, keepdims=True)
+    np.testing.assert_allclose(dense(rows.unit()), table / np.maximum(lengths, 1e-9), rtol=1e-6)
+    assert rows.longest == (table != 0).sum(1).max(initial=0)
+
+
+@pytest.mark.parametrize("row", [-1, 3])
+def test_a_row_that_is_not_there_is_refused(row):
+    with pytest.raises(IndexError):
+        sample(0, 3, 4)[0].take(np.array([0, row]))
+
+
 def test_a_few_rows_of_a_large_table_of_ones():
     right, table = sample(0, 400, 9, ones=True)
     same(Rows([0, 2], [399, 7], [2, -1], 400).times(right), [2 * table[399] - table[7]])

@@ -11,6 +11,7 @@ def test_it_behaves_as_a_list(items, draw):
     # A slice, so that the first offset is not zero.
     strings = Strings.of(["before", *items, "after"]).slice(slice(1, len(items) + 1))
     assert list(strings) == [strings[i] for i in range(len(strings))] == items
+    assert strings.decoded() == items
     assert strings.lengths.tolist() == [len(item.encode()) for item in items]
     assert list(Strings.concatenate([strings, Strings.blank(2), strings])) == [
         *items,
@@ -30,6 +31,10 @@ def test_lines(items):
     lines = Strings.of(["x", *items]).slice(slice(1, len(items) + 1)).lines()
     assert lines.decode() == "".join(f"{item}\n" for item in items)
     assert list(Strings.of_lines(lines)) == items
+
+
+def test_a_line_break_inside_a_string_stays_there():
+    assert Strings.of(["a\nb", "", "c\n"]).decoded() == ["a\nb", "", "c\n"]
 
 
 def test_a_lone_surrogate_keeps_its_place():

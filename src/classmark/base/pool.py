@@ -37,8 +37,9 @@ _cluster: ContextVar[Cluster | None] = ContextVar("cluster", default=None)
 _limit: ContextVar[int | None] = ContextVar("threads", default=None)
 _scratch = threading.local()
 _AS_IT_IS = nullcontext()
-# A plain pass over fewer array elements is done before threads have started.
-_WORTH_THREADS = 1 << 19
+
+#: A plain pass over fewer array elements is done before threads have started.
+WORTH_THREADS = 1 << 19
 
 
 def thread_count() -> int:
@@ -159,14 +160,16 @@ def steps_by_cost(running: NDArray[Any], most: int) -> list[slice]:
 
 def shares(size: int) -> list[slice]:
     """One slice for each thread, for a plain pass over so many array elements."""
-    if size < _WORTH_THREADS:
+    if size < WORTH_THREADS:
         return [slice(0, size)]
-    return _even(size, min(thread_count(), 2 * size // _WORTH_THREADS))
+    return _even(size, min(thread_count(), 2 * size // WORTH_THREADS))
 
 
 def shares_by_cost(running: NDArray[Any]) -> list[slice]:
     """As `shares`, of rows with these offsets."""
-    return _at_costs(running, shares(running.item(-1) - running.item(0)))
+    if (total := running.item(-1) - running.item(0)) < WORTH_THREADS:
+        return [slice(0, len(running) - 1)]
+    return _at_costs(running, shares(total))
 
 
 def _even(count: int, pieces: int) -> list[slice]:

@@ -37,7 +37,8 @@ def cell_text(value: Any) -> str:
 
 
 def clean_label(label: str) -> str:
-    return unicodedata.normalize("NFC", label.strip().replace("\xa0", " "))
+    label = label.strip()
+    return label if label.isascii() else unicodedata.normalize("NFC", label.replace("\xa0", " "))
 
 
 def clean_labels(labels: Iterable[str]) -> tuple[str, ...]:

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 _SOURCE = "the input"
 _OVERHEAD = 80
-_FIELDS = ("id", "title", "text", "labels")
+_FIELDS = attrgetter("id", "title", "text", "labels")
 _FORMS = "a string, a Document, a (text, labels) pair, an (attributes, labels) pair or a dict"
 
 
@@ -63,10 +63,13 @@ def _items(documents: Any) -> Iterable[Any]:
 def _groups(items: Iterable[Any]) -> Iterator[list[Any]]:
     """Lists of some megabytes each, so that a generator of long texts is never held whole."""
     most = 2 * limits.BLOCK_BYTES
-    if type(items) is list and set(map(type, items)) == {str}:
-        if _OVERHEAD * len(items) + sum(map(len, items)) <= most:
-            yield items
-            return
+    if (
+        type(items) is list
+        and set(map(type, items)) == {str}
+        and _OVERHEAD * len(items) + sum(map(len, items)) <= most
+    ):
+        yield items
+        return
     group, size = [], 0
     for item in items:
         group.append(item)
@@ -109,10 +112,10 @@ class _Items:
             if set(map(type, texts)) == {str}:
                 return Batch(blank, blank, Strings.of(texts), *self._label_lists(labels))
         if kinds == {Document} and not any(document.attributes for document in items):
-            ids, titles, texts, labels = ([*map(attrgetter(name), items)] for name in _FIELDS)
+            ids, titles, texts, labels = zip(*map(_FIELDS, items), strict=True)
             if set(map(type, titles + texts)) == {str}:
-                columns = [cell_text(own) for own in ids], titles, texts
-                return Batch(*map(Strings.of, columns), *self._label_lists(labels))
+                named, labelled = Strings.of(map(cell_text, ids)), self._label_lists(labels)
+                return Batch(named, Strings.of(titles), Strings.of(texts), *labelled)
         if all(issubclass(kind, Mapping) for kind in kinds):
             return self._table(items, self._seen)
         return Batch.of([self._document(item, at) for at, item in enumerate(items, self._seen)])

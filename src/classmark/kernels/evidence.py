@@ -1,11 +1,11 @@
-"""Fills the table of evidence, a row for each candidate label of each document, and scores it."""
+"""Fills the table of evidence, a row for each candidate label of each document."""
 
 from __future__ import annotations
 
 import numpy as np
 
 from classmark.base.arrays import Array
-from classmark.base.jit import kernel, unordered_kernel
+from classmark.base.jit import kernel
 
 
 @kernel
@@ -63,28 +63,3 @@ def score_labels(
                 out_ids[used], out_values[used] = first + i, block[i]
                 used += block[i] > bar
         out_offsets[document + 1] = used
-
-
-@unordered_kernel
-def apply_layer(
-    inputs: Array, lowest: Array, highest: Array, weights: Array, biases: Array, outputs: Array,
-    given: Array, sums: Array, out: Array,
-) -> None:  # fmt: skip
-    """A rectified hidden layer and one output. `weights` has a multiple of four rows.
-
-    Unlike BLAS, this sums in one order whatever the batch, so a score never depends on its company.
-    """
-    for row in range(len(inputs)):
-        for j in range(len(lowest)):
-            given[j] = min(max(inputs[row, j], lowest[j]), highest[j])
-        for unit in range(len(sums)):
-            sums[unit] = biases[unit]
-        for j in range(0, len(given), 4):
-            a, b, c, d = weights[j], weights[j + 1], weights[j + 2], weights[j + 3]
-            xa, xb, xc, xd = given[j], given[j + 1], given[j + 2], given[j + 3]
-            for unit in range(len(sums)):
-                sums[unit] += (xa * a[unit] + xb * b[unit]) + (xc * c[unit] + xd * d[unit])
-        total = outputs[len(sums)]
-        for unit in range(len(sums)):
-            total += max(sums[unit], np.float32(0)) * outputs[unit]
-        out[row] = total

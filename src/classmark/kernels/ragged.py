@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from classmark.base import pool
 from classmark.base.arrays import Array, frozen
 from classmark.base.jit import kernel
 
@@ -67,7 +68,12 @@ def gather(data: Array, starts: Array, offsets: Array) -> Array:
     unit, size = (np.uint8, size) if size % 4 else (np.uint32, size // 4)
     if data.dtype.type is not unit:
         source, target = source.view(unit), out.view(unit)
-    _copy_runs(source, frozen(starts, np.int64), frozen(offsets), size, target)
+    starts, offsets = frozen(starts, np.int64), frozen(offsets)
+    if len(out) < pool.WORTH_THREADS:
+        _copy_runs(source, starts, offsets, size, target)
+        return out
+    spans = pool.shares_by_cost(offsets)
+    pool.parallel(lambda s: _copy_runs(source, starts[s], offsets[s.start :], size, target), spans)
     return out
 
 

@@ -41,9 +41,7 @@ def part_by_width(
 
 
 @kernel
-def weave(
-    is_wide: Array, cuts: Array, ids: Array, first: int, offsets: Array, out: Array
-) -> None:
+def weave(is_wide: Array, cuts: Array, ids: Array, first: int, offsets: Array, out: Array) -> None:
     """A wide string takes the next given row; a plain one, the next id from `first`, if any."""
     wide = used = 0
     for string in range(len(is_wide)):
@@ -68,10 +66,10 @@ def cut_lines(
     pair is two adjacent words of unspaced scripts. Gives up at a character of unknown kind.
     """
     at = start = found = paired = line = 0
-    current, before = GAP, GAP
+    current = before = np.int64(GAP)
     while at < len(lines):
         point = np.int64(lines[at])
-        size = 1 + (point >= 0xC0) + (point >= 0xE0) + (point >= 0xF0)
+        size = int(1 + (point >= 0xC0) + (point >= 0xE0) + (point >= 0xF0))
         if size > 1:
             point &= 0x7F >> size
             for byte in lines[at + 1 : at + size]:

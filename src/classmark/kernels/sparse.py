@@ -90,17 +90,18 @@ def append_rows(
 
 @kernel
 def keep_entries(
-    offsets: Array, ids: Array, values: Array, keep: Array,
-    out_offsets: Array, out_ids: Array, out_values: Array,
+    offsets: Array, ids: Array, values: Array, keep: Array, start: int, stop: int,
+    ends: Array, out_ids: Array, out_values: Array,
 ) -> None:  # fmt: skip
-    """The outputs have a spare cell, so that the loop needs no branch."""
-    used = np.uint64(0)
-    for row in range(len(offsets) - 1):
+    """The entries that are kept fill the outputs from `start` to `stop`; `ends` has each row's."""
+    used = np.uint64(start)
+    for row in range(len(ends)):
         for i in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
-            out_ids[used] = ids[i]
-            out_values[used] = values[i]
+            # Written whether kept or not, since a branch on that would often miss.
+            if used < np.uint64(stop):
+                out_ids[used], out_values[used] = ids[i], values[i]
             used += np.uint64(keep[i])
-        out_offsets[row + 1] = used
+        ends[row] = used
 
 
 @kernel

@@ -105,7 +105,9 @@ class Classifier:
     def _shown(self, raw: Array) -> Array:
         probabilities = self.calibration.probabilities(raw)
         bounded = self.ranker.bounded(raw) if probabilities is None else probabilities
-        shown: Array = np.rint(bounded * _SCORE_STEPS) / _SCORE_STEPS + 0.0  # The sum turns -0.0 into 0.0.
+        shown: Array = (
+            np.rint(bounded * _SCORE_STEPS) / _SCORE_STEPS + 0.0
+        )  # The sum turns -0.0 into 0.0.
         return shown
 
     def predict(self, batch: Batch, request: Request) -> list[Prediction]:
@@ -139,7 +141,9 @@ class Classifier:
             uris.update(zip(new, given, strict=True))
             names.update(zip(new, known.names.take(numbers).decoded(), strict=True))
         scores, cuts = self.scores(chosen).tolist(), pairwise(chosen.offsets.tolist())
-        found = list(map(Suggestion, map(names.__getitem__, labels), scores, map(uris.__getitem__, labels)))
+        found = list(
+            map(Suggestion, map(names.__getitem__, labels), scores, map(uris.__getitem__, labels))
+        )
         return chosen, [Prediction(found[start:stop]) for start, stop in cuts]
 
     def _explain(self, batch: Batch, chosen: Ranking, predictions: list[Prediction]) -> None:

@@ -12,6 +12,7 @@ from typing import Any
 from classmark.base import pool, progress, scratch
 from classmark.base.errors import ModelError
 from classmark.base.phrases import counted
+from classmark.features.language import remembering_stems
 from classmark.formats.corpus import batches_to_predict
 from classmark.index.segment import in_memory
 from classmark.index.snapshot import Index
@@ -228,7 +229,9 @@ def train(
         if writer is not None and not replace:
             refuse_to_lose(writer, None)
         with workplace(documents, writer, budget, client) as (documents, sink):
-            index = fitted(build_index(documents, chosen, vocabulary, sink))
+            # Only `auto` reads its documents more than once.
+            with remembering_stems() if chosen.method == "auto" else nullcontext():
+                index = fitted(build_index(documents, chosen, vocabulary, sink))
             model = Model(index, reading=remembered(documents, index.settings))
             if writer is not None:
                 model._commit(writer)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any
 
-from classmark.base import progress
+from classmark.base import collector, progress
 from classmark.base.arrays import Array
 from classmark.base.errors import InputError
 from classmark.base.phrases import listed
@@ -127,8 +127,11 @@ def _whole_row(batch: Batch, settings: Settings) -> Batch:
 def _labels(vocabulary: Vocabulary, settings: Settings) -> Labels:
     if vocabulary is None:
         return Labels()
-    if isinstance(vocabulary, str | os.PathLike):
-        from classmark.formats.vocabularies import read_vocabulary
+    with collector.paused():
+        if isinstance(vocabulary, str | os.PathLike):
+            from classmark.formats.vocabularies import read_vocabulary
 
-        vocabulary = read_vocabulary(vocabulary, primary_language(settings.language))
-    return Labels(compile_vocabulary(vocabulary))
+            vocabulary = read_vocabulary(vocabulary, primary_language(settings.language))
+        labels = Labels(compile_vocabulary(vocabulary))
+        del vocabulary  # Before the collector resumes, which would visit every concept.
+    return labels

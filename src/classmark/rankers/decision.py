@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from classmark.base import pool
 from classmark.base.arrays import Array
 from classmark.index.snapshot import Arrays, Index
 from classmark.rankers.heldout import HeldOut, held_out
@@ -12,7 +13,7 @@ from classmark.rankers.thresholds import best_cut, label_thresholds, worth
 from classmark.values.ranking import Ranking, head, score_at
 from classmark.values.settings import BAYES, Settings
 
-_RELATIVE_CHOICES = np.linspace(0, 1, 21)
+_RELATIVE_CHOICES = np.linspace(0, 1, 21).tolist()
 _SHARES_OF_RELATIVE = np.array([1, 2 / 3, 1 / 3, 0])
 # New documents are less like the training set than its own held-out ones, and a lower F1 calls
 # for lower thresholds. Where they are alike after all, F1 is nearly flat and little is lost.
@@ -83,11 +84,15 @@ def learn_rule(index: Index, held: HeldOut, depth: int) -> Arrays:
         threshold = best_cut(scores - relative * tops, right, wanted, expected)[1]
     if score > 0 and index.settings.thresholds == "label":
         most = worth(right, expected)[scores - relative * tops >= threshold].sum()
-        # Labels with thresholds of their own may have less need of the document's best score.
-        for share in dict.fromkeys(relative * _SHARES_OF_RELATIVE):
+
+        def by_label(share: float) -> tuple[float, float, int, Array]:
             margins = scores - share * tops
             common = best_cut(margins, right, wanted, expected)[1]
-            gain, own = label_thresholds(held, margins, common, expected)
+            return share, common, *label_thresholds(held, margins, common, expected)
+
+        # Labels with thresholds of their own may have less need of the document's best score.
+        shares = list(dict.fromkeys(relative * _SHARES_OF_RELATIVE))
+        for share, common, gain, own in pool.parallel(by_label, shares):
             if gain > most:
                 most, relative, threshold, thresholds = gain, share, common, own
     return {"rule": np.array([depth, relative, threshold]), "thresholds": thresholds}
@@ -97,7 +102,9 @@ def best_rule(held: HeldOut, settings: Settings) -> tuple[float, float, float]:
     """The best micro-F1 on held-out documents, and the `relative` and `threshold` that reach it."""
     right, wanted = held.right, len(held.truth.ids)
     scores, tops = _levels(held.ranking, settings)
-    rules = [(*best_cut(scores - r * tops, right, wanted), r) for r in _RELATIVE_CHOICES]
+    rules = pool.parallel(
+        lambda r: (*best_cut(scores - r * tops, right, wanted), r), _RELATIVE_CHOICES
+    )
     score, threshold, relative = max(rules, key=lambda rule: rule[0])
     # Held-out documents that teach nothing leave the plain rule: the best label and its ties.
     return (score, relative, threshold) if score > 0 else (0.0, 1.0, 0.0)

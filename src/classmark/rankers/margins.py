@@ -17,7 +17,9 @@ from classmark.values.rows import Rows, outputs
 
 #: Past this many labels, a prototype keeps to the terms of its own documents.
 MANY_LABELS = 200
-_ENTRIES_A_CHUNK = 40_000_000
+#: Weights are only joined and transposed, with no working copies, so more of them fit the budget.
+WEIGHT_BLOCKS = 3
+_ENTRIES_A_CHUNK = 12_000_000
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,7 @@ def train_margins(vectors: Rows, examples: Examples, recipe: Recipe) -> tuple[Ro
                 advance(len(own))
                 yield weights
 
-    return piled(trained()), biases
+    return piled(trained(), WEIGHT_BLOCKS), biases
 
 
 def _train_share(

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
@@ -18,7 +19,7 @@ from classmark.values.vocabulary import Concept
 
 
 def _folded(strings: Strings) -> Strings:
-    return Strings.of(" ".join(string.casefold().split()) for string in strings)
+    return Strings.of(map(" ".join, map(str.split, map(str.casefold, strings.decoded()))))
 
 
 def _aliases(name: str, tiers: Sequence[tuple[Strings, Array]]) -> dict[str, Array]:
@@ -39,7 +40,7 @@ def compile_vocabulary(concepts: Sequence[Concept]) -> Bundle:
     number = {concept.uri: place for place, concept in enumerate(concepts)}
     uris = Strings.of(concept.uri for concept in concepts)
     names = Strings.of(concept.label or concept.uri for concept in concepts)
-    synonyms = Strings.of(synonym for concept in concepts for synonym in concept.synonyms)
+    synonyms = Strings.of(chain.from_iterable(concept.synonyms for concept in concepts))
     counts = [len(concept.synonyms) for concept in concepts]
     own = np.arange(len(concepts))
     owners = np.repeat(own, counts)

@@ -15,13 +15,13 @@ from classmark.values.rows import Rows
 _WORTH_WORKERS = 4_000_000
 
 
-def piled(parts: Iterable[Rows]) -> Rows:
-    """As `Rows.concatenate`, holding one block at most. All parts have values, or none has."""
+def piled(parts: Iterable[Rows], room: int = 1) -> Rows:
+    """As `Rows.concatenate`, holding `room` blocks at most. All parts have values, or none has."""
     parts, held, size = iter(parts), [], 0
     for part in parts:
         held.append(part)
         size += len(part.ids)
-        if size > scratch.block_size() and len(held) > 1:
+        if size > room * scratch.block_size() and len(held) > 1:
             del part
             return _on_disk(chain((held.pop(0) for _ in range(len(held))), parts))
     return Rows.concatenate(held)
@@ -105,7 +105,9 @@ def _turned(part: tuple[Rows, int, int]) -> tuple[Array, Rows]:
     return columns, _like(turned, offsets, turned.ids + np.uint32(first), count)
 
 
-def transposed(rows: Rows) -> Rows:
+def transposed(rows: Rows, room: int = 1) -> Rows:
+    if len(rows.ids) <= room * scratch.block_size() and not pool.on_cluster():
+        return rows.transposed()
     return piled(by_column(rows))
 
 

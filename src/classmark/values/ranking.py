@@ -29,7 +29,10 @@ def best(
     if limit < 1:
         return Rows.empty(count, width)
     limit = int(min(limit, width))
-    out, ties = outputs(count, min(len(values), limit * count)), _NO_NAMES if names is None else names
+    out, ties = (
+        outputs(count, min(len(values), limit * count)),
+        _NO_NAMES if names is None else names,
+    )
     select_best(offsets, ids, values, limit, float(above), ties.data, ties.offsets, *out)
     return Rows.filled(*out, width)
 

@@ -165,11 +165,20 @@ class Rows:
 
     def where(self, keep: Array) -> Rows:
         """The entries that a mask over all entries keeps."""
-        size = np.count_nonzero(keep)
+        size = int(np.count_nonzero(keep))
         if size == len(keep):
             return self
-        offsets, ids, values = outputs(len(self), int(size))
-        sparse.keep_entries(*self.parts, frozen(keep, np.bool_), offsets, ids, values)
+        offsets, ids, values = outputs(len(self), size)
+        given = self.ids, self.values, frozen(keep, np.bool_)
+
+        def keep_share(span: slice) -> None:
+            own, start, stop = self.offsets[span.start : span.stop + 1], 0, size
+            if len(own) < len(offsets):
+                start = int(np.count_nonzero(keep[: own[0]]))
+                stop = start + int(np.count_nonzero(keep[own[0] : own[-1]]))
+            sparse.keep_entries(own, *given, start, stop, offsets[1:][span], ids, values)
+
+        pool.parallel(keep_share, pool.shares_by_cost(self.offsets))
         return Rows.filled(offsets, ids, None if self._values is None else values, self.width)
 
     def merged(self) -> Rows:
@@ -218,13 +227,8 @@ class Rows:
         return maxima
 
     def column_counts(self) -> Array:
-        first, *others = pool.parallel(self._count_columns, pool.shares(len(self.ids)))
+        first, *others = _column_counts(self, pool.shares(len(self.ids)))
         return sum(others, first)
-
-    def _count_columns(self, entries: slice) -> Array:
-        counts = np.zeros(self.width, np.int64)
-        sparse.count_columns(self.ids[entries], counts)
-        return counts
 
     def column_sums(self) -> Array:
         sums = np.zeros(self.width)
@@ -235,7 +239,7 @@ class Rows:
         """Columns come out in ascending order within each row."""
         shares = pool.shares_by_cost(self.offsets)
         entries = [slice(self.offsets[own.start], self.offsets[own.stop]) for own in shares]
-        counts = pool.parallel(self._count_columns, entries)
+        counts = _column_counts(self, entries)
         offsets = offsets_of(sum(counts[1:], counts[0]))
         # In each column, a share writes after the shares before it.
         cursors = accumulate(counts[:-1], initial=offsets[:-1].copy())
@@ -292,6 +296,15 @@ class Rows:
         index = np.int32 if max(len(self.ids), self.width) < 2**31 else np.int64
         arrays = self.values.copy(), self.ids.astype(index), self.offsets.astype(index)
         return csr_matrix(arrays, shape=(len(self), self.width))
+
+
+def _column_counts(rows: Rows, entries: list[slice]) -> list[Array]:
+    def count(own: slice) -> Array:
+        counts = np.zeros(rows.width, np.int64)
+        sparse.count_columns(rows.ids[own], counts)
+        return counts
+
+    return pool.parallel(count, entries)
 
 
 def _ones(size: int) -> Array:

@@ -5,14 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence, Sized
 from functools import cache
 from itertools import accumulate, pairwise, repeat
-
 from types import ModuleType
 
 import numpy as np
 
 from classmark.base.arrays import PADDING, Array, frozen, joined_offsets, offsets_of
 from classmark.values.bundle import Bundle
-
 
 _FEW = 32
 

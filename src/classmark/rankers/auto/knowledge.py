@@ -9,7 +9,7 @@ from itertools import chain
 
 import numpy as np
 
-from classmark.base import pool, progress
+from classmark.base import pool, progress, scratch
 from classmark.base.arrays import Array, offsets_of
 from classmark.index.snapshot import Arrays, Index
 from classmark.rankers.auto.names import PHRASE, TIERS, Names
@@ -22,6 +22,7 @@ from classmark.rankers.auto.views import (
     train_view,
 )
 from classmark.rankers.auto.wording import Reading
+from classmark.rankers.margins import WEIGHT_BLOCKS
 from classmark.rankers.negatives import Miner, kept_rows
 from classmark.values import piles
 from classmark.values.bundle import Bundle
@@ -141,7 +142,7 @@ class Teacher:
                 biases = np.where(settled, earlier_biases, biases)
             elif self._common is not None:
                 self._from_fold.append((weights, biases))
-            arrays |= piles.transposed(weights).arrays(f"weights.{place}")
+            arrays |= piles.transposed(weights, WEIGHT_BLOCKS).arrays(f"weights.{place}")
             arrays[f"biases.{place}"] = biases
         index.release()
         return arrays
@@ -186,4 +187,5 @@ def _companions(labels: Rows, documents: int, index: Index) -> Rows:
         return chosen.with_values(together.with_values(lift).at(chosen))
 
     most = np.minimum(members.lengths * int(labels.lengths.max()), labels.width)
-    return Rows.concatenate([strongest(span) for span in piles.blocks(offsets_of(most))])
+    spans = pool.spans_by_cost(offsets_of(most), scratch.block_size() // pool.thread_count() + 1)
+    return Rows.concatenate(pool.parallel(strongest, spans))

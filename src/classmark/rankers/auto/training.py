@@ -111,7 +111,7 @@ def _hear(
 def _fit_networks(index: Index, trials: list[_Trial]) -> HeldOut:
     def fit(name: str, guesses: list[Rows], tables: list[Array]) -> Bundle:
         right = [trial.truth.contains(rows) for trial, rows in zip(trials, guesses, strict=True)]
-        given = np.concatenate(tables), Rows.concatenate(guesses).values, np.concatenate(right)
+        given = pool.joined(tables), Rows.concatenate(guesses).values, np.concatenate(right)
         return index.learned(name, lambda: fit_network(*given, index.settings.seed))
 
     evidence = [trial.evidence for trial in trials]
@@ -119,6 +119,8 @@ def _fit_networks(index: Index, trials: list[_Trial]) -> HeldOut:
     passes = pool.parallel(lambda trial: trial.context.final(trial.evidence, first), trials)
     second = fit("auto.second", [f.finalists for _, f in passes], [f.table for _, f in passes])
     whole = [place for place, trial in enumerate(trials) if trial.whole]
-    odds = Rows.concatenate([verdict(evidence[i], *passes[i], second) for i in whole])
+    odds = Rows.concatenate(
+        pool.parallel(lambda i: verdict(evidence[i], *passes[i], second), whole)
+    )
     truth = Rows.concatenate([trials[i].truth for i in whole])
     return HeldOut(best(odds, decision_depth(index), index.labels.names), truth)

@@ -8,9 +8,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass
 from enum import IntEnum
+from functools import partial
 
 import numpy as np
 
+from classmark.base import pool
 from classmark.base.arrays import Array, offsets_of
 from classmark.features.analyzer import count_words
 from classmark.features.weighting import Weighting
@@ -24,6 +26,7 @@ from classmark.values.rows import Rows
 from classmark.values.strings import Strings
 
 _BAYES_SMOOTHING = 0.2
+_READ_AT_ONCE, _KEYS_OF_A_RUN = 1024, 1 << 15
 
 
 class Kind(IntEnum):
@@ -61,12 +64,23 @@ def _as_strings(keys: Array) -> Strings:
 
 def choose_extras(index: Index, sample: Sequence[Reading], least_uses: int, grams: bool) -> Arrays:
     """The pairs, and the n-grams if wanted, that a sample of documents uses often enough."""
-    keys = np.concatenate([_pair_keys(r.wording, index.terms)[0] for r in sample])
-    keys.sort()
-    repeated = keys[least_uses - 1 :]
-    pairs = np.unique(repeated[repeated == keys[: len(repeated)]])
+    wordings = [r.wording.slice(s) for r in sample for s in pool.spans(len(r), _READ_AT_ONCE)]
+    runs = pool.parallel(lambda wording: np.sort(_pair_keys(wording, index.terms)[0]), wordings)
+    # Each thread takes one range of keys from all the runs.
+    edges = runs[0][[span.start for span in pool.spans(len(runs[0]), _KEYS_OF_A_RUN)[1:]]]
+    by_range = zip(*(np.split(run, run.searchsorted(edges)) for run in runs), strict=True)
+    pairs = np.concatenate(pool.parallel(partial(_repeated, least_uses), list(by_range)))
     slots = np.unique(np.concatenate([r.wording.grams.ids[: None if grams else 0] for r in sample]))
     return hash_table(_as_strings(pairs)) | {"grams": slots}
+
+
+def _repeated(times: int, runs: Sequence[Array]) -> Array:
+    """The distinct keys that occur at least so many times, in order."""
+    keys = np.concatenate(runs)
+    keys.sort()
+    later = keys[times - 1 :]
+    often = later[later == keys[: len(later)]]
+    return np.append(often[:1], often[1:][often[1:] != often[:-1]])
 
 
 class Extras:
@@ -78,6 +92,20 @@ class Extras:
         self.first_gram, self.first_word = len(self._pairs), len(self._pairs) + len(self._grams)
 
     def counts(self, reading: Reading) -> Rows:
+        grams = self._grams_of(reading.wording) if len(self._grams) else None
+        spans = pool.spans(len(reading), _READ_AT_ONCE)
+        return Rows.concatenate(
+            pool.parallel(lambda s: self._count(reading.slice(s), grams), spans)
+        )
+
+    def _grams_of(self, wording: Wording) -> Rows:
+        """Each stem's n-grams, as columns."""
+        grams = wording.grams
+        places = np.minimum(np.searchsorted(self._grams, grams.ids), len(self._grams) - 1)
+        by_stem = Rows(grams.offsets, places + self.first_gram, None, self.first_word)
+        return by_stem.where(self._grams[places] == grams.ids)
+
+    def _count(self, reading: Reading, grams: Rows | None) -> Rows:
         wording, words, weight = (
             reading.wording,
             reading.all_counts,
@@ -89,12 +117,8 @@ class Extras:
         # Each use of a pair is a word of its own here, whose one term is the pair.
         uses = Rows(offsets_of(known)[cuts], np.arange(np.count_nonzero(known)), None, 0)
         parts = [count_words(uses, Rows.one_each(found[known], len(self._pairs)), weight)]
-        if len(self._grams):
-            grams = wording.grams
-            places = np.minimum(np.searchsorted(self._grams, grams.ids), len(self._grams) - 1)
-            by_stem = Rows(grams.offsets, places + self.first_gram, None, self.first_word)
-            by_stem = by_stem.where(self._grams[places] == grams.ids)
-            parts.append(count_words(wording.stream, by_stem, weight))
+        if grams is not None:
+            parts.append(count_words(wording.stream, grams, weight))
         shifted = words.ids + np.uint32(self.first_word)
         return Rows.beside(
             [*parts, Rows(words.offsets, shifted, words.values, self.first_word + words.width)]
