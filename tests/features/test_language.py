@@ -1,8 +1,10 @@
 import gzip
 import itertools
+import random
 import re
 import string
 
+import pytest
 import Stemmer
 
 from classmark.features import language

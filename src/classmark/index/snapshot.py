@@ -115,8 +115,9 @@ class Index:
         return rows.with_width(len(self.terms))
 
     def labels_of(self, documents: Array) -> Rows:
-        """As `label_rows.take`, but a few documents cost little however many there are."""
-        if len(documents) > len(self) // 64 or "label_rows" in vars(self):
+        """As `label_rows.take`, which is built only once enough has been asked to repay it."""
+        asked = vars(self)["_labels_asked"] = vars(self).get("_labels_asked", 0) + len(documents)
+        if asked > len(self) // 32 or "label_rows" in vars(self):
             return self.label_rows.take(documents)
         rows = across(self.firsts, documents, lambda s, own: self.segments[s].labels(own).take(own))
         return rows.with_width(len(self.labels))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from classmark.base.arrays import Array
-from classmark.base.jit import kernel
+from classmark.base.jit import kernel, prefetch
 
 
 @kernel
@@ -42,9 +42,16 @@ def score_labels(
     """Linear scores of each document's given labels, and its other labels that pass `cut`."""
     used = 0
     for document in range(len(offsets) - 1):
+        # The terms' lists lie far apart in memory, and each would otherwise begin with a miss.
+        for term in ids[offsets[document] : offsets[document + 1]]:
+            prefetch(table_offsets, np.int64(term))
         for label in range(len(sums)):
             sums[label] = biases[label]
         for i in range(offsets[document], offsets[document + 1]):
+            ahead = ids[min(i + 4, len(ids) - 1)]
+            for line in range(4 * (ahead < len(table_offsets))):
+                prefetch(table_ids, table_offsets[ahead] + 16 * line)
+                prefetch(table_values, table_offsets[ahead] + 16 * line)
             if ids[i] + 1 < len(table_offsets):
                 weight = values[i]
                 for j in range(

@@ -108,7 +108,13 @@ def find(
     """Each string's number in the table, or -1."""
     for i in range(len(ids)):
         if i % _BLOCK == 0:
-            _hash_block(source, bounds[i:], 1, slots, ids[i : i + _BLOCK])
+            codes = ids[i : i + _BLOCK]
+            _hash_block(source, bounds[i:], 1, slots, codes)
+            # A probe reads a slot, an offset and a string in turn, and each may miss the cache.
+            for code in codes:
+                prefetch(offsets, np.int64(slots[code & len(slots) - 1]) - 1)
+            for code in codes:
+                prefetch(data, offsets[max(np.int64(slots[code & len(slots) - 1]) - 1, 0)])
         slot = _probe(source, bounds[i], bounds[i + 1] - bounds[i], ids[i], data, offsets, slots)
         ids[i] = np.int64(slots[slot]) - 1
 

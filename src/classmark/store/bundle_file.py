@@ -26,6 +26,7 @@ NUMERIC_KINDS = "biufc"
 #: Only files named like this are ever deleted, so a user's own files in the folder are safe.
 OUR_FILE = re.compile(r"[0-9a-f]{32}\.classmark")
 _SPARE_DESCRIPTORS = 256
+_STEADY_USES, _BLOCKS_AHEAD = 100, 4
 
 
 class Entry(TypedDict):
@@ -111,7 +112,7 @@ class MappedBundle(Bundle):
         finally:
             os.close(descriptor)
         self._passed = np.full(-(-entry["footer"] // BLOCK), just_written)
-        self._checked = just_written
+        self._checked, self._uses = just_written, 0.0
         self._checksums: Array | None = None
 
     def names(self) -> list[str]:
@@ -135,6 +136,7 @@ class MappedBundle(Bundle):
     def partly(self, name: str, starts: Array, stops: Array) -> Array:
         if self._checked or name in self._arrays:
             return self[name]
+        self._check_ahead()
         array, offset = self._view(name)
         if not array.nbytes:
             return array
@@ -149,6 +151,15 @@ class MappedBundle(Bundle):
         if self._passed[offset // BLOCK : (offset + array.nbytes - 1) // BLOCK + 1].all():
             self._arrays[name] = array
         return array
+
+    def _check_ahead(self) -> None:
+        """In steady use, check a few more blocks each time, until no ranges need working out."""
+        self._uses += 1
+        if self._uses > _STEADY_USES:
+            try:
+                self._check(np.flatnonzero(~self._passed)[:_BLOCKS_AHEAD])
+            except DamageError:  # It is reported to whoever needs that block.
+                self._uses = -math.inf
 
     @property
     def checked(self) -> bool:
