@@ -51,6 +51,10 @@ class Terms:
     def of(cls, batch: Batch, settings: Settings) -> Terms:
         return cls(tokenise(batch.titles, batch.texts), settings)
 
+    @classmethod
+    def of_texts(cls, texts: Strings, settings: Settings) -> Terms:
+        return cls(tokenise(Strings.blank(len(texts)), texts), settings)
+
     def sequence(self, numbers: Array, width: int) -> Rows:
         """Each title's and text's words in order, as `numbers` has them. -1 leaves a word out."""
         table = Rows.one_each(numbers, width)

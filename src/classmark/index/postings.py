@@ -115,7 +115,7 @@ class Postings:
         most_terms = queries.longest + _TIERS + kernels.LANES
         scratch = (
             np.empty(size, np.float32),
-            np.empty(min(size, max(16 * k, 512) + 15 & ~15), np.float32),
+            np.empty(min(size, max(16 * k, min(512, size // 16)) + 15 & ~15), np.float32),
             np.empty(k, np.float32),
             np.zeros(most_terms, np.int32),
             np.zeros(most_terms, np.float32),

@@ -19,7 +19,7 @@ from classmark.base.jit import count_bits, kernel, part, prefetch
 LANES = 8
 # Tiers are bounded while that adds, to a usual document, less than this share of the bar.
 _LOOSENESS = 0.2
-_ONE = np.uint64(1)
+_ONE, _TWO, _THREE = np.arange(1, 4, dtype=np.uint64)
 
 
 @kernel
@@ -71,6 +71,39 @@ def _add_columns(columns: Array, chosen: Array, scales: Array, sums: Array) -> N
 
 
 @part
+def _start_sums(columns: Array, chosen: Array, scales: Array, count: int, sums: Array) -> int:
+    """Set the sums to the last few columns, which a whole pass would waste. Returns the rest."""
+    if not 0 < count % LANES < 4:
+        sums[:] = 0
+        return count
+    at, real = count - count % LANES, np.float32
+    a, b, c = columns[chosen[at]], columns[chosen[at + 1]], columns[chosen[at + 2]]
+    s0, s1, s2 = scales[at], scales[at + 1], scales[at + 2]
+    for i in range(columns.shape[1]):
+        sums[i] = s0 * real(a[i]) + s1 * real(b[i]) + s2 * real(c[i])
+    return at
+
+
+@part
+def _group_maxima(sums: Array, maxima: Array) -> None:
+    """Group g has every `len(maxima)`-th sum from g on."""
+    groups, first = len(maxima), 0
+    maxima[:] = -np.inf
+    while first + 4 * groups <= len(sums):
+        a, b = sums[first:], sums[first + groups :]
+        c, d = sums[first + 2 * groups :], sums[first + 3 * groups :]
+        for i in range(groups):
+            one, other = a[i] if a[i] > b[i] else b[i], c[i] if c[i] > d[i] else d[i]
+            one = one if one > other else other
+            maxima[i] = one if one > maxima[i] else maxima[i]
+        first += 4 * groups
+    for start in range(first, len(sums), groups):
+        stripe = sums[start : start + groups]
+        for i in range(len(stripe)):
+            maxima[i] = stripe[i] if stripe[i] > maxima[i] else maxima[i]
+
+
+@part
 def _kth_largest(values: Array, heap: Array) -> float:
     """Zero when fewer than k values are positive."""
     heap[:] = 0
@@ -106,7 +139,6 @@ def shortlist(
         used = out_offsets[query]
         if used + size > len(out):
             return query
-        sums[:] = 0
         over = under = reach = 0.0
         waiting = bounded = 0
         norms[:] = 0
@@ -132,11 +164,7 @@ def shortlist(
             if place < 0:
                 continue
             reach += abs(weight) * peaks[place]
-            if column_of[place] < 0:
-                for j in range(np.uint64(starts[place]), np.uint64(starts[place + 1])):
-                    sums[documents[j]] += weight * weights[j]
-                continue
-            if tier_of[column_of[place]] < bounded:
+            if column_of[place] < 0 or tier_of[column_of[place]] < bounded:
                 continue
             step = weight * peaks[place] / 255
             over += max(step, 0.0)
@@ -145,15 +173,16 @@ def shortlist(
             waiting += 1
         chosen[waiting : waiting + LANES] = chosen[0]
         scales[waiting : waiting + LANES] = 0
-        for first in range(0, waiting, LANES):
+        for first in range(0, _start_sums(columns, chosen, scales, waiting, sums), LANES):
             _add_columns(columns, chosen[first:], scales[first:], sums)
+        for i in range(offsets[query], offsets[query + 1]):
+            if places[i] >= 0:
+                weight = values[i]
+                for j in range(np.uint64(starts[places[i]]), np.uint64(starts[places[i] + 1])):
+                    sums[documents[j]] += weight * weights[j]
 
         # The k-th largest of the groups' maxima is at most the k-th largest estimate.
-        maxima[:] = -np.inf
-        for first in range(0, size, groups):
-            stripe = sums[first : first + groups]
-            for i in range(len(stripe)):
-                maxima[i] = stripe[i] if stripe[i] > maxima[i] else maxima[i]
+        _group_maxima(sums, maxima)
         rounding = reach * (offsets[query + 1] - offsets[query] + 8) * 2.0**-23
         bar = max(_kth_largest(maxima, heap) - over, floors[query]) - under - rounding
         bar = max(bar, -under)
@@ -164,6 +193,21 @@ def shortlist(
                     used += sums[document] > bar
         out_offsets[query + 1] = used
     return len(offsets) - 1
+
+
+@part
+def _dot(spread: Array, ids: Array, values: Array) -> float:
+    # Four sums, so that each addition need not wait for the one before.
+    a = b = c = d = 0.0
+    real, whole = np.float64, np.uint64(len(ids) - len(ids) % 4)
+    for j in range(np.uint64(0), whole, np.uint64(4)):
+        a += real(spread[ids[j]]) * values[j]
+        b += real(spread[ids[j + _ONE]]) * values[j + _ONE]
+        c += real(spread[ids[j + _TWO]]) * values[j + _TWO]
+        d += real(spread[ids[j + _THREE]]) * values[j + _THREE]
+    for j in range(whole, np.uint64(len(ids))):
+        a += real(spread[ids[j]]) * values[j]
+    return (a + b) + (c + d)
 
 
 @kernel
@@ -182,10 +226,7 @@ def rescore(
                 for line in range(row_offsets[ahead], stop, 16):
                     prefetch(row_ids, line)
                     prefetch(row_values, line)
-            row = pairs[pair]
-            total = 0.0
-            for j in range(np.uint64(row_offsets[row]), np.uint64(row_offsets[row + 1])):
-                total += np.float64(spread[row_ids[j]]) * row_values[j]
-            scores[pair] = total
+            entries = slice(row_offsets[pairs[pair]], row_offsets[pairs[pair] + 1])
+            scores[pair] = _dot(spread, row_ids[entries], row_values[entries])
         for i in range(offsets[query], offsets[query + 1]):
             spread[ids[i]] = 0

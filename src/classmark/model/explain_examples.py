@@ -9,9 +9,9 @@ from classmark.features.table import term_columns
 from classmark.index.neighbours import space_of
 from classmark.index.snapshot import Index
 from classmark.index.spaces import scanner
-from classmark.model.hits import snippets_of
 from classmark.model.results import Example
 from classmark.model.retrieval import searchable
+from classmark.model.snippets import snippets_of
 from classmark.values.document import Batch
 from classmark.values.ranking import Ranking, best
 from classmark.values.rows import Rows

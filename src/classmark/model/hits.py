@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -11,20 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from classmark.base.arrays import Array, offsets_of
+from classmark.base.arrays import Array
 from classmark.features.analyzer import GRAM, PAIR, Terms
-from classmark.features.tokens import tokenise
 from classmark.index.snapshot import Index
+from classmark.model.snippets import snippets_of
 from classmark.values.ranking import Ranking
 from classmark.values.rows import Rows
 from classmark.values.strings import Strings
-
-SNIPPET_CHARACTERS = 200
-#: A snippet comes from the first this many characters of a text.
-_SCANNED = 50_000
-_LEAD_WORDS = 3
-# Bounded, so that a script without spaces has pieces too.
-_PIECE = re.compile(r"\S{1,40}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -127,7 +119,7 @@ class SearchResult:
         vector = self._batch.vectors.slice(slice(self._row, self._row + 1))
         snippets = snippets_of(index, list(index.strings("texts", documents)), vector)
         rows = index.labels_of(documents)
-        names = list(index.labels.names.take(rows.ids))
+        names = index.labels.names.take(rows.ids).decoded()
         labels = (names[start:stop] for start, stop in pairwise(rows.offsets.tolist()))
         titles = index.strings("titles", documents)
         return list(map(Hit, self.ids, self.scores, titles, snippets, labels))
@@ -164,17 +156,9 @@ class SearchResult:
         return words | {term.term: term.word for term in self._asked.query}
 
 
-def _terms(index: Index, texts: Strings) -> Terms:
-    return Terms(tokenise(Strings.blank(len(texts)), texts), index.settings)
-
-
-def count_terms(index: Index, texts: Strings) -> Rows:
-    return _terms(index, texts).count(index.terms)[1]
-
-
 def _spellings(index: Index, texts: Strings) -> dict[str, str]:
     """Each stem's commonest word in some texts; among equals, the shortest."""
-    terms = _terms(index, texts)
+    terms = Terms.of_texts(texts, index.settings)
     words = terms.tokens.words
     uses = terms.sequence(np.arange(len(words)), len(words)).column_counts()
     order = np.lexsort((-words.lengths, uses))
@@ -187,35 +171,3 @@ def _readable(term: str, words: dict[str, str]) -> str:
     if term.startswith(PAIR):
         return " ".join(words.get(stem, stem) for stem in term[1:].split(" "))
     return f"*{term[1:]}*".replace("* ", "").replace(" *", "") if term.startswith(GRAM) else term
-
-
-def snippets_of(index: Index, texts: Sequence[str], vector: Rows) -> list[str]:
-    """Pieces go through the index's own analysis, so that they match as the search matched."""
-    texts = [" ".join(text[:_SCANNED].split()) for text in texts]
-    pieces = [
-        list(_PIECE.finditer(text)) if len(text) > SNIPPET_CHARACTERS else [] for text in texts
-    ]
-    if not any(pieces):
-        return texts
-    counts = count_terms(index, Strings.of(piece[0] for own in pieces for piece in own))
-    weights = np.zeros(vector.width, np.float32)
-    weights[vector.ids] = vector.values
-    gains = counts.with_values(weights[counts.ids]).row_sums()
-    by_text = np.split(gains, offsets_of([len(own) for own in pieces])[1:-1])
-    return list(map(_passage, texts, pieces, by_text))
-
-
-def _passage(text: str, pieces: Sequence[re.Match[str]], gains: Array) -> str:
-    if not pieces:
-        return text
-    starts, stops = np.array([piece.span() for piece in pieces]).T
-    ends = np.searchsorted(stops, starts + SNIPPET_CHARACTERS, "right")
-    running = np.append(0, np.cumsum(gains))
-    totals = (running[ends] - running[:-1]).round(6)
-    # Of the best windows, prefer the opening, and then one that starts just before its match.
-    first = int(totals.argmax())
-    if first:
-        lead = max(first, first + int((gains[first:] > 0).argmax()) - _LEAD_WORDS)
-        first = min(lead, max(first, int(ends.argmax())))
-    start, stop = starts[first], stops[ends[first] - 1]
-    return f"{'… ' * (first > 0)}{text[start:stop]}{' …' * int(stop < len(text))}"

@@ -12,9 +12,10 @@ import numpy as np
 from classmark.base import pool
 from classmark.base.arrays import Array, offsets_of
 from classmark.base.errors import InputError, ModelError
+from classmark.features.analyzer import Terms
 from classmark.index.segment import in_memory
 from classmark.index.snapshot import Index
-from classmark.model.hits import Searched, count_terms
+from classmark.model.hits import Searched
 from classmark.model.hits import SearchResult as SearchResult
 from classmark.values.feedback import Feedback
 from classmark.values.parsing import amount
@@ -121,7 +122,8 @@ def _union(*parts: Rows) -> Rows:
 
 def _vectors(index: Index, queries: Sequence[Query], texts: Sequence[str]) -> Rows:
     """Each query's weights, at unit length."""
-    vectors = index.weighting.queries(count_terms(index, Strings.of(texts)))
+    _, counts = Terms.of_texts(Strings.of(texts), index.settings).count(index.terms)
+    vectors = index.weighting.queries(counts)
     if texts is not queries:
         # By spelling and not by number, so that a result outlives an update of its model.
         earlier = [[] if isinstance(query, str) else query.query for query in queries]

@@ -7,7 +7,6 @@ import numpy as np
 from classmark.base import pool
 from classmark.base.arrays import Array, frozen
 from classmark.features.analyzer import Terms
-from classmark.features.tokens import tokenise
 from classmark.index.snapshot import Arrays, Index
 from classmark.kernels import names as kernels
 from classmark.rankers.auto.wording import Wording, grams_of
@@ -27,7 +26,7 @@ _NEAR, _RAREST = (kernels.MATCH_COLUMNS.index(column) for column in ("near", "ra
 
 def _compile(index: Index, names: Strings, owners: Array, preferred: int) -> Arrays:
     """A table of names, of which the first `preferred` are the labels' own, in label order."""
-    terms = Terms(tokenise(Strings.blank(len(names)), names), index.settings)
+    terms = Terms.of_texts(names, index.settings)
     real = np.flatnonzero(terms.stems.lengths)
     numbers = np.full(len(terms.stems), -1, np.int64)
     words, numbers[real] = distinct(terms.stems.take(real))
