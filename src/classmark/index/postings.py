@@ -46,12 +46,18 @@ def invert(rows: Rows) -> Bundle:
     shares = frequencies[terms[frequent]] / len(rows)
     tier_of = frozen((shares[:, None] < _TIER_SHARES).sum(axis=1), np.uint8)
     squares = np.zeros((_TIERS, len(rows)))
-    columns = np.zeros((len(tier_of) + _TIERS, len(rows)), np.uint8)
-    kernels.fill_lists(*rows.parts, cursors, peaks, tier_of, documents, weights, columns, squares)
+    # An odd number of cache lines long, or one document's cells would all share a cache set.
+    columns = np.zeros((len(tier_of) + _TIERS, len(rows) + 63 & ~63 | 64), np.uint8)
+    order, lists = (
+        np.empty((2, rows.longest + 1), np.uint64),
+        (documents, weights, columns, squares),
+    )
+    kernels.fill_lists(*rows.parts, cursors, peaks, tier_of, order, *lists)
     norms = np.sqrt(squares)
     # Each tier's largest norm, and one that about nine documents in ten stay below.
     tier_norms = np.column_stack([norms.max(axis=1), np.sort(norms[:, ::8])[:, len(rows) // 9]])
-    columns[len(tier_of) :] = np.ceil(norms / np.maximum(tier_norms[:, :1], 1e-300) * 255)
+    shares_of_largest = norms / np.maximum(tier_norms[:, :1], 1e-300)
+    columns[len(tier_of) :, : len(rows)] = np.ceil(shares_of_largest * 255)
     present = np.packbits(np.pad(frequencies > 0, (0, -rows.width % 64)), bitorder="little")
     present = present.view("<u8")
     return Bundle(

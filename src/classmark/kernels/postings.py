@@ -32,20 +32,27 @@ def measure_terms(ids: Array, values: Array, peaks: Array, signed: Array) -> Non
 
 @kernel
 def fill_lists(
-    offsets: Array, ids: Array, values: Array, cursors: Array, peaks: Array,
-    tier_of: Array, documents: Array, weights: Array, columns: Array, squares: Array,
+    offsets: Array, ids: Array, values: Array, cursors: Array, peaks: Array, tier_of: Array,
+    order: Array, documents: Array, weights: Array, columns: Array, squares: Array,
 ) -> None:  # fmt: skip
     """`cursors` holds each term's place in the lists, or its byte column c as -1 - c."""
     for row in range(len(offsets) - 1):
+        # Sorted by kind first, with no branch: one for each entry would often miss.
+        frequent, rare, many, few = order[0], order[1], np.uint64(0), np.uint64(0)
         for i in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
+            frequent[many] = rare[few] = i
             at = cursors[ids[i]]
-            if at < 0:
-                columns[-1 - at, row] = np.ceil(np.float64(values[i]) / peaks[ids[i]] * 255)
-                squares[tier_of[-1 - at], row] += np.float64(values[i]) ** 2
-            else:
-                documents[at] = row
-                weights[at] = values[i]
-                cursors[ids[i]] = at + 1
+            prefetch(documents, max(at, 0))
+            prefetch(weights, max(at, 0))
+            many, few = many + np.uint64(at < 0), few + np.uint64(at >= 0)
+        for i in rare[:few]:
+            at = np.uint64(cursors[ids[i]])
+            documents[at], weights[at] = row, values[i]
+            cursors[ids[i]] += 1
+        for i in frequent[:many]:
+            column, value = np.uint64(-1 - cursors[ids[i]]), np.float64(values[i])
+            columns[column, row] = np.ceil(value / peaks[ids[i]] * 255)
+            squares[tier_of[column], row] += value * value
 
 
 @kernel
@@ -65,7 +72,7 @@ def _add_columns(columns: Array, chosen: Array, scales: Array, sums: Array) -> N
     s0, s1, s2, s3 = scales[0], scales[1], scales[2], scales[3]
     s4, s5, s6, s7 = scales[4], scales[5], scales[6], scales[7]
     real = np.float32
-    for i in range(columns.shape[1]):
+    for i in range(len(sums)):
         total = sums[i] + s0 * real(a[i]) + s1 * real(b[i]) + s2 * real(c[i]) + s3 * real(d[i])
         sums[i] = total + s4 * real(e[i]) + s5 * real(f[i]) + s6 * real(g[i]) + s7 * real(h[i])
 
@@ -79,7 +86,7 @@ def _start_sums(columns: Array, chosen: Array, scales: Array, count: int, sums: 
     at, real = count - count % LANES, np.float32
     a, b, c = columns[chosen[at]], columns[chosen[at + 1]], columns[chosen[at + 2]]
     s0, s1, s2 = scales[at], scales[at + 1], scales[at + 2]
-    for i in range(columns.shape[1]):
+    for i in range(len(sums)):
         sums[i] = s0 * real(a[i]) + s1 * real(b[i]) + s2 * real(c[i])
     return at
 
@@ -134,7 +141,7 @@ def shortlist(
     `tier_norms` has each tier's largest and usual norm. Stops when `out` might overflow, and
     returns how many queries are done.
     """
-    size, groups = columns.shape[1], len(maxima)
+    size, groups = len(sums), len(maxima)
     for query in range(done, len(offsets) - 1):
         used = out_offsets[query]
         if used + size > len(out):
