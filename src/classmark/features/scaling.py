@@ -64,6 +64,8 @@ class TableWeighting(Weighting):
         return cls(settings, Bundle(arrays))
 
     def blank(self, counts: Rows, queries: Rows) -> Array:
+        if not self.settings.numeric:
+            return np.asarray(queries.lengths == 0)
         numeric = counts.ids < len(self.settings.numeric)
         usable = ~np.isnan(counts.values) & (numeric | (self.scales[counts.ids] != 0))
         blank: Array = counts.where(usable).lengths == 0
@@ -72,6 +74,9 @@ class TableWeighting(Weighting):
     def _weigh(self, counts: Rows, norm: str, out: Array | None = None) -> Rows:
         lows, fills = self.statistics["lows"], self.statistics["fills"]
         values = np.empty(len(counts.ids), np.float32) if out is None else out
+        if not len(lows):
+            values[:] = self.scales.take(counts.ids)
+            return counts.with_values(values)
         cells = numbers_in(counts, len(lows))
         if (missing := np.isnan(cells)).any():
             cells = np.where(missing, fills, cells)

@@ -9,9 +9,11 @@ from __future__ import annotations
 import numpy as np
 import xxhash
 
-from classmark.base.arrays import Array
+from classmark.base.arrays import Array, frozen, offsets_of
 from classmark.base.errors import InputError, did_you_mean
 from classmark.base.phrases import listed
+from classmark.kernels.cells import gather_rows, number_cells
+from classmark.kernels.ragged import gather
 from classmark.values.document import Batch
 from classmark.values.lexicon import Lexicon, distinct
 from classmark.values.rows import Rows
@@ -22,6 +24,7 @@ from classmark.values.strings import Strings
 _READABLE_NUMBERS = 32
 # Squared distances of larger numbers overflow.
 _LARGEST = 1e18
+_BETWEEN = ", "
 
 
 def refuse_other_kind(batch: Batch, settings: Settings) -> None:
@@ -84,8 +87,13 @@ class Cells:
         for place, name in enumerate(settings.numeric):
             by_column[place] = self._numbers(name)
         self.numbers = np.ascontiguousarray(by_column.T)
-        #: For each categorical column, its distinct terms, and each row's among them or -1.
-        self.categories = [self._categories(name) for name in settings.categorical]
+        #: The distinct terms of the categorical columns.
+        self._terms: list[str] = []
+        #: Those columns x rows: each cell's place among the terms, or -1.
+        self._codes = np.full((len(settings.categorical), len(batch)), -1, np.int32)
+        for name, codes in zip(settings.categorical, self._codes, strict=True):
+            prefix = f"{_term(name)}="
+            self._terms += [prefix + value for value in self._categories(name, codes)]
 
     def _column(self, name: str) -> Array | Strings:
         batch = self._batch
@@ -127,40 +135,51 @@ class Cells:
             raise refuse(int(negative.argmax()), problem)
         return numbers + 0.0  # The sum turns -0.0 into 0.0.
 
-    def _categories(self, name: str) -> tuple[Strings, Array]:
-        column = self._column(name)
-        codes = np.full(len(column), -1, np.int64)
+    def _categories(self, name: str, codes: Array) -> list[str]:
+        """The column's distinct values. `codes` gets their numbers, after the terms so far."""
+        column, first = self._column(name), len(self._terms)
         if isinstance(column, Strings):
             filled = np.flatnonzero(column.lengths)
-            values, codes[filled] = distinct(column.take(filled))
-            spelled = list(values)
-        else:
-            filled = np.flatnonzero(~np.isnan(column))
-            numbers, codes[filled] = np.unique(column[filled], return_inverse=True)
-            spelled = [repr(number + 0.0).removesuffix(".0") for number in numbers.tolist()]
-        return Strings.of(f"{_term(name)}={value}" for value in spelled), codes
+            values, numbers = distinct(column.take(filled))
+            codes[filled] = numbers + first
+            return list(values)
+        cells, seen = frozen(column, np.float64), np.empty(len(column))
+        slots = np.full(1 << (len(cells) * 3 // 2).bit_length(), -1, np.int32)
+        count = number_cells(cells, cells.view(np.uint64), first, slots, codes, seen)
+        return [repr(number + 0.0).removesuffix(".0") for number in seen[:count].tolist()]
 
     def count(self, lexicon: Lexicon, grow: bool = False) -> tuple[Lexicon, Rows]:
         """The counts of the terms that the lexicon has or, with `grow`, is given."""
-        rows, width = self.numbers.shape
+        (rows, width), terms, parts = self.numbers.shape, Strings.of(self._terms), []
         if grow:
             lexicon, _ = lexicon.extended(Strings.of(map(_term, self._settings.numeric)))
-        ids = np.tile(np.arange(width, dtype=np.uint32), rows)
-        parts = [Rows(np.arange(rows + 1) * width, ids, self.numbers.ravel(), len(lexicon))]
-        for terms, codes in self.categories:
+        if width:
+            ids = np.tile(np.arange(width, dtype=np.uint32), rows)
+            parts.append(Rows(np.arange(rows + 1) * width, ids, self.numbers.ravel(), len(lexicon)))
+        if len(self._codes):
             lexicon, numbers = lexicon.extended(terms) if grow else (lexicon, lexicon.find(terms))
-            parts.append(Rows.one_each(np.append(numbers, -1)[codes], len(lexicon)))
+            parts.append(_by_row(self._codes, numbers, len(lexicon)))
         return lexicon, Rows.beside(parts).with_width(len(lexicon))
 
     def texts(self) -> Strings:
         """Each row as people read it, for evidence."""
-        columns = [np.array([*terms, ""], object)[codes] for terms, codes in self.categories]
-        if self.numbers.shape[1] <= _READABLE_NUMBERS:
+        pieces, codes = self._terms, self._codes
+        if 0 < self.numbers.shape[1] <= _READABLE_NUMBERS:
             named = zip(self._settings.numeric, self.numbers.T.tolist(), strict=True)
-            numbers = [
-                [f"{name}={x:.7g}" if x == x else "" for x in cells] for name, cells in named
-            ]
-            columns = [*numbers, *columns]  # type: ignore[list-item]
-        if not columns:
-            return Strings.blank(len(self.numbers))
-        return Strings.of(", ".join(filter(None, row)) for row in zip(*columns, strict=True))
+            own = np.arange(self.numbers.size, dtype=np.int32).reshape(self.numbers.T.shape)
+            codes = np.vstack([np.where(np.isnan(self.numbers.T), -1, own + len(pieces)), codes])
+            pieces = pieces + [f"{name}={x:.7g}" for name, cells in named for x in cells]
+        rows = _by_row(codes, np.arange(len(pieces)), len(pieces))
+        joined = Strings.of(_BETWEEN + piece for piece in pieces).take(rows.ids)
+        # Each text starts after its first separator.
+        edges = joined.offsets[rows.offsets]
+        starts = np.minimum(edges[:-1] + len(_BETWEEN), edges[1:])
+        offsets = offsets_of(edges[1:] - starts)
+        return Strings(gather(joined.data, starts, offsets), offsets)
+
+
+def _by_row(codes: Array, numbers: Array, width: int) -> Rows:
+    """From columns x rows of places in `numbers`. A place or a number of -1 gives no entry."""
+    offsets, ids = np.zeros(codes.shape[1] + 1, np.int64), np.empty(codes.size + 1, np.uint32)
+    gather_rows(frozen(codes, np.int32), frozen(np.append(numbers, -1), np.int64), offsets, ids)
+    return Rows(offsets, ids[: offsets[-1]], None, width)

@@ -31,6 +31,9 @@ from classmark.values.document import Batch
 from classmark.values.settings import DEFAULT_METHOD, Settings
 from classmark.values.strings import Strings
 
+# Whole numbers stay as they are until they are copied by column.
+_NUMBERS = [np.float64, np.float32, np.int64, np.int32]
+
 
 def _names(targets: Targets) -> Strings:
     """Classes that are words keep them, since `auto` looks for names in the text."""
@@ -81,9 +84,10 @@ class CategoricalNB(Smoothing, _OverDocuments):
         return Settings.of({"method": "categorical", **self._given()})
 
     def _batch(self, X: Any, reset: bool) -> Batch:
-        X = validate_data(self, X, reset=reset, dtype=np.float64, ensure_all_finite="allow-nan")
-        columns = {str(place): column for place, column in enumerate(np.ascontiguousarray(X.T))}
-        return replace(text_batch([""] * len(X)), attributes=columns)
+        X = validate_data(self, X, reset=reset, dtype=_NUMBERS, ensure_all_finite="allow-nan")
+        by_column = np.ascontiguousarray(X.T, np.float64)
+        blank, columns = Strings.blank(len(X)), {str(n): c for n, c in enumerate(by_column)}
+        return Batch(blank, blank, blank, Strings.blank(0), blank.offsets, attributes=columns)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

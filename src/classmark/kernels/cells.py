@@ -1,0 +1,47 @@
+"""A table's categories: numbered column by column, then gathered row by row."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from classmark.base.arrays import Array
+from classmark.base.jit import kernel
+
+
+@kernel
+def number_cells(
+    cells: Array, bits: Array, first: int, slots: Array, codes: Array, seen: Array
+) -> int:
+    """Numbers a column's distinct values from `first`, and NaN -1. Gives how many are in `seen`.
+
+    `bits` is `cells` as integers. `slots` come as -1: a power of two, and more than the cells.
+    """
+    count, mask = 0, np.uint64(len(slots) - 1)
+    for row in range(len(cells)):
+        cell = cells[row]
+        if cell != cell:
+            codes[row] = -1
+            continue
+        # The shift drops the sign, so that the two zeros meet.
+        word = bits[row] << np.uint64(1)
+        word = (word ^ word >> np.uint64(32)) * np.uint64(0xD6E8FEB86659FD93)
+        slot = (word ^ word >> np.uint64(32)) & mask
+        while slots[slot] >= 0 and seen[np.uint32(slots[slot])] != cell:
+            slot = slot + np.uint64(1) & mask
+        if slots[slot] < 0:
+            slots[slot], seen[count] = count, cell
+            count += 1
+        codes[row] = first + slots[slot]
+    return count
+
+
+@kernel
+def gather_rows(codes: Array, numbers: Array, offsets: Array, ids: Array) -> None:
+    """Each row's `numbers[code]`, from columns x rows of codes, without the negative numbers."""
+    used = np.uint64(0)
+    for row in range(codes.shape[1]):
+        for column in range(len(codes)):
+            number = numbers[codes[column, row]]
+            ids[used] = number
+            used += np.uint64(number >= 0)
+        offsets[row + 1] = used
