@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -62,10 +63,11 @@ def confusions(trial: Trial, multilabel: bool) -> dict[str, Table]:
     tables = {"confused_pairs": confused_pairs(trial.truth, trial.decided, _CONFUSED_PAIRS)}
     if not multilabel:
         tables["confusion"] = confusion(trial.truth, trial.decided)
-    names = trial.labels.names
+    # Each name is decoded once, however many cells it is in.
+    name = cache(lambda label: None if label == NO_LABEL else trial.labels.names[label])
     return {
         key: [
-            {"true": names[true], "given": None if given == NO_LABEL else names[given], "count": n}
+            {"true": name(true), "given": name(given), "count": n}
             for true, given, n in zip(*(column.tolist() for column in cells), strict=True)
         ]
         for key, cells in tables.items()

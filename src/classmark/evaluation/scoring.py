@@ -113,8 +113,7 @@ class Evaluation(Mapping[str, Any]):
 
     def _without_check_tags(self) -> dict[str, Any]:
         trial = self.trial
-        tags = breakdowns.check_tags(trial)
-        if not (self.multilabel and len(tags)):
+        if not (self.multilabel and len(tags := breakdowns.check_tags(trial))):
             return {}
         truth, decided, ranking = (
             without_labels(rows, tags) for rows in (trial.truth, trial.decided, trial.ranking)

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from classmark.base.arrays import Array, offsets_of
-from classmark.metrics.pairs import places, ratio, scorable
+from classmark.base.arrays import Array, frozen, offsets_of
+from classmark.kernels.quotas import keep_highest
+from classmark.metrics.pairs import ratio, scorable
 from classmark.values.rows import Rows
 
 
@@ -50,19 +52,20 @@ def break_even(truth: Rows, ranking: Rows, *, each_label: bool = False) -> float
         groups, quotas = ranking.ids, np.bincount(truth.ids, minlength=ranking.width)
     else:
         groups, quotas = np.zeros_like(ranking.ids), np.array([len(truth.ids)])
-    # One key sorts far faster than two. Flipped so, a float's bits order as it does.
-    bits = (0 - ranking.values).view(np.int32)
-    order = np.argsort((groups.astype(np.int64) << 32) + (bits ^ (bits >> 31 & 0x7FFFFFFF)))
-    groups = groups[order]
-    accepted = places(np.bincount(groups)) < quotas[groups]
-    ties = _tie_offsets(ranking.values[order], groups)
-    right_in_tie = np.diff(offsets_of(truth.contains(ranking)[order])[ties])
-    share_accepted = np.diff(offsets_of(accepted)[ties]) / np.diff(ties)
-    return float(ratio((right_in_tie * share_accepted).sum(), len(truth.ids)))
+    groups, starts = frozen(groups), frozen(offsets_of(quotas))
+    highest = np.full(starts[-1] + 1, -np.inf, np.float32)
+    keep_highest(groups, ranking.values, starts, highest)
+    thresholds = np.where(quotas > 0, highest[starts[:-1]], np.inf)
+    reached = ranking.where(ranking.values >= thresholds.take(groups))
+    groups = reached.ids if each_label else np.zeros_like(reached.ids)
+    tied = reached.values == thresholds[groups]
+    ties, above = (np.bincount(groups[which], minlength=len(quotas)) for which in (tied, ~tied))
+    shares = np.where(tied, np.minimum(ratio(quotas - above, ties), 1)[groups], 1)
+    return float(ratio(math.fsum(shares[truth.contains(reached)]), len(truth.ids)))
 
 
-def _tie_offsets(*columns: Array) -> Array:
-    """Where each run of entries equal in every column starts, and where the last one ends."""
-    edge = np.ones(len(columns[0]) + 1, bool)
-    edge[1:-1] = np.any([column[1:] != column[:-1] for column in columns], axis=0)
+def _tie_offsets(scores: Array) -> Array:
+    """Where each run of equal scores starts, and where the last one ends."""
+    edge = np.ones(len(scores) + 1, bool)
+    edge[1:-1] = scores[1:] != scores[:-1]
     return np.flatnonzero(edge)

@@ -62,9 +62,10 @@ class RankScores:
 def score_ranks(truth: Rows, ranking: Rows) -> RankScores:
     total = len(truth)
     truth, ranking = scorable(truth, ranking)
-    right = truth.contains(ranking)
-    ranks = ranking.place_of_entries()[right]
-    return RankScores(ranking.row_of_entries()[right], ranks, truth.lengths, total - len(truth))
+    right = np.flatnonzero(truth.contains(ranking))
+    documents = np.searchsorted(ranking.offsets, right, side="right") - 1
+    ranks = right - ranking.offsets[documents]
+    return RankScores(documents, ranks, truth.lengths, total - len(truth))
 
 
 def _discount(ranks: Array) -> Array:
