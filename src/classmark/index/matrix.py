@@ -3,37 +3,43 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from classmark.base import pool
-from classmark.base.arrays import Array
+from classmark.base.arrays import Array, frozen
 from classmark.base.errors import InputError
 from classmark.features.analyzer import Features
+from classmark.index.checked import checked_rows
 from classmark.index.postings import SEGMENT_DOCUMENTS
 from classmark.index.segment import Records, Segment
 from classmark.index.snapshot import Index
-from classmark.index.spaces import sparse_rows
+from classmark.kernels.matrices import hash_rows
+from classmark.values.bundle import Bundle
 from classmark.values.labels import Labels
-from classmark.values.lexicon import Lexicon
+from classmark.values.lexicon import Lexicon, hash_table
 from classmark.values.rows import Rows
 from classmark.values.settings import BAYES, Settings
 from classmark.values.strings import Strings
 
 
-def matrix_rows(matrix: Any, settings: Settings) -> Rows:
-    if hasattr(matrix, "tocsr"):
-        rows = Rows.from_scipy(matrix)
-    else:
-        rows = sparse_rows(np.atleast_2d(np.asarray(matrix, np.float32)))
-        rows = rows.where(rows.values != 0)
-    if not np.isfinite(rows.values).all():
-        raise InputError("There are NaN or infinite values in the matrix. Replace them first.")
-    if settings.method in BAYES and rows.values.min(initial=0) < 0:
-        raise InputError(f"Negative values in the matrix: {settings.method} takes counts.")
-    return rows
+def matrix_rows(matrix: Any, settings: Settings, keep: bool = False) -> Rows:
+    method = settings.method
+    return checked_rows(matrix, keep=keep, counts_for=method if method in BAYES else None)
+
+
+def is_unweighted(settings: Settings) -> bool:
+    """Whether the weighting would give back a matrix's values, which hold no zeros."""
+    weighting = settings.tf, settings.idf, settings.norm, settings.select, settings.weights
+    return settings.kind == "matrix" and weighting == ("raw", "none", "none", "none", "")
+
+
+def vectors_of(index: Index) -> Rows:
+    """As `Index.vectors`, with no copy where weighting changes nothing."""
+    return index.counts() if is_unweighted(index.settings) else index.vectors()
 
 
 def matrix_features(index: Index, matrix: Any) -> Features:
@@ -53,21 +59,36 @@ def index_of_matrix(matrix: Any, labels: Rows, settings: Settings) -> Index:
     settings = replace(settings, kind="matrix").changed({})
     if settings.method in ("auto", "categorical"):
         raise InputError(f"{settings.method} cannot learn from a matrix. Choose another method.")
-    counts = matrix_rows(matrix, settings)
+    counts = matrix_rows(matrix, settings, keep=True)
     if len(counts) != len(labels) or not len(labels) or not labels.lengths.all():
         raise InputError("The matrix needs rows, and at least one label for each.")
     blank = Strings.blank(len(counts))
     records = Records(_numerals(len(counts)), counts, labels, _fingerprints(counts), blank, blank)
     shares = pool.spans(len(counts), SEGMENT_DOCUMENTS, least=SEGMENT_DOCUMENTS)
-    terms = Lexicon.of(_column_names(counts.width))
+    terms = Lexicon([_ColumnNames(counts.width)])
     names = Labels(None, Lexicon.of(_numerals(labels.width)))
     return Index(settings, terms, names, tuple(Segment.of(records.slice(s)) for s in shares))
 
 
+class _ColumnNames(Bundle):
+    """A lexicon's part, spelled out only to be saved or shown: fit and predict go by number."""
+
+    def __init__(self, count: int) -> None:
+        self._count = count
+
+    @cached_property
+    def _arrays(self) -> dict[str, Array]:  # type: ignore[override]
+        table = hash_table(_column_names(self._count))
+        return {name: frozen(array) for name, array in table.items()}
+
+    def length(self, name: str) -> int:
+        return self._count + 1 if name == "keys.offsets" else super().length(name)
+
+
 def _fingerprints(rows: Rows) -> Array:
-    """Each row's product with one random direction. Rows that share one only share a fold."""
-    direction = np.random.default_rng(0).uniform(0.5, 1, rows.width).astype(np.float32)
-    return rows.with_values(rows.values * direction.take(rows.ids)).row_sums().view(np.uint64)
+    hashes = np.empty(len(rows), np.uint64)
+    hash_rows(rows.offsets, rows.ids, rows.values.view(np.uint32), hashes)
+    return hashes
 
 
 def _digits(count: int) -> Array:

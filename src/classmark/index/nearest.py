@@ -4,15 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-
 from classmark.base import pool
 from classmark.base.arrays import Array
 from classmark.base.errors import InputError
+from classmark.index.checked import checked_rows
 from classmark.index.postings import Searcher
 from classmark.values.parsing import require_whole
 from classmark.values.ranking import padded
-from classmark.values.rows import Rows
 
 
 class Nearest:
@@ -20,16 +18,14 @@ class Nearest:
 
     def __init__(self, corpus: Any, *, threads: int | None = None) -> None:
         with pool.using_threads(threads):
-            rows = _rows(corpus, "corpus")
-            # Its own copy, since the caller may change the matrix later.
-            rows = Rows(rows.offsets.copy(), rows.ids.copy(), rows.values.copy(), rows.width)
+            rows = checked_rows(corpus, "corpus", keep=True)
             self._width, self._searcher = rows.width, Searcher.of(rows)
 
     def search(self, queries: Any, k: int, *, threads: int | None = None) -> tuple[Array, Array]:
         """As `nearest`."""
         require_whole("k", k)
         with pool.using_threads(threads):
-            rows = _rows(queries, "queries")
+            rows = checked_rows(queries, "queries")
             if rows.width != self._width:
                 raise InputError(
                     f"The queries have {rows.width} columns and the corpus has {self._width}. "
@@ -45,15 +41,3 @@ def nearest(queries: Any, corpus: Any, k: int, threads: int | None = None) -> tu
     go to the lower row.
     """
     return Nearest(corpus, threads=threads).search(queries, k, threads=threads)
-
-
-def _rows(matrix: Any, name: str) -> Rows:
-    if np.iscomplexobj(matrix):
-        raise InputError(f"There are complex values in the {name}. Only real ones can be ranked.")
-    try:
-        rows = Rows.from_scipy(matrix)
-    except (TypeError, ValueError, IndexError) as error:
-        raise InputError(f"The {name} must be a two-dimensional sparse matrix: {error}") from None
-    if not np.isfinite(rows.values).all():
-        raise InputError(f"There are NaN or infinite values in the {name}. Replace them first.")
-    return rows

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from classmark.base.arrays import Array
+from classmark.index.matrix import vectors_of
 from classmark.index.postings import Searcher
 from classmark.index.snapshot import Index
 from classmark.index.spaces import (
@@ -33,12 +34,12 @@ def space_of(index: Index) -> Space:
     by_lists = similarity == "dot" or similarity == settings.norm == "cosine"
     if settings.kind == "text" and by_lists and settings.k != ALL:
         return index.searcher
-    if settings.kind == "matrix" and settings.k != ALL and is_sparse(vectors := index.vectors()):
+    if settings.kind == "matrix" and settings.k != ALL and is_sparse(vectors := vectors_of(index)):
         if similarity != "euclidean":
             return ListedRows(vectors, index.ids, similarity)
         if 2 * (squares := squared_norms(vectors)).mean() > squares.max():
             return ListedPoints(vectors, index.ids, squares)
-    arrays = index.derived("scan", lambda: scan_arrays(index.vectors(), index.ids, similarity))
+    arrays = index.derived("scan", lambda: scan_arrays(vectors_of(index), index.ids, similarity))
     return open_scanner(arrays, index.ids, similarity)
 
 

@@ -11,6 +11,7 @@ from classmark.base import pool
 from classmark.base.arrays import Array, frozen
 from classmark.index.blas import single_threaded
 from classmark.kernels.dense import keep_nearest
+from classmark.kernels.matrices import divide_rows, sum_squares
 from classmark.values.bundle import Bundle
 from classmark.values.ranking import Ranking, best, tie_order
 from classmark.values.rows import Rows
@@ -45,12 +46,15 @@ def sparse_rows(block: Array) -> Rows:
 
 def squared_norms(rows: Rows) -> Array:
     """In float64 throughout, so that a row's distance to itself comes to nothing."""
-    return np.bincount(rows.row_of_entries(), np.square(rows.values, dtype=np.float64), len(rows))
+    squares = np.empty(len(rows))
+    sum_squares(rows.offsets, rows.values, squares)
+    return squares
 
 
 def unit_rows(rows: Rows) -> Rows:
-    norms = np.sqrt(squared_norms(rows))
-    return rows.with_values(rows.values / rows.spread(np.where(norms > 0, norms, 1)))
+    norms, values = np.sqrt(squared_norms(rows)), np.empty(len(rows.ids), np.float32)
+    divide_rows(rows.offsets, rows.values, np.where(norms > 0, norms, 1), values)
+    return rows.with_values(values)
 
 
 def is_sparse(rows: Rows) -> bool:

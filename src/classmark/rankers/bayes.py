@@ -22,25 +22,23 @@ from classmark.rankers.likelihoods import (
     finite_log,
     is_zero,
 )
-from classmark.rankers.ranker import CERTAIN, Ranker, TermWeights, logistic
+from classmark.rankers.ranker import CERTAIN, TableRanker, TermWeights, logistic
 from classmark.rankers.weights import label_sum, label_sums, weighted_sums
 from classmark.values import piles
 from classmark.values.rows import Rows
 
 
-class NaiveBayes(Ranker):
+class NaiveBayes(TableRanker):
     """Raw scores are log-odds, which still differ where posteriors have rounded to 1."""
 
     def __init__(self, index: Index) -> None:
         super().__init__(index)
-        self.weighting = index.weighting
         complement = self.settings.method == "complement"
         self._against_rest = index.multilabel
         self._uses_own = self._against_rest or not complement
         self._uses_rest = self._against_rest or complement
         self.tables = index.derived("bayes", self._build)
         self.likelihood = self._likelihood(self.tables["totals"])
-        self._absent = np.flatnonzero(index.label_counts == 0)
 
     def _likelihood(self, totals: Array) -> Multinomial:
         kinds = {"bernoulli": Bernoulli, "categorical": Categorical}
@@ -76,24 +74,32 @@ class NaiveBayes(Ranker):
         others = len(self.index) - sizes
         return np.where(others > 0, finite_log(sizes) - finite_log(others), CERTAIN)
 
-    def _apply(self, name: str, documents: Rows) -> Array:
-        constant = self.tables[f"{name}.constant"]
-        scores = weighted_sums(documents, self.tables, name, len(constant))
-        scores += self.likelihood.by_length(documents, self.tables[f"{name}.per_length"])
-        scores += constant
+    def _apply(self, name: str, documents: Rows, priors: Array | float = 0.0) -> Array:
+        constant = self.tables[f"{name}.constant"] + priors
+        per_length = self.tables[f"{name}.per_length"]
+        if not isinstance(self.likelihood, Categorical):
+            return weighted_sums(documents, self.tables, name, constant, per_length)
+        scores = weighted_sums(documents, self.tables, name, constant)
+        scores += self.likelihood.by_length(documents, per_length)
         return scores
 
-    def raw_scores(self, features: Features) -> Array:
-        documents = self.weighting.queries(features.counts)
-        scores = self._apply("odds", documents) + self.tables["priors"]
-        if self._uses_rest:
+    def _scores(self, documents: Rows) -> Array:
+        """Log-odds if multi-label, or else log joint probabilities plus a document's constant."""
+        scores = self._apply("odds", documents, self.tables["priors"])
+        if self._against_rest:
             scores -= self.likelihood.rest_by_term(documents, finite_log)
         if "rest_zeros.constant" in self.tables:
             zeros = self._apply("rest_zeros", documents)
             scores[zeros + self.likelihood.rest_by_term(documents, is_zero) > 1e-4] = CERTAIN
         if "own_zeros.constant" in self.tables:
             scores[self._apply("own_zeros", documents) > 1e-4] = -np.inf
-        scores[:, self._absent] = scores[self.weighting.blank(features.counts, documents)] = -np.inf
+        return scores
+
+    def merits(self, features: Features) -> Array:
+        return super().raw_scores(features)
+
+    def raw_scores(self, features: Features) -> Array:
+        scores = self.merits(features)
         return scores if self._against_rest else odds_among(scores)
 
     def bounded(self, raw: Array) -> Array:
@@ -129,12 +135,16 @@ def odds_among(joint: Array) -> Array:
     """From log joint probabilities of exclusive labels to each one's log-odds against the rest."""
     rows, winners = np.arange(len(joint)), joint.argmax(axis=1)
     top = joint[rows, winners]
-    relative = joint - np.where(top > -np.inf, top, 0)[:, None]
-    shares = np.exp(relative)
-    odds: Array = relative - finite_log(shares.sum(axis=1, keepdims=True) - shares)
+    odds: Array = joint - np.where(top > -np.inf, top, 0)[:, None]
     # The winner's rivals may all underflow beside it, so they are summed on their own scale.
-    relative[rows, winners] = -np.inf
-    second = np.maximum(relative.max(axis=1), -CERTAIN)
-    rivals = second + finite_log(np.exp(relative - second[:, None]).sum(axis=1))
-    odds[rows, winners] = np.where(top > -np.inf, -rivals, -np.inf)
+    odds[rows, winners] = -np.inf
+    second = np.maximum(odds[rows, odds.argmax(axis=1)], -CERTAIN)
+    shares = np.exp(odds - second[:, None])
+    rivals = shares.sum(axis=1)
+    # Any other label is up against the winner, whose share is 1, and the other rivals.
+    np.subtract(rivals[:, None], shares, out=shares)
+    shares *= np.exp(second)[:, None]
+    shares += 1
+    odds -= np.log(shares, out=shares)
+    odds[rows, winners] = np.where(top > -np.inf, -second - finite_log(rivals), -np.inf)
     return odds

@@ -5,11 +5,10 @@ from __future__ import annotations
 import numpy as np
 
 from classmark.base.arrays import Array
-from classmark.features.analyzer import Features
 from classmark.index.snapshot import Arrays, Index
 from classmark.index.spaces import squared_norms, unit_rows
 from classmark.rankers.prototypes import label_prototypes
-from classmark.rankers.ranker import Ranker, TermWeights
+from classmark.rankers.ranker import TableRanker, TermWeights
 from classmark.rankers.weights import weighted_sums, weights_of
 from classmark.values.bundle import Bundle
 from classmark.values.rows import Rows
@@ -17,7 +16,7 @@ from classmark.values.rows import Rows
 _CELLS_A_CHUNK = 1 << 20
 
 
-class Gis(Ranker):
+class Gis(TableRanker):
     """A label's score is the sum over its prototypes of max(cosine, 0) x Assoc.
 
     Where they add up to one vector, it is the cosine with that.
@@ -25,7 +24,6 @@ class Gis(Ranker):
 
     def __init__(self, index: Index) -> None:
         super().__init__(index)
-        self.weighting = index.weighting
         self._sphere = None
         if self.settings.similarity == "euclidean":
             self._sphere = index.learned("gis.sphere", lambda: _sphere(index.vectors()))
@@ -33,7 +31,6 @@ class Gis(Ranker):
         newcomers = np.setdiff1d(np.flatnonzero(index.label_counts), self.tables[0]["labels"])
         if len(newcomers):
             self.tables.append(index.derived("gis.newcomers", lambda: self._means(newcomers)))
-        self._absent = np.flatnonzero(index.label_counts == 0)
 
     def _unit(self, vectors: Rows) -> Rows:
         return unit_rows(vectors) if self._sphere is None else _lifted(vectors, self._sphere)
@@ -47,7 +44,7 @@ class Gis(Ranker):
     def _means(self, labels: Array) -> Arrays:
         """Until a refit, a label that came after training has the mean of its documents."""
         members = self.index.label_rows.transposed().take(labels)
-        vectors = self._unit(self.weighting.documents(self.index.counts(members.ids)))
+        vectors = self._unit(self.index.weighting.documents(self.index.counts(members.ids)))
         places = Rows(members.offsets, np.arange(len(vectors)), None, len(vectors))
         return _table(unit_rows(places.times(vectors)), labels)
 
@@ -55,15 +52,14 @@ class Gis(Ranker):
     def chunk_size(self) -> int:
         return min(super().chunk_size, 1 + _CELLS_A_CHUNK // self.tables[0].length("owners"))
 
-    def raw_scores(self, features: Features) -> Array:
-        queries = self.weighting.queries(features.counts)
+    def _scores(self, queries: Rows) -> Array:
         points, scores = self._unit(queries), np.zeros((len(queries), len(self.index.labels)))
         for table in self.tables:
-            parts = np.maximum(weighted_sums(points, table, "weights", table.length("owners")), 0)
+            parts = weighted_sums(points, table, "weights", np.zeros(table.length("owners")))
+            np.maximum(parts, 0, out=parts)
             if table.length("labels") < table.length("owners"):
                 parts = np.add.reduceat(parts, table["firsts"], axis=1)
             scores[:, table["labels"]] = parts
-        scores[:, self._absent] = scores[self.weighting.blank(features.counts, queries)] = -np.inf
         return scores
 
     def bounded(self, raw: Array) -> Array:

@@ -14,6 +14,7 @@ import numpy as np
 
 from classmark.base.arrays import Array
 from classmark.index.snapshot import Index
+from classmark.rankers.weights import times_table
 from classmark.values.rows import Rows
 
 Log = Callable[[Array | float], Array]
@@ -85,9 +86,6 @@ class Multinomial:
     @cached_property
     def vocabulary_size(self) -> int:
         return int(np.count_nonzero(self.known))
-
-    def by_length(self, documents: Rows, per_length: Array) -> Array:
-        return np.outer(documents.row_sums(), per_length)
 
     def probabilities(self, sums: Array, size: int) -> Array:
         """P(t | c) of every term, for a class of `size` documents with these sums of weights."""
@@ -189,12 +187,11 @@ class Categorical(Multinomial):
     """
 
     def by_length(self, documents: Rows, per_length: Array) -> Array:
-        # Column by column and not by BLAS, whose sums change with the size of the batch.
-        filled = documents.times(self._columns).transposed()
-        scores = np.zeros((len(documents), per_length.shape[1]))
-        for column, constants in enumerate(per_length):
-            scores[filled.row(column)[0]] += constants
-        return scores
+        """The sum of `per_length` over each document's filled columns, by their weights."""
+        # Not by BLAS, whose sums change with the size of the batch.
+        columns = self._columns.ids.take(documents.ids)
+        filled = Rows(documents.offsets, columns, documents.values, len(per_length))
+        return times_table(filled, per_length, np.zeros(per_length.shape[1]))
 
     def probabilities(self, sums: Array, size: int) -> Array:
         columns = self._columns.ids

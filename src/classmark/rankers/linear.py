@@ -5,32 +5,31 @@ from __future__ import annotations
 import numpy as np
 
 from classmark.base.arrays import Array
-from classmark.features.analyzer import Features
 from classmark.index.folds import content_order
+from classmark.index.matrix import vectors_of
 from classmark.index.snapshot import Arrays, Index
 from classmark.rankers.margins import Recipe, train_margins
 from classmark.rankers.negatives import Miner
-from classmark.rankers.ranker import Ranker, TermWeights, logistic
+from classmark.rankers.ranker import TableRanker, TermWeights, logistic
 from classmark.rankers.weights import weighted_sums
 from classmark.values import piles
 from classmark.values.rows import Rows
 
 
-class Linear(Ranker):
+class Linear(TableRanker):
     """The raw score is a margin. A label that came after training has none until a refit."""
 
     def __init__(self, index: Index) -> None:
         super().__init__(index)
-        self.weighting = index.weighting
         self.prototypes = index.learned("linear", self._train)
         biases = self.prototypes["biases"]
-        self._biases = np.where(index.label_counts[: len(biases)] > 0, biases, -np.inf)
+        self._biases = np.append(biases, np.full(len(index.labels) - len(biases), -np.inf))
 
     def _train(self) -> Arrays:
         index, order = self.index, content_order(self.index)
         vectors, labels = (
             piles.piled(piles.reordered(rows, order))
-            for rows in (index.vectors(), index.label_rows)
+            for rows in (vectors_of(index), index.label_rows)
         )
         text = self.settings.kind == "text"
         miner = Miner(vectors, labels, index.terms.strings() if text else None)
@@ -40,13 +39,8 @@ class Linear(Ranker):
         weights, biases = train_margins(vectors, miner.examples(vectors), recipe)
         return piles.transposed(weights).arrays("weights") | {"biases": biases}
 
-    def raw_scores(self, features: Features) -> Array:
-        queries, trained = self.weighting.queries(features.counts), len(self._biases)
-        scores = np.full((len(queries), len(self.index.labels)), -np.inf)
-        scores[:, :trained] = weighted_sums(queries, self.prototypes, "weights", trained)
-        scores[:, :trained] += self._biases
-        scores[self.weighting.blank(features.counts, queries)] = -np.inf
-        return scores
+    def _scores(self, queries: Rows) -> Array:
+        return weighted_sums(queries, self.prototypes, "weights", self._biases)
 
     def bounded(self, raw: Array) -> Array:
         return logistic(raw)

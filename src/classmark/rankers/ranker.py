@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from classmark.base import pool
 from classmark.base.arrays import Array
 from classmark.features.analyzer import Features
+from classmark.index.matrix import is_unweighted
 from classmark.index.snapshot import Index
 from classmark.rankers.weights import label_sum
 from classmark.values.document import Batch
-from classmark.values.ranking import Ranking, best
+from classmark.values.ranking import Ranking, best, padded, tie_order
 from classmark.values.rows import Rows
 
 _CELLS_A_CHUNK = 1 << 18
@@ -62,7 +64,7 @@ class Ranker(ABC):
     @property
     def chunk_size(self) -> int:
         """How many documents `raw_scores` takes at once: here, a block that fits the cache."""
-        return min(512, max(4, _CELLS_A_CHUNK // max(1, len(self.index.labels))))
+        return min(2048, max(4, _CELLS_A_CHUNK // max(1, len(self.index.labels))))
 
     def rank(self, features: Features, limit: int, allowed: Array | None = None) -> Ranking:
         """Each document's best labels, among those that a mask allows."""
@@ -79,7 +81,54 @@ class Ranker(ABC):
         chunks = pool.spans(len(features), self.chunk_size)
         return Rows.concatenate(pool.parallel(rank_chunk, chunks)).with_width(len(names))
 
+    def merits(self, features: Features) -> Rows | Array:
+        """What puts each document's labels in the order of `rank`, at the least cost."""
+        scores = self.raw_scores(features)
+        return scores if isinstance(scores, Rows) else scores.astype(np.float32)
+
+    def winners(self, features: Features) -> Array:
+        """Each document's best label, or -1. For callers that need no score."""
+
+        def of_chunk(span: slice) -> Array:
+            merits = self.merits(features.slice(span))
+            if isinstance(merits, Rows):
+                return padded(best(merits, 1, self.index.labels.names), 1)[1][:, 0]
+            order = self._tie_order
+            labels = merits.argmax(1) if order is None else order[merits.take(order, 1).argmax(1)]
+            return np.where(merits[np.arange(len(labels)), labels] > -np.inf, labels, -1)
+
+        return np.concatenate(pool.parallel(of_chunk, pool.spans(len(features), self.chunk_size)))
+
+    @cached_property
+    def _tie_order(self) -> Array | None:
+        """None if the labels are numbered in that order."""
+        order = tie_order(self.index.labels.names).astype(np.int64)
+        return None if (order[1:] > order[:-1]).all() else order
+
+
+class TableRanker(Ranker):
+    """Scores every label of every document, from a table of terms x labels."""
+
+    def __init__(self, index: Index) -> None:
+        super().__init__(index)
+        self._weighting = None if is_unweighted(self.settings) else index.weighting
+        self._absent = np.flatnonzero(index.label_counts == 0)
+
+    @abstractmethod
+    def _scores(self, queries: Rows) -> Array:
+        """Documents x labels, from the documents' weights."""
+
+    def raw_scores(self, features: Features) -> Array:
+        if self._weighting is None:
+            scores = self._scores(features.counts)
+        else:
+            scores = self._scores(queries := self._weighting.queries(features.counts))
+            scores[self._weighting.blank(features.counts, queries)] = -np.inf
+        scores[:, self._absent] = -np.inf
+        return scores
+
 
 def logistic(margins: Array) -> Array:
-    probabilities: Array = np.exp(-np.logaddexp(0, -margins.astype(np.float64)))
+    with np.errstate(over="ignore"):
+        probabilities: Array = 1 / (1 + np.exp(np.negative(margins, dtype=np.float64)))
     return probabilities

@@ -4,23 +4,21 @@ from __future__ import annotations
 
 import numpy as np
 
-from classmark.base.arrays import Array
-from classmark.features.analyzer import Features
+from classmark.base.arrays import Array, frozen
 from classmark.index.snapshot import Arrays, Index
-from classmark.rankers.ranker import Ranker, TermWeights
+from classmark.kernels.centroids import weigh_sums
+from classmark.rankers.ranker import TableRanker, TermWeights
 from classmark.rankers.weights import label_sums, weighted_sums, weights_of
 from classmark.values import piles
 from classmark.values.rows import Rows
 
 
-class Rocchio(Ranker):
+class Rocchio(TableRanker):
     """A prototype is its sparse `weights` plus `shares` times the `totals` of all documents."""
 
     def __init__(self, index: Index) -> None:
         super().__init__(index)
-        self.weighting = index.weighting
         self.prototypes = index.derived("rocchio", self._build)
-        self._absent = np.flatnonzero(index.label_counts == 0)
 
     def _build(self) -> Arrays:
         sums, totals = label_sums(self.index)
@@ -31,17 +29,11 @@ class Rocchio(Ranker):
         norms = np.zeros(sums.width)
 
         def weigh(block: Rows, terms: slice) -> Rows:
-            values = own.astype(np.float32)[block.ids] * block.values
-            shared = shares.astype(np.float32)[block.ids]
-            shared *= block.spread(totals[terms].astype(np.float32))
-            if self.settings.clip:
-                values += shared
-                block = block.with_values(values).where(values > 0)
-                squares = np.square(block.values)
-            else:
-                block, squares = block.with_values(values), values * (values + 2 * shared)
-            np.add(norms, block.with_values(squares).column_sums(), out=norms)
-            return block
+            weights, clip = np.empty(len(block.ids), np.float32), self.settings.clip
+            factors = own.astype(np.float32), shares.astype(np.float32)
+            weigh_sums(*block.parts, frozen(totals[terms]), *factors, clip, weights, norms)
+            block = block.with_values(weights)
+            return block.where(weights > 0) if clip else block
 
         sums = piles.changed(sums, weigh)
         if self.settings.clip:
@@ -50,9 +42,9 @@ class Rocchio(Ranker):
         arrays = {"shares": shares, "totals": totals, "norms": np.sqrt(np.maximum(norms, 0))}
         return sums.arrays("weights") | arrays
 
-    def raw_scores(self, features: Features) -> Array:
-        queries, norms = self.weighting.queries(features.counts), self.prototypes["norms"]
-        scores = weighted_sums(queries, self.prototypes, "weights", len(norms))
+    def _scores(self, queries: Rows) -> Array:
+        norms = self.prototypes["norms"]
+        scores = weighted_sums(queries, self.prototypes, "weights", np.zeros(len(norms)))
         if not self.settings.clip:
             common = queries.with_values(queries.values * self.prototypes["totals"][queries.ids])
             scores += np.outer(common.row_sums(), self.prototypes["shares"])
@@ -64,7 +56,6 @@ class Rocchio(Ranker):
             squares = lengths**2 + norms**2 - 2 * scores
             # Stored weights have seven digits; below that, a difference is only rounding.
             scores = -np.sqrt(np.where(squares > 3e-7 * lengths**2, squares, 0))
-        scores[:, self._absent] = scores[self.weighting.blank(features.counts, queries)] = -np.inf
         return scores
 
     def profile(self, label: int) -> TermWeights:

@@ -17,7 +17,7 @@ from classmark.base import pool
 from classmark.base.arrays import Array
 from classmark.features.analyzer import Features
 from classmark.index.snapshot import Index
-from classmark.model.classifier import Request, fitted
+from classmark.model.classifier import Request
 from classmark.model.model import Model
 from classmark.rankers.ranker import CERTAIN
 from classmark.sklearn.parameters import Estimator, Learning, parameters
@@ -50,17 +50,26 @@ class Classifier(ClassifierMixin, Learning, Estimator, ABC):  # type: ignore[mis
         targets = Targets(y)
         with pool.using_threads(self.threads):
             index, self._labels = self._index(X, targets)
-            self.model_ = Model(fitted(index))
-        self._targets, self.classes_ = targets, targets.classes
+            model = Model(index)
+            _ = model.classifier  # To construct it is to train.
+        self.model_, self._targets, self.classes_ = model, targets, targets.classes
+        # A label that is no class, and -1 for no label, lead to -1.
+        self._class_of = np.full(len(index.labels) + 1, -1)
+        self._class_of[self._labels] = np.arange(len(self._labels))
+        self._class_of[-1] = -1
         return self
 
     def predict(self, X: Any) -> Array:
         """The model's decision: the best class, or the labels that pass its learned thresholds."""
-        check_is_fitted(self)
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
         with pool.using_threads(self.threads):
-            chosen = self.model_.classifier.choose(self._features(X), Request())
-        classes = Rows.one_each(self._labels, len(self.model_.index.labels)).transposed()
-        return self._targets.like_y(chosen.times(classes))
+            classifier, features = self.model_.classifier, self._features(X)
+            if not self._targets.multilabel:
+                return self._targets.named(self._class_of[classifier.ranker.winners(features)])
+            chosen = classifier.choose(features, Request())
+        classes = Rows.one_each(self._labels, len(classifier.index.labels)).transposed()
+        return self._targets.marked(chosen.times(classes))
 
     # As in scikit-learn, whose checks give negative values to whatever has this method.
     @available_if(lambda self: not get_tags(self).input_tags.positive_only)  # type: ignore[untyped-decorator]

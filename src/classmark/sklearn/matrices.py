@@ -5,12 +5,8 @@ from __future__ import annotations
 from typing import Any, ClassVar, cast
 
 import numpy as np
-from sklearn.utils.validation import (
-    check_consistent_length,
-    check_is_fitted,
-    check_non_negative,
-    validate_data,
-)
+from scipy.sparse import issparse
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from classmark.base import pool
 from classmark.base.arrays import Array
@@ -41,20 +37,27 @@ class _OverMatrix(Weights, Classifier):
         return Settings.of({"method": self._method, **self._given()})
 
     def _checked(self, X: Any, reset: bool) -> Any:
-        X = validate_data(self, X, reset=reset, accept_sparse="csr", dtype=np.float32)
-        if self._method in BAYES:
-            check_non_negative(X, type(self).__name__)
-        return X
+        """scikit-learn's checks of form. `checked_rows` checks the values, and converts them."""
+        if issparse(X) and X.ndim == 2 and X.dtype.kind in "biuf" and all(X.shape):
+            as_fitted = not reset and X.shape[1] == self.n_features_in_
+            if as_fitted and not hasattr(self, "feature_names_in_"):
+                return X
+            return validate_data(self, X, reset=reset, skip_check_array=True)
+        return validate_data(
+            self, X, reset=reset, accept_sparse="csr", dtype=np.float32, ensure_all_finite=False
+        )
 
     def _index(self, X: Any, targets: Targets) -> tuple[Index, Array]:
         X = self._checked(X, reset=True)
-        check_consistent_length(X, targets.rows.lengths)
-        settings = self._settings()
-        if "clip" in used_by(settings.method) and "clip" not in settings.given and X.min() < 0:
+        if X.shape[0] != len(targets.rows):
+            check_consistent_length(X, targets.rows.lengths)
+        index = index_of_matrix(X, targets.rows, self._settings())
+        settings = index.settings
+        clip_is_open = "clip" in used_by(settings.method) and "clip" not in settings.given
+        if clip_is_open and any(s.counts().values.min(initial=0) < 0 for s in index.segments):
             # Clipping suits weights of words. Here it would erase a class that lies below 0.
             settings = settings.changed({"clip": False})
-        index = index_of_matrix(X, targets.rows, settings)
-        sized = index.settings.for_size(len(index), len(targets.rows.ids))
+        sized = settings.for_size(len(index), len(targets.rows.ids))
         return index.afresh(sized), np.arange(len(targets.classes))
 
     def _features(self, X: Any) -> Features:

@@ -6,7 +6,7 @@ None leaves a setting to the engine, whose defaults follow from the method and t
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any, TypeVar, dataclass_transform
 
 from sklearn.base import BaseEstimator
@@ -26,7 +26,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _given(self) -> dict[str, Any]:
         """The settings that were set."""
-        given = self.get_params(deep=False).items()
+        given = ((field.name, getattr(self, field.name)) for field in fields(self))
         return {key: value for key, value in given if value is not None and key != "threads"}
 
 

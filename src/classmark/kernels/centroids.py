@@ -1,0 +1,27 @@
+"""Rocchio's prototypes, from the sums of terms x labels."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from classmark.base.arrays import Array
+from classmark.base.jit import kernel
+
+
+@kernel
+def weigh_sums(
+    offsets: Array, labels: Array, sums: Array, totals: Array, own: Array, shares: Array,
+    clip: bool, weights: Array, squares: Array,
+) -> None:  # fmt: skip
+    """A prototype's cell is `own` x its sum + `shares` x the term's total.
+
+    Unclipped, the second part is left out of `weights`, and its own square out of `squares`.
+    """
+    for term in range(len(totals)):
+        total = np.float32(totals[term])
+        for i in range(np.uint64(offsets[term]), np.uint64(offsets[term + 1])):
+            weight, shared = own[labels[i]] * sums[i], shares[labels[i]] * total
+            if clip:
+                weight, shared = max(weight + shared, np.float32(0)), np.float32(0)
+            weights[i] = weight
+            squares[labels[i]] += weight * (weight + (shared + shared))
