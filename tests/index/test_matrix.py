@@ -25,3 +25,9 @@ def test_equal_rows_share_a_fingerprint_and_others_do_not():
     fingerprints = index_of(rows).fingerprints.tolist()
     pairs = set(zip(fingerprints, map(tuple, rows), strict=True))
     assert len(pairs) == len(set(fingerprints)) == len(np.unique(rows, axis=0))
+
+
+def test_a_fingerprint_does_not_depend_on_the_order_of_a_row():
+    matrix = sparse.csr_array(([1.0, 2, 2, 1, 1, 2], [0, 1, 1, 0, 1, 0], [0, 2, 4, 6]))
+    first, reordered, swapped = index_of(matrix).fingerprints
+    assert first == reordered != swapped

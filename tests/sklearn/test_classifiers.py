@@ -144,3 +144,39 @@ def test_a_pipeline_in_a_parallel_grid_search():
     assert search.best_score_ == alone.mean() > 0.3
     copy = pickle.loads(pickle.dumps(search))
     assert (copy.predict_proba(TEXTS) == search.predict_proba(TEXTS)).all()
+
+
+@pytest.mark.parametrize("form", [np.array, csr_array])
+@pytest.mark.parametrize("name", ["KnnClassifier", "MultinomialNB", "RocchioClassifier"])
+def test_a_fitted_estimator_is_not_changed_with_its_matrix(name, form):
+    X = form((COUNTS[:90] + 1).astype(np.float32))
+    model = getattr(ours, name)().fit(X, SINGLE)
+    before = pickle.dumps(model)
+    for array in [X] if form is np.array else [X.data, X.indices, X.indptr]:
+        array[:] = 10**6
+    assert pickle.dumps(model) == before
+
+
+@pytest.mark.parametrize("form", [list, tuple, np.array, lambda y: np.array(y, object)])
+def test_classes_may_come_in_any_sequence(form):
+    expected = naive_bayes.MultinomialNB().fit(COUNTS[:90], SINGLE).predict(COUNTS)
+    model = ours.MultinomialNB(alpha=1).fit(COUNTS[:90], form(SINGLE.tolist()))
+    assert (model.predict(COUNTS) == expected).all()
+
+
+def test_a_sparse_matrix_gets_the_checks_of_form():
+    model = ours.MultinomialNB().fit(csr_array(COUNTS[:90]), SINGLE)
+    for X, message in [(COUNTS[:, 1:], "expecting 40"), (COUNTS[:0], "0 sample"), (-COUNTS, "Neg")]:
+        with pytest.raises(ValueError, match=message):
+            model.predict(csr_array(X))
+    with pytest.raises(ValueError, match="inconsistent numbers"):
+        model.fit(csr_array(COUNTS), SINGLE)
+
+
+def test_a_missing_or_removed_category_counts_for_nothing():
+    X = np.minimum(COUNTS[:90, :3], 2)
+    expected = naive_bayes.CategoricalNB().fit(X[:, 1:], SINGLE).predict_proba(X[:, 1:])
+    removed = ours.CategoricalNB(weights={"0": 0}).fit(X, SINGLE).predict_proba(X)
+    missing = ours.CategoricalNB().fit(X, SINGLE).predict_proba(X * [np.nan, 1, 1])
+    assert removed == pytest.approx(expected, abs=1e-5)
+    assert missing == pytest.approx(expected, abs=1e-5)

@@ -1,6 +1,6 @@
 """Documents times a table of terms x labels, plus a constant and a slope for each label.
 
-The table may be sparse or full. Both add in the same order, and so give the same bits.
+The table may be sparse, full or partly full. All add in the same order, and so give the same bits.
 """
 
 from __future__ import annotations
@@ -13,6 +13,7 @@ from classmark.base.jit import kernel, part, prefetch
 #: A full table's rows are padded to a multiple of this, so that no loop ends in scalar steps.
 LANES = 8
 _AHEAD = 16
+_SIZE, _INFINITY = 2**63 - 1, 0x7FF << 52
 
 
 @part
@@ -26,14 +27,22 @@ def _finish(sums: Array, length: float, slopes: Array, constants: Array, scores:
 @kernel
 def by_sparse_table(
     offsets: Array, ids: Array, values: Array, starts: Array, labels: Array, weights: Array,
-    slopes: Array, constants: Array, sums: Array, block: Array,
+    places: Array, table: Array, slopes: Array, constants: Array, sums: Array, block: Array,
 ) -> None:  # fmt: skip
-    """A slope counts as often as the row's values add up to. `sums` comes and goes as zeros."""
+    """A slope counts as often as the row's values add up to. `sums` comes and goes as zeros.
+
+    If there is a `table`, it has full copies of some terms' rows, at `places` that are not -1.
+    """
     for row in range(len(block)):
         length = 0.0
         for i in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
             value = np.float64(values[i])
             length += value
+            if len(table) and places[ids[i]] >= 0:
+                full = table[places[ids[i]]]
+                for k in range(len(full)):
+                    sums[k] += value * full[k]
+                continue
             for j in range(np.uint64(starts[ids[i]]), np.uint64(starts[ids[i] + 1])):
                 sums[labels[j]] += value * weights[j]
         _finish(sums, length, slopes, constants, block[row])
@@ -71,7 +80,22 @@ def by_full_table(
 
 
 @kernel
-def fill_table(starts: Array, labels: Array, weights: Array, table: Array) -> None:
-    for term in range(len(table)):
+def fill_table(starts: Array, labels: Array, weights: Array, terms: Array, table: Array) -> None:
+    for place, term in enumerate(terms):
         for j in range(np.uint64(starts[term]), np.uint64(starts[term + 1])):
-            table[term, labels[j]] = weights[j]
+            table[place, labels[j]] = weights[j]
+
+
+@kernel
+def pick_winners(bits: Array, standings: Array, labels: Array, mask: int, winners: Array) -> None:
+    """Each row's best label, or -1 if all are -inf. `bits` are float64 scores, as integers.
+
+    A label's standing takes the place of its score's last few bits, those of `mask`, so that one
+    maximum, in vector lanes, settles ties too. `labels` has the label of each standing.
+    """
+    for row in range(len(bits)):
+        cells, best = bits[row], -_INFINITY
+        for k in range(len(cells)):
+            size = cells[k] & _SIZE & ~mask
+            best = max(best, (-size if cells[k] < 0 else size) | standings[k])
+        winners[row] = labels[best & mask] if best & ~mask > -_INFINITY else -1

@@ -95,11 +95,8 @@ class NaiveBayes(TableRanker):
             scores[self._apply("own_zeros", documents) > 1e-4] = -np.inf
         return scores
 
-    def merits(self, features: Features) -> Array:
-        return super().raw_scores(features)
-
     def raw_scores(self, features: Features) -> Array:
-        scores = self.merits(features)
+        scores = self._block(features)
         return scores if self._against_rest else odds_among(scores)
 
     def bounded(self, raw: Array) -> Array:

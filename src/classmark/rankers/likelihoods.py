@@ -187,7 +187,7 @@ class Categorical(Multinomial):
     """
 
     def by_length(self, documents: Rows, per_length: Array) -> Array:
-        """The sum of `per_length` over each document's filled columns, by their weights."""
+        """The sum of `per_length` over each document's filled columns."""
         # Not by BLAS, whose sums change with the size of the batch.
         columns = self._columns.ids.take(documents.ids)
         filled = Rows(documents.offsets, columns, documents.values, len(per_length))

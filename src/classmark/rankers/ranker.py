@@ -9,10 +9,11 @@ from functools import cached_property
 import numpy as np
 
 from classmark.base import pool
-from classmark.base.arrays import Array
+from classmark.base.arrays import Array, frozen
 from classmark.features.analyzer import Features
 from classmark.index.matrix import is_unweighted
 from classmark.index.snapshot import Index
+from classmark.kernels.scores import pick_winners
 from classmark.rankers.weights import label_sum
 from classmark.values.document import Batch
 from classmark.values.ranking import Ranking, best, padded, tie_order
@@ -81,29 +82,9 @@ class Ranker(ABC):
         chunks = pool.spans(len(features), self.chunk_size)
         return Rows.concatenate(pool.parallel(rank_chunk, chunks)).with_width(len(names))
 
-    def merits(self, features: Features) -> Rows | Array:
-        """What puts each document's labels in the order of `rank`, at the least cost."""
-        scores = self.raw_scores(features)
-        return scores if isinstance(scores, Rows) else scores.astype(np.float32)
-
     def winners(self, features: Features) -> Array:
         """Each document's best label, or -1. For callers that need no score."""
-
-        def of_chunk(span: slice) -> Array:
-            merits = self.merits(features.slice(span))
-            if isinstance(merits, Rows):
-                return padded(best(merits, 1, self.index.labels.names), 1)[1][:, 0]
-            order = self._tie_order
-            labels = merits.argmax(1) if order is None else order[merits.take(order, 1).argmax(1)]
-            return np.where(merits[np.arange(len(labels)), labels] > -np.inf, labels, -1)
-
-        return np.concatenate(pool.parallel(of_chunk, pool.spans(len(features), self.chunk_size)))
-
-    @cached_property
-    def _tie_order(self) -> Array | None:
-        """None if the labels are numbered in that order."""
-        order = tie_order(self.index.labels.names).astype(np.int64)
-        return None if (order[1:] > order[:-1]).all() else order
+        return padded(self.rank(features, 1), 1)[1][:, 0]
 
 
 class TableRanker(Ranker):
@@ -116,9 +97,28 @@ class TableRanker(Ranker):
 
     @abstractmethod
     def _scores(self, queries: Rows) -> Array:
-        """Documents x labels, from the documents' weights."""
+        """Documents x labels, from the documents' weights: raw scores, or some in their order."""
 
     def raw_scores(self, features: Features) -> Array:
+        return self._block(features)
+
+    def winners(self, features: Features) -> Array:
+        winners = np.empty(len(features), np.int64)
+
+        def pick(span: slice) -> None:
+            block = frozen(self._block(features.slice(span)), np.float64)
+            pick_winners(block.view(np.int64), *self._ties, winners[span])
+
+        pool.parallel(pick, pool.spans(len(features), self.chunk_size))
+        return winners
+
+    @cached_property
+    def _ties(self) -> tuple[Array, Array, int]:
+        """As `pick_winners` takes them: the label with the higher standing wins a tie."""
+        labels = tie_order(self.index.labels.names)[::-1].astype(np.int64)
+        return np.argsort(labels), labels, (1 << len(labels).bit_length()) - 1
+
+    def _block(self, features: Features) -> Array:
         if self._weighting is None:
             scores = self._scores(features.counts)
         else:

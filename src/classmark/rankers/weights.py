@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -17,10 +18,20 @@ from classmark.values.bundle import Bundle
 from classmark.values.rows import Rows
 
 _PRODUCTS_A_CHUNK = 16_000_000
-# With few labels, or one cell in `_FULL` filled, a batch is scored several times faster from a full
-# copy of the table.
-_FEW_LABELS, _FULL, _MOST_CELLS, _MANY_DOCUMENTS = 128, 32, 1 << 23, 128
-_full_tables: WeakKeyDictionary[Bundle, dict[tuple[str, int], Array]] = WeakKeyDictionary()
+# A batch is scored several times faster from full copies of the table's rows: of all if there are
+# few labels, or else of those that have one cell in `_LONG` filled.
+_FEW_LABELS, _LONG, _MOST_CELLS = 128, 8, 1 << 23
+_MANY_DOCUMENTS = 128
+
+
+class _Copies(NamedTuple):
+    #: Each term's row in `table`, or -1.
+    places: Array
+    table: Array
+
+
+_NO_COPIES = _Copies(frozen((), np.int32), frozen(np.zeros((0, 0)), np.float32))
+_copies: WeakKeyDictionary[Bundle, dict[tuple[str, int], _Copies]] = WeakKeyDictionary()
 
 
 def label_sums(index: Index) -> tuple[Rows, Array]:
@@ -67,34 +78,41 @@ def weighted_sums(
     Each label's constant is added, and its slope times the sum of the document's values.
     """
     terms, labels = bundle.length(f"{name}.offsets") - 1, len(constants)
-    documents, tables = documents.with_width(terms), _full_tables.get(bundle, {})
-    worth_filling = labels <= _FEW_LABELS or bundle.length(f"{name}.ids") * _FULL > terms * labels
-    if (name, labels) not in tables and worth_filling and len(documents) >= _MANY_DOCUMENTS:
-        width = labels + -labels % kernels.LANES
-        if terms * width <= _MOST_CELLS:
-            table = np.zeros((terms, width), np.float32)
-            kernels.fill_table(*Rows.stored(bundle, name, labels).parts, table)
-            tables = _full_tables[bundle] = tables | {(name, labels): table}
-    if (name, labels) in tables:
-        return times_table(documents, tables[name, labels], constants, slopes)
-    return times_table(
-        documents, Rows.stored(bundle, name, labels, documents.ids), constants, slopes
+    documents, held = documents.with_width(terms), _copies.setdefault(bundle, {})
+    if len(documents) >= _MANY_DOCUMENTS and (name, labels) not in held:
+        held[name, labels] = _copied(bundle, name, labels)
+    copies = held.get((name, labels), _NO_COPIES)
+    if len(copies.table) == terms > 0:
+        return times_table(documents, copies.table, constants, slopes)
+    rows = Rows.stored(bundle, name, labels, only=documents.ids)
+    block, sums = np.empty((len(documents), labels)), np.zeros(labels + kernels.LANES)
+    kernels.by_sparse_table(
+        *documents.parts, *rows.parts, *copies, *_added(slopes, constants), sums, block
     )
+    return block
 
 
 def times_table(
-    documents: Rows, table: Rows | Array, constants: Array, slopes: Array | None = None
+    documents: Rows, table: Array, constants: Array, slopes: Array | None = None
 ) -> Array:
-    """As `weighted_sums`, for a table in hand. A full one may have spare columns."""
-    block = np.empty((len(documents), len(constants)))
-    slopes = np.zeros(len(constants)) if slopes is None else slopes
-    added = frozen(slopes, np.float64), frozen(constants, np.float64)
-    if isinstance(table, Rows):
-        kernels.by_sparse_table(
-            *documents.parts, *table.parts, *added, np.zeros(table.width), block
-        )
-    else:
-        kernels.by_full_table(
-            *documents.parts, frozen(table), *added, np.zeros(table.shape[1]), block
-        )
+    """As `weighted_sums`, for a full table, which may have spare columns."""
+    block, sums = np.empty((len(documents), len(constants))), np.zeros(table.shape[1])
+    kernels.by_full_table(*documents.parts, frozen(table), *_added(slopes, constants), sums, block)
     return block
+
+
+def _added(slopes: Array | None, constants: Array) -> tuple[Array, Array]:
+    slopes = np.zeros(len(constants)) if slopes is None else slopes
+    return frozen(slopes, np.float64), frozen(constants, np.float64)
+
+
+def _copied(bundle: Bundle, name: str, labels: int) -> _Copies:
+    lengths, width = np.diff(bundle[f"{name}.offsets"]), labels + -labels % kernels.LANES
+    most, terms = _MOST_CELLS // max(1, width), np.arange(len(lengths))
+    if labels > _FEW_LABELS or len(terms) > most:
+        terms = np.flatnonzero(lengths * _LONG >= labels)
+        terms = np.sort(terms[np.argsort(-lengths[terms])[:most]])
+    places, table = np.full(len(lengths), -1, np.int32), np.zeros((len(terms), width), np.float32)
+    places[terms] = np.arange(len(terms))
+    kernels.fill_table(*Rows.stored(bundle, name, labels, terms).parts, terms, table)
+    return _Copies(frozen(places), frozen(table))

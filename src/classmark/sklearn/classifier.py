@@ -53,10 +53,10 @@ class Classifier(ClassifierMixin, Learning, Estimator, ABC):  # type: ignore[mis
             model = Model(index)
             _ = model.classifier  # To construct it is to train.
         self.model_, self._targets, self.classes_ = model, targets, targets.classes
-        # A label that is no class, and -1 for no label, lead to -1.
+        # A label's first class. One with none, and -1 for no label, lead to -1.
         self._class_of = np.full(len(index.labels) + 1, -1)
-        self._class_of[self._labels] = np.arange(len(self._labels))
-        self._class_of[-1] = -1
+        labels, firsts = np.unique(self._labels, return_index=True)
+        self._class_of[labels] = np.where(labels >= 0, firsts, -1)
         return self
 
     def predict(self, X: Any) -> Array:
