@@ -9,11 +9,10 @@ from __future__ import annotations
 import numpy as np
 import xxhash
 
-from classmark.base.arrays import Array, frozen, offsets_of
+from classmark.base.arrays import Array, frozen
 from classmark.base.errors import InputError, did_you_mean
 from classmark.base.phrases import listed
-from classmark.kernels.cells import gather_rows, number_cells
-from classmark.kernels.ragged import gather
+from classmark.kernels.cells import gather_rows, join_rows, number_cells
 from classmark.values.document import Batch
 from classmark.values.lexicon import Lexicon, distinct
 from classmark.values.rows import Rows
@@ -24,7 +23,6 @@ from classmark.values.strings import Strings
 _READABLE_NUMBERS = 32
 # Squared distances of larger numbers overflow.
 _LARGEST = 1e18
-_BETWEEN = ", "
 
 
 def refuse_other_kind(batch: Batch, settings: Settings) -> None:
@@ -169,13 +167,11 @@ class Cells:
             own = np.arange(self.numbers.size, dtype=np.int32).reshape(self.numbers.T.shape)
             codes = np.vstack([np.where(np.isnan(self.numbers.T), -1, own + len(pieces)), codes])
             pieces = pieces + [f"{name}={x:.7g}" for name, cells in named for x in cells]
-        rows = _by_row(codes, np.arange(len(pieces)), len(pieces))
-        joined = Strings.of(_BETWEEN + piece for piece in pieces).take(rows.ids)
-        # Each text starts after its first separator.
-        edges = joined.offsets[rows.offsets]
-        starts = np.minimum(edges[:-1] + len(_BETWEEN), edges[1:])
-        offsets = offsets_of(edges[1:] - starts)
-        return Strings(gather(joined.data, starts, offsets), offsets)
+        rows, strings = _by_row(codes, np.arange(len(pieces)), len(pieces)), Strings.of(pieces)
+        data = np.empty(rows.column_counts() @ (strings.lengths + len(", ")), np.uint8)
+        offsets = np.zeros(len(rows) + 1, np.int64)
+        join_rows(rows.offsets, rows.ids, strings.data, strings.offsets, data, offsets)
+        return Strings(data[: offsets[-1]], offsets)
 
 
 def _by_row(codes: Array, numbers: Array, width: int) -> Rows:

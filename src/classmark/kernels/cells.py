@@ -7,6 +7,8 @@ import numpy as np
 from classmark.base.arrays import Array
 from classmark.base.jit import kernel
 
+_COMMA, _SPACE = b", "
+
 
 @kernel
 def number_cells(
@@ -45,3 +47,20 @@ def gather_rows(codes: Array, numbers: Array, offsets: Array, ids: Array) -> Non
             ids[used] = number
             used += np.uint64(number >= 0)
         offsets[row + 1] = used
+
+
+@kernel
+def join_rows(
+    offsets: Array, ids: Array, data: Array, starts: Array, out: Array, out_offsets: Array
+) -> None:
+    """Each row's strings, with a comma and a space between them."""
+    used = np.uint64(0)
+    for row in range(len(offsets) - 1):
+        for i in range(offsets[row], offsets[row + 1]):
+            if i > offsets[row]:
+                out[used], out[used + np.uint64(1)] = _COMMA, _SPACE
+                used += np.uint64(2)
+            for byte in data[starts[ids[i]] : starts[ids[i] + 1]]:
+                out[used] = byte
+                used += np.uint64(1)
+        out_offsets[row + 1] = used
