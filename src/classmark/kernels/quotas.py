@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from classmark.base.arrays import Array
 from classmark.base.jit import kernel
 
@@ -10,11 +12,12 @@ from classmark.base.jit import kernel
 def keep_highest(groups: Array, scores: Array, starts: Array, heaps: Array) -> None:
     """Group g's highest scores go to `heaps[starts[g]:starts[g + 1]]`, with the least first.
 
-    The heaps come full of -inf.
+    The heaps come full of -inf, with a spare cell.
     """
     for i in range(len(scores)):
-        heap, score = heaps[starts[groups[i]] : starts[groups[i] + 1]], scores[i]
-        if len(heap) and score > heap[0]:
+        start, score = np.uint64(starts[groups[i]]), scores[i]
+        if score > heaps[start] and starts[groups[i]] < starts[groups[i] + 1]:
+            heap = heaps[start : starts[groups[i] + 1]]
             at, child = 0, 1
             while child < len(heap):
                 if child + 1 < len(heap):
