@@ -7,7 +7,7 @@ from sklearn.metrics.cluster import contingency_matrix
 
 import classmark
 from classmark.features.selection import feature_scores
-from classmark.values.rows import Rows
+from classmark.index.checked import checked_rows
 
 REFERENCES = {
     "df": lambda term, _: term.sum(),
@@ -24,7 +24,7 @@ def reference(measure, counts, members):
 @pytest.mark.parametrize("measure", REFERENCES)
 def test_scores(measure):
     counts, members = random_counts(0, multilabel=True)
-    found = feature_scores(measure, Rows.from_scipy(counts), Rows.from_scipy(members))
+    found = feature_scores(measure, checked_rows(counts), checked_rows(members))
     assert found == pytest.approx(reference(measure, counts, members))
 
 

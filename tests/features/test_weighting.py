@@ -9,12 +9,12 @@ import classmark
 from classmark.base import pool
 from classmark.features import weighting
 from classmark.features.weighting import Weighting
-from classmark.values.rows import Rows
+from classmark.index.checked import checked_rows
 from classmark.values.settings import Settings
 
 
 def rows(table):
-    return Rows.from_scipy(csr_matrix(table))
+    return checked_rows(csr_matrix(table))
 
 
 def dense(found):

@@ -6,6 +6,7 @@ from scipy.sparse import csr_matrix
 
 from classmark.base import pool
 from classmark.index import postings
+from classmark.index.checked import checked_rows
 from classmark.index.postings import Searcher
 from classmark.values.rows import Rows
 from classmark.values.strings import Strings
@@ -21,7 +22,7 @@ def table(draw, count, values, width=70):
 
 
 def rows(dense):
-    return Rows.from_scipy(csr_matrix(dense))
+    return checked_rows(csr_matrix(dense))
 
 
 def check(found, queries, corpus, k, names=None):

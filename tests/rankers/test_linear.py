@@ -3,6 +3,7 @@ import pytest
 from sklearn.svm import LinearSVC
 
 from classmark.base.arrays import offsets_of
+from classmark.index.checked import checked_rows
 from classmark.rankers import negatives
 from classmark.rankers.margins import Recipe, train_margins
 from classmark.rankers.negatives import Miner
@@ -16,7 +17,7 @@ def corpus(seed, documents=80, terms=40, labels=4):
     dense = random.random((documents, terms)) * (random.random((documents, terms)) < 0.15)
     dense[np.arange(documents), own % terms] += 0.7
     dense /= np.linalg.norm(dense, axis=1, keepdims=True)
-    return dense, Rows.from_scipy(dense), Rows.one_each(own, labels)
+    return dense, checked_rows(dense), Rows.one_each(own, labels)
 
 
 def primal_solution(inputs, signs, cost):

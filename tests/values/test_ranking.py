@@ -18,10 +18,11 @@ def listed(ranking):
     st.integers(0, 35),
     st.sampled_from([-np.inf, 0, 1]),
     st.integers(0, 1000),
+    st.sampled_from([5, 20]),
 )
-def test_best_equals_a_sort_by_score_name_and_id(names, named, limit, above, seed):
+def test_best_equals_a_sort_by_score_name_and_id(names, named, limit, above, seed, count):
     draw = np.random.default_rng(seed)
-    table = draw.choice([-np.inf, -1, 0, 1, 1, 2.5], (5, len(names)))
+    table = draw.choice([-np.inf, -1, -0.0, 0, 1, 1, 2.5], (count, len(names)))
     some = [draw.permutation(len(names))[: draw.integers(len(names) + 1)].tolist() for _ in table]
     sparse = Rows.of(some, len(names))
     sparse = sparse.with_values(table[sparse.row_of_entries(), sparse.ids])
@@ -30,7 +31,7 @@ def test_best_equals_a_sort_by_score_name_and_id(names, named, limit, above, see
         entries = sorted((-row[c], names[c] if named else "", c) for c in columns if row[c] > above)
         return [(column, -score) for score, _, column in entries[:limit]]
 
-    for scores, columns in [(table, [range(len(names))] * 5), (sparse, some)]:
+    for scores, columns in [(table, [range(len(names))] * count), (sparse, some)]:
         found = best(scores, limit, Strings.of(names) if named else None, above)
         assert listed(found) == list(map(expected, table, columns))
 

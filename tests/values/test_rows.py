@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from classmark.base import pool
 from classmark.base.arrays import offsets_of
+from classmark.index.checked import checked_rows
 from classmark.values import rows as module
 from classmark.values.bundle import Bundle
 from classmark.values.rows import Rows
@@ -48,7 +49,7 @@ def test_sums_and_views(seed, count, width, ones):
     same(rows.with_width(width // 2), table[:, : width // 2])
     same(rows.slice(slice(count // 2, count)), table[count // 2 :])
     same(Rows.stored(Bundle(rows.arrays("x")), "x", width), table)
-    same(Rows.from_scipy(rows.to_scipy()), table)
+    same(checked_rows(rows.to_scipy()), table)
     chosen = np.random.default_rng(seed).integers(0, count or 1, 2 * count)
     same(rows.take(chosen), table[chosen])
 

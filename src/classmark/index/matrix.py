@@ -31,17 +31,6 @@ def matrix_rows(matrix: Any, settings: Settings, keep: bool = False) -> Rows:
     return checked_rows(matrix, keep=keep, counts_for=method if method in BAYES else None)
 
 
-def is_unweighted(settings: Settings) -> bool:
-    """Whether the weighting would give back a matrix's values, which hold no zeros."""
-    weighting = settings.tf, settings.idf, settings.norm, settings.select, settings.weights
-    return settings.kind == "matrix" and weighting == ("raw", "none", "none", "none", "")
-
-
-def vectors_of(index: Index) -> Rows:
-    """As `Index.vectors`, with no copy where weighting changes nothing."""
-    return index.counts() if is_unweighted(index.settings) else index.vectors()
-
-
 def matrix_features(index: Index, matrix: Any) -> Features:
     """What the rankers of an index from `index_of_matrix` take."""
     rows = matrix_rows(matrix, index.settings)

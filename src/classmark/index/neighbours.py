@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 
 from classmark.base.arrays import Array
-from classmark.index.matrix import vectors_of
 from classmark.index.postings import Searcher
 from classmark.index.snapshot import Index
 from classmark.index.spaces import (
@@ -16,8 +15,6 @@ from classmark.index.spaces import (
     open_scanner,
     scan_arrays,
     scanner,
-    squared_norms,
-    unit_rows,
 )
 from classmark.values.parsing import ALL
 from classmark.values.ranking import Ranking
@@ -34,12 +31,12 @@ def space_of(index: Index) -> Space:
     by_lists = similarity == "dot" or similarity == settings.norm == "cosine"
     if settings.kind == "text" and by_lists and settings.k != ALL:
         return index.searcher
-    if settings.kind == "matrix" and settings.k != ALL and is_sparse(vectors := vectors_of(index)):
+    if settings.kind == "matrix" and settings.k != ALL and is_sparse(vectors := index.vectors()):
         if similarity != "euclidean":
             return ListedRows(vectors, index.ids, similarity)
-        if 2 * (squares := squared_norms(vectors)).mean() > squares.max():
+        if 2 * (squares := vectors.squared_norms()).mean() > squares.max():
             return ListedPoints(vectors, index.ids, squares)
-    arrays = index.derived("scan", lambda: scan_arrays(vectors_of(index), index.ids, similarity))
+    arrays = index.derived("scan", lambda: scan_arrays(index.vectors(), index.ids, similarity))
     return open_scanner(arrays, index.ids, similarity)
 
 
@@ -57,7 +54,7 @@ class ListedRows:
         return self._scaled(self._vectors)
 
     def _scaled(self, rows: Rows) -> Rows:
-        return unit_rows(rows) if self._similarity == "cosine" else rows
+        return rows.unit() if self._similarity == "cosine" else rows
 
     def _from_lists(self, queries: Rows, k: int) -> Ranking:
         return self._lists.search(self._scaled(queries), k)
@@ -101,7 +98,7 @@ class ListedPoints(ListedRows):
 
     def _from_lists(self, queries: Rows, k: int) -> Ranking:
         found = self._lists.search(self._widened(queries, np.ones(len(queries))), k)
-        sizes = found.spread(squared_norms(queries) + self._longest)
+        sizes = found.spread(queries.squared_norms() + self._longest)
         squares = sizes - 2 * found.values
         found = found.with_values(-np.sqrt(np.maximum(squares, 0)))
         return found.where(squares > _TOO_NEAR * sizes)

@@ -172,8 +172,17 @@ class Index:
         """Whether term weights stay as trained until a refit. Then the inverted lists stay too."""
         return self.settings.method == "auto"
 
+    @property
+    def is_unweighted(self) -> bool:
+        """Whether the weighting would give back a matrix's values, which hold no zeros."""
+        settings = self.settings
+        weighting = settings.tf, settings.idf, settings.norm, settings.select, settings.weights
+        return settings.kind == "matrix" and weighting == ("raw", "none", "none", "none", "")
+
     def vectors(self) -> Rows:
         """Every document's weights."""
+        if self.is_unweighted:
+            return self.counts()
         if self.entries <= scratch.block_size():
             return self.weighting.documents(self.counts())
 

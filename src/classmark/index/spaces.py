@@ -11,7 +11,6 @@ from classmark.base import pool
 from classmark.base.arrays import Array, frozen
 from classmark.index.blas import single_threaded
 from classmark.kernels.dense import keep_nearest
-from classmark.kernels.matrices import divide_rows, sum_squares
 from classmark.values.bundle import Bundle
 from classmark.values.ranking import Ranking, best, tie_order
 from classmark.values.rows import Rows
@@ -44,28 +43,15 @@ def sparse_rows(block: Array) -> Rows:
     return Rows(np.arange(count + 1) * width, ids, block.ravel(), width)
 
 
-def squared_norms(rows: Rows) -> Array:
-    """In float64 throughout, so that a row's distance to itself comes to nothing."""
-    squares = np.empty(len(rows))
-    sum_squares(rows.offsets, rows.values, squares)
-    return squares
-
-
-def unit_rows(rows: Rows) -> Rows:
-    norms, values = np.sqrt(squared_norms(rows)), np.empty(len(rows.ids), np.float32)
-    divide_rows(rows.offsets, rows.values, np.where(norms > 0, norms, 1), values)
-    return rows.with_values(values)
-
-
 def is_sparse(rows: Rows) -> bool:
     return len(rows.ids) * _DENSE_SHARE < len(rows) * rows.width
 
 
 def scan_arrays(vectors: Rows, names: Strings, similarity: str) -> dict[str, Array]:
-    vectors = unit_rows(vectors) if similarity == "cosine" else vectors
+    vectors = vectors.unit() if similarity == "cosine" else vectors
     if is_sparse(vectors):
         arrays = vectors.arrays("rows") | vectors.transposed().arrays("columns")
-        return arrays | {"squares": squared_norms(vectors)}
+        return arrays | {"squares": vectors.squared_norms()}
     order = tie_order(names)
     block = dense_block(vectors)[order]
     # Distances lose fewer digits when they are taken from the middle of the data.
@@ -92,7 +78,7 @@ class _Scan:
         self.arrays, self.names, self.similarity = arrays, names, similarity
 
     def _in_chunks(self, search: Callable[[Rows], Ranking], queries: Rows, most: int) -> Ranking:
-        queries = unit_rows(queries) if self.similarity == "cosine" else queries
+        queries = queries.unit() if self.similarity == "cosine" else queries
         chunks = pool.spans(len(queries), most)
         return Rows.concatenate(pool.parallel(lambda span: search(queries.slice(span)), chunks))
 
@@ -110,7 +96,7 @@ class SparseScan(_Scan):
                 Rows.stored(self.arrays, "columns", len(self.names), part.ids)
             )
             if self.similarity == "euclidean":
-                sizes = squared_norms(part)[:, None] + self.arrays["squares"]
+                sizes = part.squared_norms()[:, None] + self.arrays["squares"]
                 squares = sizes - 2 * scores
                 scores = -np.sqrt(squares * (squares > 1e-14 * sizes))
             return best(scores, k, self.names)

@@ -81,20 +81,3 @@ def hash_rows(offsets: Array, ids: Array, bits: Array, hashes: Array) -> None:
         for i in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
             total += _mixed(np.uint64(ids[i]) << np.uint64(32) | np.uint64(bits[i]))
         hashes[row] = total
-
-
-@kernel
-def sum_squares(offsets: Array, values: Array, sums: Array) -> None:
-    for row in range(len(sums)):
-        total = 0.0
-        for i in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
-            total += np.float64(values[i]) * values[i]
-        sums[row] = total
-
-
-@kernel
-def divide_rows(offsets: Array, values: Array, divisors: Array, out: Array) -> None:
-    for row in range(len(divisors)):
-        divisor = divisors[row]
-        for i in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
-            out[i] = values[i] / divisor

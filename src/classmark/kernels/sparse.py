@@ -45,6 +45,15 @@ def sum_rows(offsets: Array, values: Array, sums: Array) -> None:
 
 
 @kernel
+def sum_squares(offsets: Array, values: Array, sums: Array) -> None:
+    for row in range(len(sums)):
+        total = 0.0
+        for value in values[offsets[row] : offsets[row + 1]]:
+            total += np.float64(value) * value
+        sums[row] = total
+
+
+@kernel
 def max_rows(offsets: Array, values: Array, least: float, maxima: Array) -> None:
     for row in range(len(maxima)):
         largest = np.float32(least)
@@ -171,17 +180,6 @@ def multiply_dense(
             weight = np.float64(values[i])
             for j in range(np.uint64(right_offsets[ids[i]]), np.uint64(right_offsets[ids[i] + 1])):
                 sums[right_ids[j]] += weight * right_values[j]
-
-
-@kernel
-def multiply_table(offsets: Array, ids: Array, values: Array, table: Array, block: Array) -> None:
-    """As `multiply_dense`, when the right side is a full table. The sums come out the same."""
-    for row in range(len(offsets) - 1):
-        sums = block[row]
-        for i in range(offsets[row], offsets[row + 1]):
-            weight, cells = np.float64(values[i]), table[ids[i]]
-            for column in range(len(sums)):
-                sums[column] += weight * cells[column]
 
 
 @kernel

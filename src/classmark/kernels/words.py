@@ -114,7 +114,8 @@ def find(
             for code in codes:
                 prefetch(offsets, np.int64(slots[code & len(slots) - 1]) - 1)
             for code in codes:
-                prefetch(data, offsets[max(np.int64(slots[code & len(slots) - 1]) - 1, 0)])
+                held = slots[code & len(slots) - 1]
+                prefetch(data, offsets[held - (held > 0)])
         slot = _probe(source, bounds[i], bounds[i + 1] - bounds[i], ids[i], data, offsets, slots)
         ids[i] = np.int64(slots[slot]) - 1
 

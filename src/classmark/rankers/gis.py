@@ -6,7 +6,6 @@ import numpy as np
 
 from classmark.base.arrays import Array
 from classmark.index.snapshot import Arrays, Index
-from classmark.index.spaces import squared_norms, unit_rows
 from classmark.rankers.prototypes import label_prototypes
 from classmark.rankers.ranker import TableRanker, TermWeights
 from classmark.rankers.weights import weighted_sums, weights_of
@@ -33,7 +32,7 @@ class Gis(TableRanker):
             self.tables.append(index.derived("gis.newcomers", lambda: self._means(newcomers)))
 
     def _unit(self, vectors: Rows) -> Rows:
-        return unit_rows(vectors) if self._sphere is None else _lifted(vectors, self._sphere)
+        return vectors.unit() if self._sphere is None else _lifted(vectors, self._sphere)
 
     def _learn(self) -> Arrays:
         vectors = self._unit(self.index.vectors())
@@ -46,7 +45,7 @@ class Gis(TableRanker):
         members = self.index.label_rows.transposed().take(labels)
         vectors = self._unit(self.index.weighting.documents(self.index.counts(members.ids)))
         places = Rows(members.offsets, np.arange(len(vectors)), None, len(vectors))
-        return _table(unit_rows(places.times(vectors)), labels)
+        return _table(places.times(vectors).unit(), labels)
 
     @property
     def chunk_size(self) -> int:
@@ -84,7 +83,7 @@ def _sphere(vectors: Rows) -> Arrays:
     """The middle of the data on the axes that most rows use, and the rows' distance from it."""
     means = vectors.column_sums() / len(vectors)
     axes = np.flatnonzero(2 * vectors.column_counts() > len(vectors))
-    radius = np.sqrt(max(squared_norms(vectors).mean() - means[axes] @ means[axes], 0)) or 1.0
+    radius = np.sqrt(max(vectors.squared_norms().mean() - means[axes] @ means[axes], 0)) or 1.0
     return {"axes": axes, "centre": means[axes], "radius": np.array([radius])}
 
 
@@ -97,7 +96,7 @@ def _lifted(vectors: Rows, sphere: Bundle) -> Rows:
     steps = np.arange(count + 1)
     back = Rows(steps * len(axes), np.tile(axes, count), np.tile(-sphere["centre"], count), 0)
     moved = Rows.beside([vectors, back]).merged()
-    squares = squared_norms(moved)
+    squares = moved.squared_norms()
     values = moved.values * moved.spread(2 * radius / (radius**2 + squares))
     heights = Rows(steps, np.zeros(count), (radius**2 - squares) / (radius**2 + squares), 1)
     return Rows.beside([heights, Rows(moved.offsets, moved.ids + 1, values, moved.width + 1)])

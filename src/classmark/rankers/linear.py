@@ -6,7 +6,6 @@ import numpy as np
 
 from classmark.base.arrays import Array
 from classmark.index.folds import content_order
-from classmark.index.matrix import vectors_of
 from classmark.index.snapshot import Arrays, Index
 from classmark.rankers.margins import Recipe, train_margins
 from classmark.rankers.negatives import Miner
@@ -29,7 +28,7 @@ class Linear(TableRanker):
         index, order = self.index, content_order(self.index)
         vectors, labels = (
             piles.piled(piles.reordered(rows, order))
-            for rows in (vectors_of(index), index.label_rows)
+            for rows in (index.vectors(), index.label_rows)
         )
         text = self.settings.kind == "text"
         miner = Miner(vectors, labels, index.terms.strings() if text else None)

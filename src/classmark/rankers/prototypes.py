@@ -11,7 +11,7 @@ from classmark.base.arrays import Array, frozen
 from classmark.index.folds import content_order
 from classmark.index.postings import Searcher
 from classmark.index.snapshot import Index
-from classmark.index.spaces import Space, is_sparse, scanner, unit_rows
+from classmark.index.spaces import Space, is_sparse, scanner
 from classmark.kernels.gis import POSITIVE, grow_prototypes
 from classmark.values.ranking import Ranking
 from classmark.values.rows import Rows
@@ -46,7 +46,7 @@ def label_prototypes(index: Index, vectors: Rows, summed: bool) -> tuple[Rows, A
             advance(len(seeds))
         grown = Rows.concatenate(parts)
         owners = np.repeat(np.arange(span.start, span.stop), counts)
-        return unit_rows(grown.merged()) if summed else grown, owners
+        return grown.merged().unit() if summed else grown, owners
 
     with progress.task("Growing prototypes", len(members.ids)) as advance:
         shares = pool.parallel(grow_share, pool.spans_by_cost(members.offsets, _SEEDS_A_CHUNK))

@@ -11,7 +11,6 @@ import numpy as np
 from classmark.base import pool
 from classmark.base.arrays import Array, frozen
 from classmark.features.analyzer import Features
-from classmark.index.matrix import is_unweighted
 from classmark.index.snapshot import Index
 from classmark.kernels.scores import pick_winners
 from classmark.rankers.weights import label_sum
@@ -92,7 +91,7 @@ class TableRanker(Ranker):
 
     def __init__(self, index: Index) -> None:
         super().__init__(index)
-        self._weighting = None if is_unweighted(self.settings) else index.weighting
+        self._weighting = None if index.is_unweighted else index.weighting
         self._absent = np.flatnonzero(index.label_counts == 0)
 
     @abstractmethod

@@ -6,7 +6,7 @@ import numpy as np
 
 from classmark.base.arrays import Array, frozen
 from classmark.index.blas import single_threaded
-from classmark.index.spaces import Space, squared_norms
+from classmark.index.spaces import Space
 from classmark.kernels.gram import gram_matrices
 from classmark.values.ranking import Ranking, padded, score_at
 from classmark.values.rows import Rows
@@ -57,7 +57,9 @@ def _distances(settings: Settings, space: Space, queries: Rows, neighbours: Rank
     if settings.similarity == "cosine":
         return np.where(scores < 1 - _ROUNDING, 1 - scores, 0)
     documents, places = np.unique(neighbours.ids, return_inverse=True)
-    sizes = neighbours.spread(squared_norms(queries)) + squared_norms(space.rows(documents))[places]
+    sizes = (
+        neighbours.spread(queries.squared_norms()) + space.rows(documents).squared_norms()[places]
+    )
     squares = sizes - 2 * scores
     distances: Array = np.sqrt(squares * (squares > _ROUNDING * sizes))
     return distances

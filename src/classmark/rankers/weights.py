@@ -10,7 +10,6 @@ import numpy as np
 
 from classmark.base import pool, scratch
 from classmark.base.arrays import Array, frozen
-from classmark.index.matrix import vectors_of
 from classmark.index.snapshot import Index
 from classmark.kernels import scores as kernels
 from classmark.values import piles
@@ -38,10 +37,10 @@ def label_sums(index: Index) -> tuple[Rows, Array]:
     """Each term's summed weight in each label's documents, and in all documents."""
     if not index.multilabel and index.entries <= scratch.block_size() and not pool.on_cluster():
         # With one label a document the sums are smaller than the corpus, and quicker to turn.
-        vectors = vectors_of(index)
+        vectors = index.vectors()
         sums = index.label_rows.transposed().times(vectors)
         return sums.where(sums.values != 0).transposed(), vectors.column_sums()
-    by_term = piles.transposed(vectors_of(index))
+    by_term = piles.transposed(index.vectors())
     index.release()
     labels = piles.changed(index.label_rows, lambda block, _: block.with_values(block.values))
     most = min(_PRODUCTS_A_CHUNK, scratch.block_size()) * len(labels) // max(1, len(labels.ids))

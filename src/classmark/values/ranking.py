@@ -12,6 +12,7 @@ from classmark.values.strings import Strings
 #: For each document or query, ids with their scores in `values`, best first.
 Ranking = Rows
 
+_WORTH_A_SORT = 16
 _NO_NAMES, _NO_IDS = Strings.blank(0), frozen((), np.uint32)
 
 
@@ -29,12 +30,31 @@ def best(
     if limit < 1:
         return Rows.empty(count, width)
     limit = int(min(limit, width))
+    if not isinstance(scores, Rows) and 2 * limit >= width and count >= _WORTH_A_SORT:
+        return _by_sort(values.reshape(count, width), limit, names, above)
     out, ties = (
         outputs(count, min(len(values), limit * count)),
         _NO_NAMES if names is None else names,
     )
     select_best(offsets, ids, values, limit, float(above), ties.data, ties.offsets, *out)
     return Rows.filled(*out, width)
+
+
+def _by_sort(scores: Array, limit: int, names: Strings | None, above: float) -> Ranking:
+    """For most of each dense row, NumPy's vector sort is several times faster than a heap."""
+
+    def flipped(bits: Array) -> Array:
+        """A float's bits, changed to order as it does; and back again."""
+        return np.asarray(bits ^ (bits >> 31 & 0x7FFFFFFF))
+
+    order = np.arange(scores.shape[1]) if names is None else tie_order(names)
+    keys = flipped((0 - scores.take(order, 1)).view(np.int32)).astype(np.int64) << 32
+    keys |= np.arange(len(order))  # The low half settles ties.
+    keys.sort(axis=1)
+    keys = keys[:, :limit].ravel()
+    values = 0 - flipped((keys >> 32).astype(np.int32)).view(np.float32)
+    offsets = np.arange(len(scores) + 1) * limit
+    return Rows(offsets, order.take(keys & 0xFFFFFFFF), values, len(order)).where(values > above)
 
 
 def tie_order(names: Strings) -> Array:

@@ -211,8 +211,14 @@ class Rows:
         return sums
 
     def row_norms(self) -> Array:
-        norms: Array = np.sqrt(self.with_values(np.square(self.values)).row_sums())
+        norms: Array = np.sqrt(self.squared_norms())
         return norms
+
+    def squared_norms(self) -> Array:
+        """In float64 throughout, so that a row's distance to itself comes to nothing."""
+        squares = np.empty(len(self))
+        sparse.sum_squares(self.offsets, self.values, squares)
+        return squares
 
     def unit(self) -> Rows:
         """Each row at length 1, unless it is all zeros."""
@@ -276,18 +282,6 @@ class Rows:
         block = np.zeros((len(self), right.width))
         sparse.multiply_dense(*self.with_width(len(right)).parts, *right.parts, block)
         return block
-
-    @classmethod
-    def from_scipy(cls, matrix: Any) -> Rows:
-        from scipy.sparse import csr_array
-
-        rows = csr_array(matrix)
-        # Kernels do not check bounds, and count on each column standing once in a row.
-        rows.check_format(full_check=True)
-        result = cls(rows.indptr, rows.indices, rows.data, rows.shape[1])
-        if not rows.has_canonical_format:
-            result = result.merged()
-        return result.where(result.values != 0)
 
     def to_scipy(self) -> Any:
         """A CSR matrix that owns its arrays, since SciPy sorts them in place."""
