@@ -14,6 +14,7 @@ _SETTLED, _ROUND = 0.1, 4
 _CONVERGED = 0.01
 _BIAS_RATE = 0.1
 _FULL_VALUE = 0.08
+_LINES_AHEAD = 4
 
 
 @part
@@ -24,58 +25,69 @@ def _fetch_ahead(rows: Array, example: int, offsets: Array, ids: Array, values: 
             prefetch(values, line)
 
 
+@part
+def _stretch(positives: float, frequency: float, others_each: float, contrast: float) -> float:
+    """The square of a term's stretch, from how many positives and documents have it."""
+    if contrast == 0:
+        return np.float32(1)  # type: ignore[return-value]
+    elsewhere = max(frequency - positives, 0) / others_each
+    plain = np.float32(0.5) + abs(np.log(np.float32((positives + 0.25) / (elsewhere + 0.25))))
+    if contrast in (0.5, 1.0):
+        return plain * plain if contrast == 1 else plain  # type: ignore[no-any-return]
+    return plain ** np.float32(2 * contrast)  # type: ignore[no-any-return]
+
+
 @unordered_kernel
 def solve(
     example_offsets: Array, examples: Array, positives: Array,
     offsets: Array, ids: Array, values: Array, frequencies: Array, documents: int,
     cost: float, contrast: float, own_terms: bool, epochs: int, smallest: float,
-    local: Array, terms: Array, by_term: Array, starts: Array, order: Array, by_example: Array,
+    local: Array, terms: Array, by_term: Array, bounds: Array, order: Array, by_example: Array,
     copy_ids: Array, copy_values: Array,
     out_offsets: Array, out_ids: Array, out_values: Array, biases: Array,
 ) -> None:  # fmt: skip
     """Label l's examples are rows, the first `positives[l]` of them positive.
 
-    Each label works on its own compact copy of them, in which a term is stretched by its naive
-    Bayes log-odds to the power `contrast`. With `own_terms`, only positives' terms get weights.
+    A term is stretched by its naive Bayes log-odds to the power `contrast`. That is kept in the
+    step, and not in the rows, so a weight applies to a value as it stands. With `own_terms`, only
+    positives' terms get weights, and a label works on a compact copy of its rows with just those.
+    `by_term` comes and goes as zeros.
     """
     real = np.float32
     stretch, weights, typical = by_term[0], by_term[1], by_term[2]
     duals, curvatures, ridge = by_example[0], by_example[1], real(0.5 / cost)
+    slots, cells = (copy_ids, copy_values) if own_terms else (ids, values)
     for label in range(len(positives)):
         rows = examples[example_offsets[label] : example_offsets[label + 1]]
         ours, known = positives[label], 1
-        for example in range(ours if own_terms else len(rows)):
+        for example in range(ours):
             _fetch_ahead(rows, example, offsets, ids, values)
-            for i in range(
-                np.uint64(offsets[rows[example]]), np.uint64(offsets[rows[example] + 1])
-            ):
+            row = rows[example]
+            for i in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
                 term = ids[i]
                 if not local[term]:
-                    local[term], terms[known], stretch[known], weights[known] = known, term, 0, 0
-                    typical[known] = abs(values[i])
+                    local[term], terms[known], typical[known] = known, term, abs(values[i])
                     known += 1
-                stretch[local[term]] += example < ours
+                stretch[local[term] if own_terms else term] += 1
         others_each = max(documents - ours, 1) / max(ours, 1)
-        for term in range(1, known):
-            elsewhere = max(frequencies[terms[term]] - stretch[term], 0) / others_each
-            odds = np.log(real((stretch[term] + 0.25) / (elsewhere + 0.25)))
-            plain = real(0.5) + abs(odds)
-            stretch[term] = plain if contrast == 1 else plain ** real(contrast)
+        for place in range(1, known):
+            slot = place if own_terms else terms[place]
+            frequency = frequencies[terms[place]]
+            stretch[slot] = _stretch(stretch[slot], frequency, others_each, contrast)
 
         used = np.uint64(0)
         for example in range(len(rows)):
-            _fetch_ahead(rows, example, offsets, ids, values)
-            first, row = used, rows[example]
-            for i in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
-                term = local[ids[i]]
-                copy_ids[used], copy_values[used] = term, values[i]
-                used += np.uint64(term != 0)
-            squares = real(0)
-            for i in range(first, used):
-                copy_values[i] *= stretch[copy_ids[i]]
-                squares += copy_values[i] * copy_values[i]
-            starts[example + 1], duals[example] = used, 0
-            curvatures[example] = squares + _BIAS_RATE + ridge
+            first, stop = np.uint64(offsets[rows[example]]), np.uint64(offsets[rows[example] + 1])
+            if own_terms:
+                _fetch_ahead(rows, example, offsets, ids, values)
+                start = used
+                for i in range(first, stop):
+                    term = local[ids[i]]
+                    copy_ids[used], copy_values[used] = term, values[i]
+                    used += np.uint64(term != 0)
+                first, stop = start, used
+            bounds[example, 0], bounds[example, 1] = first, stop
+            duals[example] = curvatures[example] = 0
 
         # The bias is drawn to -1, not 0: the documents that no example stands for are negative.
         bias, active, random = real(-1), 0, np.uint64(1)
@@ -89,30 +101,48 @@ def solve(
                 other = (random >> _HALF) * np.uint64(last + 1) >> _HALF
                 order[last], order[other] = order[other], order[last]
             kept, largest = 0, real(0)
-            for example in order[:active]:
-                first, stop = np.uint64(starts[example]), np.uint64(starts[example + 1])
+            for turn in range(active):
+                example, ahead = order[turn], order[min(turn + 2, active - 1)]
+                for line in range(np.uint64(0), np.uint64(_LINES_AHEAD)):
+                    prefetch(slots, np.int64(bounds[ahead, 0] + np.uint64(16) * line))
+                    prefetch(cells, np.int64(bounds[ahead, 0] + np.uint64(16) * line))
+                first, stop = bounds[example, 0], bounds[example, 1]
                 sign, score = real(1 if example < ours else -1), bias
                 for i in range(first, stop):
-                    score += weights[copy_ids[i]] * copy_values[i]
+                    score += weights[slots[i]] * cells[i]
                 slope = sign * score - real(1) + ridge * duals[example]
                 order[kept] = example
                 kept += not (epoch and duals[example] == 0 and slope > _SETTLED)
+                if duals[example] == 0 and slope >= 0:
+                    continue
+                # Many examples never move a weight, so the rest is worked out only now.
+                if curvatures[example] == 0:
+                    for i in range(first, first if own_terms else stop):
+                        term = slots[i]
+                        if stretch[term] == 0:
+                            terms[known], typical[known] = term, abs(cells[i])
+                            stretch[term] = _stretch(0, frequencies[term], others_each, contrast)
+                            known += 1
+                    squares = real(0)
+                    for i in range(first, stop):
+                        squares += stretch[slots[i]] * cells[i] * cells[i]
+                    curvatures[example] = squares + _BIAS_RATE + ridge
                 step = max(-slope / curvatures[example], -duals[example])
                 largest = max(largest, abs(step) * curvatures[example])
-                if step != 0:
-                    duals[example] += step
-                    step *= sign
-                    bias += step * real(_BIAS_RATE)
-                    for i in range(first, stop):
-                        weights[copy_ids[i]] += step * copy_values[i]
+                duals[example] += step
+                step *= sign
+                bias += step * real(_BIAS_RATE)
+                for i in range(first, stop):
+                    weights[slots[i]] += step * cells[i] * stretch[slots[i]]
             if active == len(rows) and largest < _CONVERGED:
                 break
             active = kept
 
         biases[label], written = bias, out_offsets[label]
-        for term in range(1, known):
-            local[terms[term]] = 0
-            out_ids[written], out_values[written] = terms[term], weights[term] * stretch[term]
+        for place in range(1, known):
+            slot = place if own_terms else terms[place]
+            out_ids[written], out_values[written] = terms[place], weights[slot]
             # Common terms have small values and long lists, so they need more weight to stay.
-            written += abs(out_values[written]) * min(typical[term] / _FULL_VALUE, 1) > smallest
+            written += abs(weights[slot]) * min(typical[place] / _FULL_VALUE, 1) > smallest
+            local[terms[place]] = stretch[slot] = weights[slot] = 0
         out_offsets[label + 1] = written

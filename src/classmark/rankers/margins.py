@@ -90,8 +90,8 @@ def _train_share(
     scratch = (
         pool.zeros(vectors.width, np.uint32),
         np.empty(terms, np.uint32),
-        np.empty((3, terms), np.float32),
-        np.zeros(count, np.int64),
+        np.zeros((3, terms if recipe.own_terms else vectors.width + 1), np.float32),
+        np.empty((count, 2), np.uint64),
         np.empty(count, np.uint32),
         np.empty((2, count), np.float32),
         np.empty(size, np.uint32),
