@@ -35,11 +35,14 @@ def pool_entries(
 @kernel
 def score_labels(
     offsets: Array, ids: Array, values: Array,
-    table_offsets: Array, table_ids: Array, table_values: Array, biases: Array,
-    given_offsets: Array, given: Array, cut: float, sums: Array,
+    table_offsets: Array, table_ids: Array, table_values: Array, places: Array, copies: Array,
+    biases: Array, given_offsets: Array, given: Array, cut: float, sums: Array,
     scores: Array, out_offsets: Array, out_ids: Array, out_values: Array,
 ) -> None:  # fmt: skip
-    """Linear scores of each document's given labels, and its other labels that pass `cut`."""
+    """Linear scores of each document's given labels, and its other labels that pass `cut`.
+
+    With `copies`, which are full rows of the table at `places`, only the given labels are scored.
+    """
     used = 0
     for document in range(len(offsets) - 1):
         # The terms' lists lie far apart in memory, and each would otherwise begin with a miss.
@@ -52,7 +55,11 @@ def score_labels(
             for line in range(4 * (ahead < len(table_offsets))):
                 prefetch(table_ids, table_offsets[ahead] + 16 * line)
                 prefetch(table_values, table_offsets[ahead] + 16 * line)
-            if ids[i] + 1 < len(table_offsets):
+            if ids[i] < len(places) and places[ids[i]] >= 0:
+                weight, full = values[i], copies[places[ids[i]]]
+                for label in given[given_offsets[document] : given_offsets[document + 1]]:
+                    sums[label] += weight * full[label]
+            elif ids[i] + 1 < len(table_offsets):
                 weight = values[i]
                 for j in range(
                     np.uint64(table_offsets[ids[i]]), np.uint64(table_offsets[ids[i] + 1])

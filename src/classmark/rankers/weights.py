@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -12,25 +10,12 @@ from classmark.base import pool, scratch
 from classmark.base.arrays import Array, frozen
 from classmark.index.snapshot import Index
 from classmark.kernels import scores as kernels
+from classmark.rankers.copies import copies_of
 from classmark.values import piles
 from classmark.values.bundle import Bundle
 from classmark.values.rows import Rows
 
 _PRODUCTS_A_CHUNK = 16_000_000
-# A batch is scored several times faster from full copies of the table's rows: of all if there are
-# few labels, or else of those that have one cell in `_LONG` filled.
-_FEW_LABELS, _LONG, _MOST_CELLS = 128, 8, 1 << 23
-_MANY_DOCUMENTS = 128
-
-
-class _Copies(NamedTuple):
-    #: Each term's row in `table`, or -1.
-    places: Array
-    table: Array
-
-
-_NO_COPIES = _Copies(frozen((), np.int32), frozen(np.zeros((0, 0)), np.float32))
-_copies: WeakKeyDictionary[Bundle, dict[tuple[str, int], _Copies]] = WeakKeyDictionary()
 
 
 def label_sums(index: Index) -> tuple[Rows, Array]:
@@ -77,10 +62,7 @@ def weighted_sums(
     Each label's constant is added, and its slope times the sum of the document's values.
     """
     terms, labels = bundle.length(f"{name}.offsets") - 1, len(constants)
-    documents, held = documents.with_width(terms), _copies.setdefault(bundle, {})
-    if len(documents) >= _MANY_DOCUMENTS and (name, labels) not in held:
-        held[name, labels] = _copied(bundle, name, labels)
-    copies = held.get((name, labels), _NO_COPIES)
+    documents, copies = documents.with_width(terms), copies_of(bundle, name, labels, len(documents))
     if len(copies.table) == terms > 0:
         return times_table(documents, copies.table, constants, slopes)
     rows = Rows.stored(bundle, name, labels, only=documents.ids)
@@ -103,15 +85,3 @@ def times_table(
 def _added(slopes: Array | None, constants: Array) -> tuple[Array, Array]:
     slopes = np.zeros(len(constants)) if slopes is None else slopes
     return frozen(slopes, np.float64), frozen(constants, np.float64)
-
-
-def _copied(bundle: Bundle, name: str, labels: int) -> _Copies:
-    lengths, width = np.diff(bundle[f"{name}.offsets"]), labels + -labels % kernels.LANES
-    most, terms = _MOST_CELLS // max(1, width), np.arange(len(lengths))
-    if labels > _FEW_LABELS or len(terms) > most:
-        terms = np.flatnonzero(lengths * _LONG >= labels)
-        terms = np.sort(terms[np.argsort(-lengths[terms])[:most]])
-    places, table = np.full(len(lengths), -1, np.int32), np.zeros((len(terms), width), np.float32)
-    places[terms] = np.arange(len(terms))
-    kernels.fill_table(*Rows.stored(bundle, name, labels, terms).parts, terms, table)
-    return _Copies(frozen(places), frozen(table))

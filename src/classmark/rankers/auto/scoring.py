@@ -11,6 +11,7 @@ from classmark.index.snapshot import Index
 from classmark.kernels.evidence import score_labels
 from classmark.rankers.auto.views import Extras, Kind, seen_through, stored_views
 from classmark.rankers.auto.wording import Reading
+from classmark.rankers.copies import NO_COPIES, copies_of
 from classmark.values.bundle import Bundle
 from classmark.values.ranking import best
 from classmark.values.rows import Rows, outputs
@@ -29,9 +30,11 @@ class _Table:
         table = Rows.stored(self.bundle, name, labels, only=terms)
         scores = np.empty(len(given.ids), np.float32)
         offsets, ids, values = outputs(len(vectors), len(vectors) * labels * (cut < np.inf))
+        only_given = cut == np.inf and labels > 4 * given.longest
+        copies = copies_of(self.bundle, name, labels, len(vectors)) if only_given else NO_COPIES
         score_labels(
-            *vectors.parts, *table.parts, self.biases, given.offsets, given.ids, float(cut),
-            np.empty(labels, np.float32), scores, offsets, ids, values,
+            *vectors.parts, *table.parts, *copies, self.biases, given.offsets, given.ids,
+            float(cut), np.empty(labels, np.float32), scores, offsets, ids, values,
         )  # fmt: skip
         return scores, Rows(offsets, ids[: offsets[-1]], values[: offsets[-1]], labels)
 
