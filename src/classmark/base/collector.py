@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import atexit
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+_YOUNG_OBJECTS = 200_000
 
 
 @contextmanager
@@ -18,3 +21,9 @@ def paused() -> Iterator[None]:
         yield
     finally:
         gc.enable()
+
+
+def for_one_command() -> None:
+    """Most objects of a short process come from its imports and last until it ends."""
+    gc.set_threshold(_YOUNG_OBJECTS)
+    atexit.register(gc.freeze)

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 import classmark
-from classmark.base import progress
+from classmark.base import collector, progress
 from classmark.base.errors import ClassmarkError, InputError
 from classmark.cli.add import add
 from classmark.cli.documents import documents
@@ -61,6 +61,8 @@ def _begin(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if arguments is None and "serve" not in sys.argv:
+        collector.for_one_command()
     try:
         _refuse_undecodable(sys.argv[1:] if arguments is None else arguments)
         app(arguments, prog_name="classmark")
