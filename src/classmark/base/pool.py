@@ -10,7 +10,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from contextvars import ContextVar, copy_context
 from itertools import accumulate, pairwise
 from typing import Any, Protocol, TypeVar
@@ -18,6 +18,7 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from classmark.base.context import holding
 from classmark.base.errors import SettingError
 
 Item = TypeVar("Item")
@@ -56,20 +57,11 @@ def using_threads(threads: int | None) -> AbstractContextManager[None]:
         return _AS_IT_IS
     if threads < 1:
         raise SettingError(f"threads must be 1 or more, not {threads}.")
-    return _setting(_limit, threads)
+    return holding(_limit, threads)
 
 
 def using_cluster(cluster: Cluster) -> AbstractContextManager[None]:
-    return _setting(_cluster, cluster)
-
-
-@contextmanager
-def _setting(variable: ContextVar[Any], value: Any) -> Iterator[None]:
-    token = variable.set(value)
-    try:
-        yield
-    finally:
-        variable.reset(token)
+    return holding(_cluster, cluster)
 
 
 def on_cluster() -> bool:

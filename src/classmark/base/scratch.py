@@ -7,7 +7,7 @@ import re
 import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from classmark.base.arrays import Array, frozen
+from classmark.base.context import holding
 from classmark.base.errors import ClassmarkError, SettingError
 
 DEFAULT_BUDGET, LEAST_BUDGET = 2 << 30, 64 << 20
@@ -44,14 +45,9 @@ def budget_of(size: int | str | None) -> int:
     return amount
 
 
-@contextmanager
-def using(budget: int, folder: Path | None = None) -> Iterator[None]:
+def using(budget: int, folder: Path | None = None) -> AbstractContextManager[None]:
     """Give the work inside a budget, and a folder for scratch files: by default, the system's."""
-    token = _room.set((budget, folder))
-    try:
-        yield
-    finally:
-        _room.reset(token)
+    return holding(_room, (budget, folder))
 
 
 def block_size() -> int:

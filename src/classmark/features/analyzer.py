@@ -9,7 +9,7 @@ import numpy as np
 
 from classmark.base import pool
 from classmark.base.arrays import PADDING, Array, offsets_of
-from classmark.features.language import normalise_words
+from classmark.features.stems import terms_of
 from classmark.features.tokens import Tokens, tokenise
 from classmark.kernels import words as kernels
 from classmark.kernels.ragged import gather
@@ -45,7 +45,7 @@ class Terms:
         self.tokens = tokens
         self.settings = settings
         #: The term for each word of `tokens.words`; empty for a stop word.
-        self.stems = normalise_words(tokens.words, settings)
+        self.stems = terms_of(tokens.words, settings)
 
     @classmethod
     def of(cls, batch: Batch, settings: Settings) -> Terms:

@@ -2,16 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
 from functools import cache
 
 import numpy as np
 import Stemmer
 
 from classmark.base.errors import SettingError, did_you_mean
-from classmark.values.lexicon import Lexicon
 from classmark.values.settings import Settings
 from classmark.values.strings import Strings
 
@@ -24,7 +20,6 @@ _SPELLINGS = {"nb": "no", "nn": "no"}
 # Every suffix of the English stemmer ends in one of these, so a large batch spares it other words.
 _ENGLISH_ENDINGS = np.isin(np.arange(256), list(b"cdegilmnrsty"))
 _FEW_WORDS = 1000
-_REMEMBERED_WORDS = 1_000_000
 
 _ENGLISH_STOP_WORDS = """
 a about above across after again against all almost along already also although always am among
@@ -64,47 +59,8 @@ def stemmer(language: str) -> Stemmer.Stemmer | None:
         ) from None
 
 
-class _Memory:
-    """Words that have been stemmed, and their terms."""
-
-    def __init__(self) -> None:
-        # One attribute, so that threads see the two in step.
-        self._known = Lexicon(), Strings.blank(0)
-
-    def terms(self, words: Strings, settings: Settings) -> Strings:
-        lexicon, terms = self._known
-        grown, numbers = lexicon.extended(words)
-        fresh = np.full(len(grown) - len(lexicon), -1, np.int64)
-        places = np.flatnonzero(numbers >= len(lexicon))
-        fresh[numbers[places] - len(lexicon)] = places
-        terms = Strings.concatenate([terms, _normalised(words.take(fresh), settings)])
-        if len(grown) <= _REMEMBERED_WORDS:
-            self._known = grown, terms
-        return terms.take(numbers)
-
-
-_memories: ContextVar[dict[tuple[str, str], _Memory] | None] = ContextVar("stems", default=None)
-
-
-@contextmanager
-def remembering_stems() -> Iterator[None]:
-    """For work that meets the same words again. The stemmer is slow, and holds the GIL."""
-    token = _memories.set({})
-    try:
-        yield
-    finally:
-        _memories.reset(token)
-
-
 def normalise_words(words: Strings, settings: Settings) -> Strings:
     """Each word's term: its stem, or the empty string for a stop word."""
-    if len(words) > _FEW_WORDS and settings.stem and (memories := _memories.get()) is not None:
-        memory = memories.setdefault((settings.language, settings.stop_list), _Memory())
-        return memory.terms(words, settings)
-    return _normalised(words, settings)
-
-
-def _normalised(words: Strings, settings: Settings) -> Strings:
     snowball = stemmer(settings.language) if settings.stem else None
     stop_words = _STOP_LISTS[settings.stop_list]
     if not (snowball or stop_words):

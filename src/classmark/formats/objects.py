@@ -90,6 +90,7 @@ class _Items:
         self._seen = 0
         self._attributes: dict[str, Attribute] = {}
         self._dicts: Any = None
+        self._clean: set[str] = set()
 
     def batches(self, items: Iterable[Any]) -> Iterator[Batch]:
         for group in _groups(items):
@@ -127,11 +128,21 @@ class _Items:
         if kinds == {str} or kinds == {int}:
             known = {cell: self._labels(cell, 0) for cell in set(cells)}
             lists = [known[cell] for cell in cells]
-        elif kinds <= {list, tuple} and _are_clean(cells):
+        elif kinds <= {list, tuple} and self._are_clean(cells):
             lists = list(cells)
         else:
             lists = [self._labels(cell, at) for at, cell in enumerate(cells, self._seen)]
         return Strings.of(chain.from_iterable(lists)), offsets_of(list(map(len, lists)))
+
+    def _are_clean(self, lists: Sequence[Any]) -> bool:
+        try:
+            names = set(chain.from_iterable(lists)) - self._clean
+        except TypeError:
+            return False
+        if not all(type(name) is str and name and name == clean_label(name) for name in names):
+            return False
+        self._clean |= names
+        return sum(map(len, map(set, lists))) == sum(map(len, lists))
 
     def _labels(self, cell: Any, at: int) -> tuple[str, ...]:
         try:
@@ -212,15 +223,6 @@ class _Items:
         if len(item) == 2:
             return isinstance(item[0], numbers.Number) and cell_text(item[0]) != ""
         return not any(isinstance(cell, str) and cell.count(" ") > 2 for cell in item)
-
-
-def _are_clean(lists: Sequence[Any]) -> bool:
-    try:
-        names = set(chain.from_iterable(lists))
-    except TypeError:
-        return False
-    clean = all(type(name) is str and name and name == clean_label(name) for name in names)
-    return clean and sum(map(len, map(set, lists))) == sum(map(len, lists))
 
 
 def _cell(value: Any) -> Cell:

@@ -12,7 +12,7 @@ from typing import Any
 from classmark.base import pool, progress, scratch
 from classmark.base.errors import ModelError
 from classmark.base.phrases import counted
-from classmark.features.language import remembering_stems
+from classmark.features import stems
 from classmark.formats.corpus import batches_to_predict
 from classmark.index.segment import in_memory
 from classmark.index.snapshot import Index
@@ -90,8 +90,9 @@ class Model:
         if client is not None:
             yield from cluster_jobs().predictions(client, classifier.index, batches, request)
             return
+        memory: stems.Memory = {}
         for batch in batches:
-            with pool.using_threads(threads):
+            with pool.using_threads(threads), stems.remembering(memory):
                 predictions = classifier.predict(batch, request)
             yield from predictions
 
@@ -146,7 +147,8 @@ class Model:
             settings = self.settings
             if settings.method == "gis":  # Its defaults follow the corpus's size still.
                 settings = settings.changed({}).for_size(*self.index.sizes)
-            self.index = fitted(self.index.afresh(settings))
+            with stems.remembering({}):
+                self.index = fitted(self.index.afresh(settings))
             self.history = History(corrections=self.history.corrections)
 
     def documents(self, *, label: str | None = None) -> Iterator[Document]:
@@ -229,8 +231,7 @@ def train(
         if writer is not None and not replace:
             refuse_to_lose(writer, None)
         with workplace(documents, writer, budget, client) as (documents, sink):
-            # Only `auto` reads its documents more than once.
-            with remembering_stems() if chosen.method == "auto" else nullcontext():
+            with stems.remembering({}):
                 index = fitted(build_index(documents, chosen, vocabulary, sink))
             model = Model(index, reading=remembered(documents, index.settings))
             if writer is not None:

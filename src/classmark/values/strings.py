@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence, Sized
 from functools import cache
-from itertools import accumulate, pairwise, repeat
+from itertools import accumulate, pairwise, repeat, starmap
 from types import ModuleType
 
 import numpy as np
@@ -82,11 +82,10 @@ class Strings:
         return str(self.data[self.offsets[index] : self.offsets[index + 1]].data, "utf-8")
 
     def __iter__(self) -> Iterator[str]:
-        return (str(view, "utf-8") for view in self.views())
+        return map(str, self.views(), repeat("utf-8"))
 
     def views(self) -> Iterator[memoryview]:
-        data = self.data.data
-        return (data[start:stop] for start, stop in pairwise(self.offsets.tolist()))
+        return map(self.data.data.__getitem__, starmap(slice, pairwise(self.offsets.tolist())))
 
     def slice(self, span: slice) -> Strings:
         if span.start == 0 and span.stop == len(self.offsets) - 1:
