@@ -58,3 +58,12 @@ def test_synonyms_have_their_owners(labels):
     assert list(zip(synonyms, owners, strict=True)) == [
         (synonym, number) for number, concept in enumerate(CONCEPTS) for synonym in concept.synonyms
     ]
+
+
+@pytest.mark.parametrize(
+    "name", ["Große Straße", " Große  Straße", "Große\u2003Straße", "Große\nStraße"]
+)
+def test_case_and_spacing_matter_on_neither_side(name):
+    labels = Labels(compile_vocabulary([Concept("a", "Other"), Concept("b", name)]))
+    for asked in "GROSSE STRASSE", "grosse\tstrasse ":
+        assert labels.find(Strings.of(["other", asked, "grossestrasse"])).tolist() == [0, 1, -1]

@@ -74,7 +74,7 @@ def summary(documents: Any, tally: Tally, index: Index) -> list[str]:
         lines.append(
             f"Kept, though not in the vocabulary: {missing}, such as {commonest(outside)}."
         )
-    return lines + _case_warnings([names[label] for label in outside.tolist()])
+    return lines + _case_warnings(names.take(outside).decoded())
 
 
 def _case_warnings(names: list[str]) -> list[str]:

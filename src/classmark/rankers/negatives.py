@@ -64,7 +64,7 @@ class Miner:
 
         with progress.task("Finding hard negatives", len(self._labels)) as advance:
             outline = piled(pool.spread(partial(_heaviest, vectors, shared, terms), self._shares))
-            lists = piled(best(block, _LIST_LENGTH) for block in piles.by_column(outline))
+            lists = piled(map(_tops, piles.by_column(outline)))
             nearest = partial(_nearest, outline, lists, count + 1)
             found = piled(advancing(pool.spread(nearest, self._shares)))
         # Both ways, or a document that is nobody's neighbour would give its labels no negatives.
@@ -101,6 +101,11 @@ def kept_rows(rows: Rows, keep: Array) -> Rows:
 def _heaviest(vectors: Rows, shared: Array, terms: Strings, span: slice) -> Rows:
     rows = vectors.slice(span)
     return best(rows.where(shared[rows.ids]), _INDEXED_TERMS, terms, above=0)
+
+
+def _tops(lists: Rows) -> Rows:
+    shares = pool.shares_by_cost(lists.offsets)
+    return Rows.concatenate(pool.parallel(lambda s: best(lists.slice(s), _LIST_LENGTH), shares))
 
 
 def _nearest(outline: Rows, lists: Rows, count: int, span: slice) -> Rows:

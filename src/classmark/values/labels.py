@@ -19,6 +19,11 @@ from classmark.values.vocabulary import Concept
 
 
 def _folded(strings: Strings) -> Strings:
+    """Without case, and with single spaces. Most often the spaces are right, which is quick."""
+    text = strings.lines().decode().casefold()
+    spaced = " " + text.replace("\n", " ")
+    if text.count("\n") == len(strings) and "  " not in spaced and spaced.isprintable():
+        return Strings.of_lines(text.encode())
     return Strings.of(map(" ".join, map(str.split, map(str.casefold, strings.decoded()))))
 
 

@@ -44,7 +44,9 @@ def strangers(index: Index, source: Reading, count: int) -> Reading:
     ordered = np.sort(uses)[::-1]
     least = ordered[np.searchsorted(ordered.cumsum(), _COMMON_SHARE * len(stream.ids))]
     rare = stream.ids[uses[stream.ids] <= least]
-    strays = rare[np.sort(np.unique(rare, return_index=True)[1])]
+    firsts = np.full(len(uses), len(rare))
+    np.minimum.at(firsts, rare, np.arange(len(rare)))
+    strays = rare[np.sort(firsts[firsts < len(rare)])]
     texts = []
     for place in range(count):
         start, stop = stream.offsets[2 * (place % len(source)) :][:3:2]

@@ -110,7 +110,7 @@ def _hear(
 
 def _fit_networks(index: Index, trials: list[_Trial]) -> HeldOut:
     def fit(name: str, guesses: list[Rows], tables: list[Array]) -> Bundle:
-        right = [trial.truth.contains(rows) for trial, rows in zip(trials, guesses, strict=True)]
+        right = pool.parallel(lambda at: trials[at].truth.contains(guesses[at]), range(len(trials)))
         given = pool.joined(tables), Rows.concatenate(guesses).values, np.concatenate(right)
         return index.learned(name, lambda: fit_network(*given, index.settings.seed))
 
