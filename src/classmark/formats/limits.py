@@ -21,6 +21,22 @@ UNPACKED_RATIO = 200
 #: Held at one time: a block of rows, or a whole sheet.
 CELLS = 30_000_000
 WORKBOOK_BYTES = 2048 * MIB
+#: What a confined parser may take, on top of what the size of its file earns.
+PARSER_BYTES = 500 * MIB
+PARSER_SECONDS = 10
+
+
+def unpacked_bytes(packed: int) -> int:
+    return max(UNPACKED_BYTES, UNPACKED_RATIO * packed)
+
+
+def workbook_memory(packed: int, unpacked: int) -> int:
+    """The densest cells, the numbers of xls, take 6 bytes in the file and about 200 to load."""
+    return PARSER_BYTES + min(50 * unpacked, 500 * packed)
+
+
+def seconds_for(unpacked: int) -> int:
+    return PARSER_SECONDS + unpacked // MIB
 
 
 def too_long(source: str, line: int | None, limit: str = "") -> InputError:
@@ -52,7 +68,7 @@ def check_cells(source: str, line: int, rows: int, columns: int) -> None:
 
 
 def check_unpacked(source: str, packed: int, unpacked: int) -> None:
-    if unpacked > max(UNPACKED_BYTES, UNPACKED_RATIO * packed):
+    if unpacked > unpacked_bytes(packed):
         raise InputError(
             f"{source} unpacks to more than {UNPACKED_RATIO} times its size, which is the limit. "
             "If you trust it, unpack it first."

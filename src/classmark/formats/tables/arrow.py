@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from classmark.base.arrays import Array
 from classmark.base.pool import thread_count
@@ -20,6 +21,7 @@ from classmark.values.strings import Strings
 
 Column = Any
 TEXT = pa.large_string()
+_BYTES = (pa.string(), TEXT, pa.binary(), pa.large_binary())
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +69,29 @@ def is_text(column: Column) -> bool:
 
 def is_list(column: Column) -> bool:
     return not isinstance(column, list) and "list" in str(column.type).partition("<")[0]
+
+
+def plain_size(column: pa.Array) -> int:
+    """A column's bytes once all that it shares is written out, and at least one for each value."""
+    if pa.types.is_struct(column.type):
+        return sum(map(plain_size, column.flatten()))
+    if isinstance(column, pa.ExtensionArray):
+        return plain_size(column.storage)
+    if isinstance(column, pa.MapArray):
+        entry = pa.struct([column.type.key_field, column.type.item_field])
+        return plain_size(column.cast(pa.list_(entry)))
+    if is_list(column):
+        return 4 * len(column) + plain_size(column.flatten())
+    if pa.types.is_dictionary(column.type) and column.type.value_type in _BYTES:
+        lengths = pc.binary_length(column.dictionary).take(column.indices)
+        return len(column) + int(pc.sum(lengths).as_py() or 0)
+    if column.type in (pa.string_view(), pa.binary_view()) and len(column):
+        # A view is four numbers, of which the first is its length.
+        views = np.frombuffer(column.buffers()[1], np.int32, 4 * len(column), 16 * column.offset)
+        return len(column) + int(views[::4].sum(dtype=np.int64))
+    # Before PyArrow 24, `nbytes` fails on the string views that Polars gives.
+    size = column.get_total_buffer_size() if "_view" in str(column.type) else column.nbytes
+    return max(len(column), int(size))
 
 
 def values_of(column: Column) -> list[Any]:

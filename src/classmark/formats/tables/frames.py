@@ -7,19 +7,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from classmark.base.errors import InputError
 from classmark.formats import limits
 from classmark.formats.source import Source
 from classmark.formats.tables import arrow
-from classmark.formats.tables.arrow import Block
+from classmark.formats.tables.arrow import Block, plain_size
+from classmark.formats.tables.confined import Failed
 from classmark.formats.tables.names import is_identifier
 
 if TYPE_CHECKING:
     from classmark.formats.reading import Frame
-
-_FIRST_ROWS = 256
 
 
 def read_parquet(source: Source) -> Iterator[Block]:
@@ -30,78 +28,43 @@ def read_parquet(source: Source) -> Iterator[Block]:
         with pyarrow.parquet.ParquetFile(
             source.path, buffer_size=limits.MIB, pre_buffer=False
         ) as file:
-            about = file.metadata
-            unpacked = sum(
-                about.row_group(at).total_byte_size for at in range(about.num_row_groups)
-            )
-            limits.check_unpacked(source.name, size, unpacked)
             yield from _blocks(_batches(file, source, size))
-    except (pa.ArrowException, OSError, UnicodeError) as error:
+    except (pa.ArrowException, OSError, UnicodeError, Failed) as error:
         raise source.error(
             None, f"this Parquet file cannot be read ({error}). Export it again."
         ) from None
 
 
 def _batches(file: Any, source: Source, size: int) -> Iterator[pa.RecordBatch]:
+    from classmark.formats.tables.parquet_size import safe_rows
+
     about = file.metadata
     groups = [about.row_group(at) for at in range(about.num_row_groups)]
     stated = max((group.total_byte_size / max(1, group.num_rows) for group in groups), default=1)
-    repeated = _longest_repeated_row(file, source)
-    if repeated > limits.RECORD_BYTES:
-        raise limits.too_long(source.name, None)
-    rows = min(_rows_a_block(stated), int(limits.RECORD_BYTES // max(1, repeated)))
+    rows = safe_rows(about, source, size, _rows_a_block(stated))
     done = unpacked = 0
     for batch in file.iter_batches(rows, use_threads=arrow.all_cores()):
         batch.validate(full=True)
-        unpacked += sum(map(_plain_size, batch.columns))
+        unpacked += (batch_size := _size(batch))
         limits.check_unpacked(source.name, size, unpacked)
+        _check_rows(batch, batch_size, source, done + 1)
         source.advance(size * (done + len(batch)) // about.num_rows - size * done // about.num_rows)
         done += len(batch)
         yield batch
 
 
-def _longest_repeated_row(file: Any, source: Source) -> float:
-    """Stated sizes count a dictionary's text once, though every row may repeat it."""
-    import pyarrow.parquet
-
-    about = file.metadata
-    leaves = [about.schema.column(at) for at in range(about.num_columns)]
-    texts = {at: leaf.path for at, leaf in enumerate(leaves) if leaf.physical_type == "BYTE_ARRAY"}
-    longest = 0.0
-    with pyarrow.parquet.ParquetFile(
-        source.path,
-        metadata=about,
-        read_dictionary=list(texts.values()),
-        buffer_size=limits.MIB,
-        pre_buffer=False,
-    ) as coded:
-        for number in range(about.num_row_groups):
-            group, row = about.row_group(number), 0.0
-            for at in texts:
-                chunk = group.column(at)
-                if chunk.has_dictionary_page and group.num_rows:
-                    # A column's first rows come with its whole dictionary, unless they are empty.
-                    starts = coded.reader.iter_batches(_FIRST_ROWS, [number], [at], False)
-                    size = next(filter(None, (_longest_entry(b.column(0)) for b in starts)), 0)
-                    row += size * max(1, chunk.num_values / group.num_rows)
-            longest = max(longest, row)
-    return longest
+def _check_rows(batch: pa.RecordBatch, size: int, source: Source, line: int) -> None:
+    if size <= limits.RECORD_BYTES:
+        return
+    if len(batch) == 1:
+        raise limits.too_long(source.name, line)
+    half = len(batch) // 2
+    for start, part in (0, batch.slice(0, half)), (half, batch.slice(half)):
+        _check_rows(part, _size(part), source, line + start)
 
 
-def _longest_entry(column: Any) -> int:
-    while not pa.types.is_dictionary(column.type):
-        if not column.type.num_fields:
-            return 0
-        column = column.field(0) if pa.types.is_struct(column.type) else column.values
-    return pc.max(pc.binary_length(column.dictionary)).as_py() or 0
-
-
-def _plain_size(column: Any) -> int:
-    """A column's bytes once its dictionary's text is written out."""
-    if pa.types.is_dictionary(column.type) and column.type.value_type in (pa.string(), arrow.TEXT):
-        return pc.sum(pc.binary_length(column.dictionary).take(column.indices)).as_py() or 0
-    # Before PyArrow 24, `nbytes` fails on the string views that Polars gives.
-    return int(column.get_total_buffer_size() if "_view" in str(column.type) else column.nbytes)
+def _size(batch: pa.RecordBatch) -> int:
+    return sum(map(plain_size, batch.columns))
 
 
 def _rows_a_block(row_bytes: float) -> int:
@@ -112,7 +75,7 @@ def _blocks(batches: Iterable[pa.RecordBatch]) -> Iterator[Block]:
     """A row's "line" is its number, from 1."""
     done = 0
     for batch in batches:
-        step = _rows_a_block(sum(map(_plain_size, batch.columns)) / max(1, len(batch)) / 2)
+        step = _rows_a_block(_size(batch) / max(1, len(batch)) / 2)
         for start in range(0, len(batch), step):
             table = pa.Table.from_batches([batch.slice(start, step)])
             yield Block.of(table, done + 1 + np.arange(len(table)))

@@ -4,35 +4,22 @@ from __future__ import annotations
 
 import io
 import zipfile
-import zlib
 from collections.abc import Iterator
-from itertools import islice, zip_longest
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
-from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from classmark.base.errors import InputError
+from classmark.formats import limits
 from classmark.formats.cells import cell_text
 from classmark.formats.source import Source
 from classmark.formats.tables import arrow
 from classmark.formats.tables.arrow import Block
+from classmark.formats.tables.confined import Exhausted, Failed, confined
 from classmark.formats.tables.header import ROWS, find_header
 from classmark.formats.tables.names import is_known, key, quoted
-from classmark.formats.tables.sheet_size import check_size
+from classmark.formats.tables.sheets import Row, load
 
-#: A row's number in the sheet, and its cells.
-Row = tuple[int, list[Any]]
-
-_DAMAGE = (
-    CalamineError,
-    zipfile.BadZipFile,
-    zlib.error,
-    EOFError,
-    OSError,
-    RuntimeError,
-    ValueError,
-)
 _ROWS_A_BLOCK = 5_000
 
 
@@ -49,9 +36,14 @@ def read_workbook(source: Source) -> Iterator[Block]:
 
 
 def _column(cells: tuple[Any, ...]) -> Any:
-    if {type(cell) for cell in cells if cell != ""} in ({float}, {int}, {int, float}):
-        return arrow.floats(np.array([np.nan if cell == "" else cell for cell in cells], float))
-    return arrow.text_array(cell_text(cell).replace("\r\n", "\n") for cell in cells)
+    if set(map(type, cells)) != {str}:
+        if {type(cell) for cell in cells if cell != ""} <= {int, float}:
+            return arrow.floats(np.array([np.nan if cell == "" else cell for cell in cells], float))
+        cells = tuple(map(cell_text, cells))
+    # Looking for one character is several times as fast as looking for a pair.
+    return arrow.text_array(
+        [cell.replace("\r\n", "\n") if "\r" in cell else cell for cell in cells]
+    )
 
 
 def _header(rows: list[Row], source: Source) -> int:
@@ -60,26 +52,7 @@ def _header(rows: list[Row], source: Source) -> int:
 
 def _rows(source: Source) -> list[Row]:
     """The filled rows of the sheet that holds the records."""
-    data = b"".join(source.raw())
-    try:
-        if data.startswith(b"PK"):
-            check_size(data, source)
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        # Only xlsx and xls say which cells are merged.
-        merged = not data.startswith(b"PK") or b"xl/workbook.xml" in data
-        sheets = {
-            name: _filled(book.get_sheet_by_name(name, load_merged_cells=merged), merged)
-            for name in _sheet_names(book, source)
-        }
-    except InputError:
-        raise
-    except _DAMAGE as error:
-        raise source.error(
-            None,
-            f"this is not a workbook that can be read ({error}). If it is a ZIP archive, unpack "
-            "it; if it has a password, save a copy without one.",
-        ) from None
-    sheets = {name: rows for name, rows in sheets.items() if rows}
+    sheets = {name: rows for name, rows in _sheets(source).items() if rows}
     known = {
         name: sum(
             is_known(cell_text(cell), source.options) for cell in rows[_header(rows, source)][1]
@@ -95,25 +68,58 @@ def _rows(source: Source) -> list[Row]:
     return sheets[best[0]] if best else []
 
 
-def _sheet_names(book: CalamineWorkbook, source: Source) -> list[str]:
-    sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
-    if (wanted := source.options.sheet) is None:
-        return [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
-    names = [sheet.name for sheet in sheets]
-    if found := [name for name in names if key(name) == key(wanted)]:
-        return [wanted] if wanted in found else found
-    raise source.error(None, f"there is no sheet '{wanted}'. The sheets are {quoted(names)}.")
+def _sheets(source: Source) -> dict[str, list[Row]]:
+    data, wanted = b"".join(source.raw()), source.options.sheet
+    sheets = _load(data, None if wanted is None else [wanted], source)
+    if wanted is None or wanted in sheets:
+        return sheets
+    if alike := [name for name in sheets if key(name) == key(wanted)]:
+        return _load(data, alike, source)
+    raise source.error(
+        None, f"there is no sheet '{wanted}'. The sheets are {quoted(list(sheets))}."
+    )
 
 
-def _filled(sheet: Any, merged: bool) -> list[Row]:
-    if sheet.start is None:
-        return []
-    rows, (top, left) = sheet.to_python(), sheet.start
-    # A label merged down several rows belongs to each of them.
-    for (first, column), (last, _) in (merged and sheet.merged_cell_ranges) or ():
-        if 0 <= first - top < len(rows) and 0 <= column - left < len(rows[0]):
-            for row in islice(rows, first - top + 1, last - top + 1):
-                if any(cell != "" for cell in row):
-                    row[column - left] = rows[first - top][column - left]
-    numbered = (pair for pair in enumerate(rows, top + 1) if pair[1].count("") < len(pair[1]))
-    return [(line, row) for line, row in numbered if any(str(cell).strip() for cell in row)]
+def _load(data: bytes, wanted: list[str] | None, source: Source) -> dict[str, list[Row]]:
+    """The library fills the whole rectangle between a sheet's cells, and copies shared texts."""
+    unpacked = _unpacked_size(data, source)
+    memory = limits.workbook_memory(len(data), unpacked)
+    try:
+        return confined(
+            load, data, wanted, limits.CELLS, memory=memory, seconds=limits.seconds_for(unpacked)
+        )
+    except Exhausted:
+        raise source.error(
+            None,
+            f"this workbook is past the limit of {limits.CELLS:,} cells a sheet, or of the memory "
+            f"({memory // limits.MIB:,} MiB) and time for a file of its size. Clear any stray far "
+            "cell (Ctrl+End goes to the last one), or save the sheet as CSV.",
+        ) from None
+    except Failed as error:
+        raise _unreadable(source, error) from None
+
+
+def _unpacked_size(data: bytes, source: Source) -> int:
+    unpacked = len(data)
+    if data.startswith(b"PK"):
+        try:
+            with zipfile.ZipFile(io.BytesIO(data)) as archive:
+                unpacked = sum(member.file_size for member in archive.infolist())
+        except (zipfile.BadZipFile, RuntimeError, ValueError) as error:
+            raise _unreadable(source, error) from None
+    limits.check_unpacked(source.name, len(data), unpacked)
+    if unpacked > limits.WORKBOOK_BYTES:
+        raise source.error(
+            None,
+            f"this workbook unpacks to over {limits.WORKBOOK_BYTES >> 30} GiB, the limit. "
+            "Save it as CSV.",
+        )
+    return unpacked
+
+
+def _unreadable(source: Source, error: Exception) -> Exception:
+    return source.error(
+        None,
+        f"this is not a workbook that can be read ({error}). If it is a ZIP archive, unpack "
+        "it; if it has a password or is damaged, save a plain copy.",
+    )
