@@ -112,6 +112,14 @@ def test_parquet_with_shared_prefixes_within_the_limit(documents, monkeypatch):
     assert [d.text for d in documents("a.parquet", parquet({"text": texts}, **DELTA))] == texts
 
 
+def test_parquet_whose_schema_disagrees_with_its_columns(documents):
+    optional, required = b"\x25\x02\x18\x04text", b"\x25\x00\x18\x04text"
+    content = parquet({"text": ["a", None]}, store_schema=False)
+    assert optional in content
+    with pytest.raises(InputError, match="cannot be read"):
+        documents("a.parquet", content.replace(optional, required))
+
+
 def test_one_long_parquet_row_among_short_ones(documents, monkeypatch):
     monkeypatch.setattr(limits, "RECORD_BYTES", 10_000)
     content = parquet({"text": ["a"] * 70 + ["b" * 20_000] + ["c"] * 99}, use_dictionary=False)

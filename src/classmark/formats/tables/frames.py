@@ -41,7 +41,7 @@ def _batches(file: Any, source: Source, size: int) -> Iterator[pa.RecordBatch]:
     about = file.metadata
     groups = [about.row_group(at) for at in range(about.num_row_groups)]
     stated = max((group.total_byte_size / max(1, group.num_rows) for group in groups), default=1)
-    rows = safe_rows(about, source, size, _rows_a_block(stated))
+    rows = safe_rows(file, source, size, _rows_a_block(stated))
     done = unpacked = 0
     for batch in file.iter_batches(rows, use_threads=arrow.all_cores()):
         batch.validate(full=True)

@@ -25,13 +25,17 @@ _WIDTHS = {"BOOLEAN": 1, "INT32": 1, "FLOAT": 4, "BYTE_ARRAY": 4}
 _LEVEL_BYTES = 8
 
 
-def safe_rows(about: Any, source: Source, size: int, rows: int) -> int:
+def safe_rows(file: Any, source: Source, size: int, rows: int) -> int:
     """At most `rows`. Refuses a file that is seen to unpack past the limits."""
+    about = file.metadata
     leaves = [about.schema.column(at) for at in range(about.num_columns)]
     limits.check_cells(source.name, 0, 1, len(leaves))
     widths = [_WIDTHS.get(leaf.physical_type) or max(0, leaf.length) or 8 for leaf in leaves]
     nested = {at for at, leaf in enumerate(leaves) if leaf.max_repetition_level}
     groups = [about.row_group(at) for at in range(about.num_row_groups)]
+    for number in range(len(groups)):
+        # Reading no rows raises an error for damage on which `group.column` aborts the process.
+        next(file.reader.iter_batches(0, [number], None, False), None)
     least = sum(g.column(at).num_values * width for g in groups for at, width in enumerate(widths))
     limits.check_unpacked(source.name, size, max(least, sum(g.total_byte_size for g in groups)))
 
