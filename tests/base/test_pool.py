@@ -7,8 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from classmark import SettingError
-from classmark.base import pool
+from classmark.base import pool, slicing
 from classmark.base.arrays import offsets_of
+from classmark.kernels.ragged import joined
 
 
 def covered(spans):
@@ -18,7 +19,7 @@ def covered(spans):
 @given(st.integers(0, 500), st.integers(0, 600), st.integers(1, 8))
 def test_spans_cover_each_item_once_within_the_limit(count, most, threads):
     with pool.using_threads(threads):
-        spans = pool.spans(count, most)
+        spans = slicing.spans(count, most)
     assert covered(spans) == list(range(count))
     assert max(span.stop - span.start for span in spans) <= max(most, 1)
 
@@ -26,7 +27,7 @@ def test_spans_cover_each_item_once_within_the_limit(count, most, threads):
 @given(st.lists(st.sampled_from([0, 0, 1, 9, 400])), st.integers(64, 2000), st.integers(1, 8))
 def test_spans_by_cost_pass_the_limit_by_one_item_at_most(costs, most, threads):
     with pool.using_threads(threads):
-        spans = pool.spans_by_cost(offsets_of(costs) + 77, most)
+        spans = slicing.spans_by_cost(offsets_of(costs) + 77, most)
     assert covered(spans) == list(range(len(costs)))
     assert all(a.stop == b.start for a, b in pairwise(spans))
     assert all(sum(costs[span][:-1]) <= most for span in spans)
@@ -36,8 +37,16 @@ def test_spans_by_cost_pass_the_limit_by_one_item_at_most(costs, most, threads):
 def test_joined_is_concatenate(sizes, shape, threads):
     arrays = [np.random.default_rng(at).random((size, *shape)) for at, size in enumerate(sizes)]
     with pytest.MonkeyPatch.context() as patch, pool.using_threads(threads):
-        patch.setattr(pool, "WORTH_THREADS", 4)
-        np.testing.assert_array_equal(pool.joined(arrays), np.concatenate(arrays))
+        patch.setattr(slicing, "WORTH_THREADS", 4)
+        np.testing.assert_array_equal(joined(arrays), np.concatenate(arrays))
+
+
+def test_many_threads_share_a_small_batch_and_spare_a_wide_one():
+    with pool.using_threads(64):
+        assert len(slicing.spans(160, 512)) == 10
+        assert len(slicing.shares(10**8)) == 64
+        assert len(slicing.shares(10**8, least=10**7)) == 10
+        assert len(slicing.shares(10**6, least=10**7)) == 1
 
 
 def test_work_runs_side_by_side_in_order_and_does_not_nest():

@@ -6,7 +6,7 @@ from scipy.sparse import csr_matrix
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 import classmark
-from classmark.base import pool
+from classmark.base import pool, slicing
 from classmark.features import weighting
 from classmark.features.weighting import Weighting
 from classmark.index.checked import checked_rows
@@ -68,7 +68,7 @@ IDFS = ["none", "plain", "smooth", "bm25"]
 )
 def test_each_choice_equals_its_formula(monkeypatch, tf, idf, norm):
     monkeypatch.setattr(weighting, "_ENTRIES_A_STEP", 64)
-    monkeypatch.setattr(pool, "WORTH_THREADS", 64)
+    monkeypatch.setattr(slicing, "WORTH_THREADS", 64)
     settings = Settings(tf=tf, idf=idf, norm=norm, slope=0.4, k1=1.7, b=0.6, similarity="cosine")
     training, later = random_counts(0, 30), random_counts(1, 12)
     training[:, 3] = 0

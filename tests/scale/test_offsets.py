@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from xxhash import xxh3_64_hexdigest, xxh3_64_intdigest
 
-from classmark.base import pool
+from classmark.base import slicing
 from classmark.base.arrays import offsets_of
 from classmark.cluster.parcels import Parcel
 from classmark.index.postings import Postings
@@ -80,7 +80,7 @@ def test_running_totals_and_spans_do_not_wrap(far):
     running = offsets_of(np.full(far // 2**20 + 2, 2**20, np.int32))
     assert running[-1] == (len(running) - 1) * 2**20 > far
     costs = [
-        running[span.stop] - running[span.start] for span in pool.spans_by_cost(running, 2**26)
+        running[span.stop] - running[span.start] for span in slicing.spans_by_cost(running, 2**26)
     ]
     assert sum(costs) == running[-1] and max(costs) <= 2**26 + 2**20
 

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from classmark.base import pool
+from classmark.base import pool, slicing
 from classmark.base.arrays import offsets_of
 from classmark.index.checked import checked_rows
 from classmark.values import rows as module
@@ -88,7 +88,7 @@ def test_threads_share_the_plain_passes_and_change_nothing(seed, count, width, o
 
     alone = results()
     with pytest.MonkeyPatch.context() as patch, pool.using_threads(threads):
-        patch.setattr(pool, "WORTH_THREADS", 4)
+        patch.setattr(slicing, "WORTH_THREADS", 4)
         assert results() == alone
 
 

@@ -12,7 +12,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from contextvars import ContextVar, copy_context
-from itertools import accumulate, pairwise
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -38,9 +37,6 @@ _cluster: ContextVar[Cluster | None] = ContextVar("cluster", default=None)
 _limit: ContextVar[int | None] = ContextVar("threads", default=None)
 _scratch = threading.local()
 _AS_IT_IS = nullcontext()
-
-#: A plain pass over fewer array elements is done before threads have started.
-WORTH_THREADS = 1 << 19
 
 
 def thread_count() -> int:
@@ -91,8 +87,8 @@ def in_turn(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[R
 def _on_threads(
     work: Callable[[Item], Result], items: Sequence[Item], ahead: int
 ) -> Iterator[Result]:
-    workers = min(thread_count(), len(items))
-    if workers <= 1:
+    threads = min(thread_count(), len(items))
+    if threads <= 1:
         yield from map(work, items)
         return
 
@@ -102,7 +98,7 @@ def _on_threads(
         return work(item)
 
     # A pool for each call: one kept alive would be dead in a forked child.
-    pool = ThreadPoolExecutor(workers)
+    pool = ThreadPoolExecutor(threads)
     futures: deque[Future[Result]] = deque()
     try:
         for item in items:
@@ -115,81 +111,10 @@ def _on_threads(
         pool.shutdown(cancel_futures=True)
 
 
-def spans(count: int, most: int, least: int = 16) -> list[slice]:
-    """Cut `count` items into slices of at most `most` that share evenly among the threads."""
-    if count < least and count <= most:
-        return [slice(0, count)]
+def workers() -> int:
+    """How many items `spread` works on at once."""
     cluster = _cluster.get()
-    threads = thread_count() if cluster is None else max(thread_count(), cluster.slots)
-    pieces = max(1, -(-count // max(1, most)))
-    if count >= least * threads:
-        pieces = -(-pieces // threads) * threads
-    return _even(count, pieces)
-
-
-def turns(count: int, most: int) -> list[slice]:
-    """Slices for `in_turn`: as few as can be here, and enough to go round on a cluster."""
-    if on_cluster():
-        return spans(count, most)
-    return [slice(start, min(start + most, count)) for start in range(0, count, most)]
-
-
-def spans_by_cost(running: NDArray[Any], most: int) -> list[slice]:
-    """Slices that cost about `most` at most. `running` is the cumulative cost, one more long."""
-    total = running.item(-1) - running.item(0)
-    if total < most // 64:
-        return [slice(0, len(running) - 1)]
-    return _at_costs(running, spans(total, most))
-
-
-def steps_by_cost(running: NDArray[Any], most: int) -> list[slice]:
-    """As `spans_by_cost`, for one thread to take in turn."""
-    total = running.item(-1) - running.item(0)
-    if total <= most:
-        return [slice(0, len(running) - 1)]
-    return _at_costs(running, _even(total, -(-total // most)))
-
-
-def shares(size: int) -> list[slice]:
-    """One slice for each thread, for a plain pass over so many array elements."""
-    if size < WORTH_THREADS:
-        return [slice(0, size)]
-    return _even(size, min(thread_count(), 2 * size // WORTH_THREADS))
-
-
-def shares_by_cost(running: NDArray[Any]) -> list[slice]:
-    """As `shares`, of rows with these offsets."""
-    if (total := running.item(-1) - running.item(0)) < WORTH_THREADS:
-        return [slice(0, len(running) - 1)]
-    return _at_costs(running, shares(total))
-
-
-def _even(count: int, pieces: int) -> list[slice]:
-    return [slice(count * i // pieces, count * (i + 1) // pieces) for i in range(pieces)]
-
-
-def _at_costs(running: NDArray[Any], costs: list[slice]) -> list[slice]:
-    if len(costs) == 1:
-        return [slice(0, len(running) - 1)]
-    starts = np.searchsorted(running, [running[0] + cost.start for cost in costs])
-    edges = sorted({0, *starts.tolist(), len(running) - 1})
-    return [slice(start, stop) for start, stop in pairwise(edges)]
-
-
-def joined(arrays: Sequence[NDArray[Any]]) -> NDArray[Any]:
-    """`np.concatenate` for arrays of one type, with large ones copied on all threads."""
-    starts = list(accumulate(map(len, arrays), initial=0))
-    if len(cuts := shares(starts[-1] * (arrays[0].size // (len(arrays[0]) or 1) or 1))) == 1:
-        return np.concatenate(arrays)
-    whole = np.empty((starts[-1], *arrays[0].shape[1:]), arrays[0].dtype)
-
-    def copy(share: slice) -> None:
-        for start, array in zip(starts, arrays, strict=False):
-            own = array[max(share.start - start, 0) : max(share.stop - start, 0)]
-            whole[max(start, share.start) :][: len(own)] = own
-
-    parallel(copy, _even(len(whole), len(cuts)))
-    return whole
+    return thread_count() if cluster is None else max(thread_count(), cluster.slots)
 
 
 def zeros(size: int, dtype: type[np.generic]) -> NDArray[Any]:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from classmark.base import pool
+from classmark.base import pool, slicing
 from classmark.cluster.reading import SharedCorpus
 from classmark.cluster.shared import sharing
 from classmark.cluster.workers import Workers, working
@@ -54,7 +54,7 @@ def predictions(
     def pieces() -> Iterator[Batch]:
         for batch in filter(len, batches):
             with pool.using_cluster(workers):
-                spans = pool.spans(len(batch), _DOCUMENTS_A_TASK)
+                spans = slicing.spans(len(batch), _DOCUMENTS_A_TASK)
             yield from (batch.take(np.arange(span.start, span.stop)) for span in spans)
 
     with nullcontext(client) if isinstance(client, Workers) else working(client) as workers:

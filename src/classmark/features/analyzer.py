@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from classmark.base import pool
+from classmark.base import pool, slicing
 from classmark.base.arrays import PADDING, Array, offsets_of
 from classmark.features.stems import terms_of
 from classmark.features.tokens import Tokens, tokenise
@@ -160,5 +160,5 @@ def count_words(stream: Rows, terms: Rows, title_weight: float) -> Rows:
         kernels.count_terms(stream.ids, cuts, float(title_weight), *table, tally, *out)
         return Rows.filled(*out, terms.width)
 
-    shares = pool.spans_by_cost(stream.offsets[::2], _TOKENS_A_CHUNK)
+    shares = slicing.spans_by_cost(stream.offsets[::2], _TOKENS_A_CHUNK)
     return Rows.concatenate(pool.parallel(count_share, shares))

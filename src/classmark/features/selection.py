@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from classmark.base import pool
+from classmark.base import pool, slicing
 from classmark.base.arrays import Array
 from classmark.values.rows import Rows
 
@@ -46,7 +46,7 @@ def feature_scores(measure: str, presence: Rows, labels: Rows) -> Array:
         np.maximum.at(peaks, joint.row_of_entries(), scores)
         return peaks
 
-    chunks = pool.spans_by_cost(by_feature.offsets, _ENTRIES_A_CHUNK)
+    chunks = slicing.spans_by_cost(by_feature.offsets, _ENTRIES_A_CHUNK)
     return np.concatenate(pool.parallel(best_of, chunks))
 
 

@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from classmark.base import pool
+from classmark.base import pool, slicing
 from classmark.base.arrays import PADDING, Array
 from classmark.features import unicode
 from classmark.kernels import words as kernels
@@ -50,7 +50,7 @@ class Tokens:
 
 def tokenise(titles: Texts, texts: Texts) -> Tokens:
     running = titles.offsets + texts.offsets
-    spans = pool.spans_by_cost(running, _SHARE_BYTES)
+    spans = slicing.spans_by_cost(running, _SHARE_BYTES)
     (interner, first), *others = pool.parallel(partial(_read, titles, texts, running), spans)
     shares = [Share(first, None)]
     for own, stream in others:
@@ -64,7 +64,7 @@ def _read(titles: Texts, texts: Texts, running: Array, span: slice) -> tuple[Int
     # Room for the worst case; pages that are never written cost nothing.
     stream, cuts = np.empty(total // 2 + fields, np.uint32), np.zeros(fields + 1, np.int64)
     interner, used = Interner(min(total // 4, 200_000)), 0
-    for step in pool.steps_by_cost(running, _STEP_BYTES):
+    for step in slicing.steps_by_cost(running, _STEP_BYTES):
         documents = slice(span.start + step.start, span.start + step.stop)
         one, other = titles.slice(documents), texts.slice(documents)
         own_cuts = cuts[2 * step.start : 2 * step.stop + 1]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from classmark.base import pool
+from classmark.base import pool, slicing
 from classmark.base.arrays import Array
 from classmark.kernels.weighting import NORMS, TFS, weigh
 from classmark.values.bundle import Bundle
@@ -77,7 +77,7 @@ class Weighting:
 
     def documents(self, counts: Rows) -> Rows:
         """A weight for each entry of `counts`, zeros included."""
-        shares = pool.shares_by_cost(counts.offsets)
+        shares = slicing.shares_by_cost(counts.offsets)
         if len(shares) == 1:
             return self._weigh(counts, self.settings.norm)
         values = np.empty(len(counts.ids), np.float32)
@@ -101,7 +101,7 @@ class Weighting:
         return blank
 
     def _sum_of_norms(self, counts: Rows) -> float:
-        steps = map(counts.slice, pool.steps_by_cost(counts.offsets, _ENTRIES_A_STEP))
+        steps = map(counts.slice, slicing.steps_by_cost(counts.offsets, _ENTRIES_A_STEP))
         return sum(self._run(rows, "none", np.empty(len(rows.ids), np.float32)) for rows in steps)
 
     def _weigh(self, counts: Rows, norm: str, out: Array | None = None) -> Rows:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from classmark.base import pool
+from classmark.base import slicing
 from classmark.base.arrays import Array, frozen
 from classmark.base.errors import InputError
 from classmark.features.analyzer import Features
@@ -53,7 +53,7 @@ def index_of_matrix(matrix: Any, labels: Rows, settings: Settings) -> Index:
         raise InputError("The matrix needs rows, and at least one label for each.")
     blank = Strings.blank(len(counts))
     records = Records(_numerals(len(counts)), counts, labels, _fingerprints(counts), blank, blank)
-    shares = pool.spans(len(counts), SEGMENT_DOCUMENTS, least=SEGMENT_DOCUMENTS)
+    shares = slicing.spans(len(counts), SEGMENT_DOCUMENTS, least=SEGMENT_DOCUMENTS)
     terms = Lexicon([_ColumnNames(counts.width)])
     names = Labels(None, Lexicon.of(_numerals(labels.width)))
     return Index(settings, terms, names, tuple(Segment.of(records.slice(s)) for s in shares))

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from classmark.base import pool
+from classmark.base import pool, slicing
 from classmark.base.arrays import Array, frozen, offsets_of
 from classmark.kernels import postings as kernels
 from classmark.values.bundle import Bundle
@@ -163,7 +163,7 @@ class Searcher:
             part = rows.slice(span)
             return Postings(Bundle(part.arrays("counts")), invert(part), rows.width)
 
-        shares = pool.spans(len(rows), SEGMENT_DOCUMENTS, least=4096) if len(rows) else []
+        shares = slicing.spans(len(rows), SEGMENT_DOCUMENTS, least=4096) if len(rows) else []
         return cls(pool.parallel(segment, shares), names)
 
     def __len__(self) -> int:
@@ -174,7 +174,7 @@ class Searcher:
         return across(self.firsts, documents, lambda s, own: self.segments[s].rows(own).take(own))
 
     def search(self, queries: Rows, k: int) -> Ranking:
-        chunks = pool.spans(len(queries), queries_a_chunk(self._size, k))
+        chunks = slicing.spans(len(queries), queries_a_chunk(self._size, k))
         return Rows.concatenate(pool.parallel(lambda s: self._search(queries.slice(s), k), chunks))
 
     def _search(self, queries: Rows, k: int) -> Ranking:

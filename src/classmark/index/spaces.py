@@ -7,7 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
-from classmark.base import pool
+from classmark.base import pool, slicing
 from classmark.base.arrays import Array, frozen
 from classmark.index.blas import single_threaded
 from classmark.kernels.dense import keep_nearest
@@ -79,7 +79,7 @@ class _Scan:
 
     def _in_chunks(self, search: Callable[[Rows], Ranking], queries: Rows, most: int) -> Ranking:
         queries = queries.unit() if self.similarity == "cosine" else queries
-        chunks = pool.spans(len(queries), most)
+        chunks = slicing.spans(len(queries), most)
         return Rows.concatenate(pool.parallel(lambda span: search(queries.slice(span)), chunks))
 
 

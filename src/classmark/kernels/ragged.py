@@ -1,10 +1,13 @@
-"""Copies runs of an array end to end: the gather behind every ragged `take`, and lines of text."""
+"""Copies runs of arrays end to end: the gather behind every ragged `take`, and lines of text."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from itertools import accumulate
+
 import numpy as np
 
-from classmark.base import pool
+from classmark.base import pool, slicing
 from classmark.base.arrays import Array, frozen
 from classmark.base.jit import kernel
 
@@ -69,10 +72,10 @@ def gather(data: Array, starts: Array, offsets: Array) -> Array:
     if data.dtype.type is not unit:
         source, target = source.view(unit), out.view(unit)
     starts, offsets = frozen(starts, np.int64), frozen(offsets)
-    if len(out) < pool.WORTH_THREADS:
+    if len(out) < slicing.WORTH_THREADS:
         _copy_runs(source, starts, offsets, size, target)
         return out
-    spans = pool.shares_by_cost(offsets)
+    spans = slicing.shares_by_cost(offsets)
     pool.parallel(lambda s: _copy_runs(source, starts[s], offsets[s.start :], size, target), spans)
     return out
 
@@ -81,3 +84,20 @@ def take_ranges(data: Array, offsets: Array, indices: Array) -> tuple[Array, Arr
     """The data and offsets of the chosen rows of a ragged array."""
     starts, taken = runs_of(offsets, indices)
     return gather(data, starts, taken), taken
+
+
+def joined(arrays: Sequence[Array]) -> Array:
+    """`np.concatenate` for arrays of one type, with large ones copied on all threads."""
+    starts = list(accumulate(map(len, arrays), initial=0))
+    threads = len(slicing.shares(sum(array.size for array in arrays)))
+    if threads == 1:
+        return np.concatenate(arrays)
+    whole = np.empty((starts[-1], *arrays[0].shape[1:]), arrays[0].dtype)
+
+    def copy(share: slice) -> None:
+        for start, array in zip(starts, arrays, strict=False):
+            own = array[max(share.start - start, 0) : max(share.stop - start, 0)]
+            whole[max(start, share.start) :][: len(own)] = own
+
+    pool.parallel(copy, slicing.even(len(whole), threads))
+    return whole

@@ -9,7 +9,7 @@ from numbers import Real
 
 import numpy as np
 
-from classmark.base import collector, pool
+from classmark.base import collector, pool, slicing
 from classmark.base.arrays import Array
 from classmark.base.errors import ModelError, SettingError
 from classmark.features.analyzer import Features
@@ -113,7 +113,7 @@ class Classifier:
     def predict(self, batch: Batch, request: Request) -> list[Prediction]:
         features = self.ranker.features(batch)
         # One thread makes its chunk's objects, which needs the GIL, while another ranks.
-        spans = pool.spans(len(features), max(self.ranker.chunk_size, _DOCUMENTS_A_CHUNK))
+        spans = slicing.spans(len(features), max(self.ranker.chunk_size, _DOCUMENTS_A_CHUNK))
         if len(spans) == 1:
             chosen, predictions = self._predict(features, request)
         else:

@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from classmark.base import pool, progress
+from classmark.base import pool, progress, slicing
 from classmark.base.arrays import Array
 from classmark.features.analyzer import Features
 from classmark.index.folds import content_order, fold_masks, shuffled_keys
@@ -67,7 +67,7 @@ def held_out(index: Index, depth: int) -> HeldOut:
             judge = ranker_for(training_side(index, mask))
             tried = Features(index.counts(np.flatnonzero(mask)))
             index.release()
-            parts = map(tried.slice, pool.turns(len(tried), len(tried)))
+            parts = map(tried.slice, slicing.turns(len(tried), len(tried)))
             rankings += pool.in_turn(partial(judge.rank, limit=depth), parts)
             del judge
             advance(1)

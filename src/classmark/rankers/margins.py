@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from classmark.base import pool, progress
+from classmark.base import pool, progress, slicing
 from classmark.base.arrays import Array, frozen, offsets_of
 from classmark.kernels.solver import solve
 from classmark.rankers.negatives import Examples
@@ -63,7 +63,7 @@ def train_margins(vectors: Rows, examples: Examples, recipe: Recipe) -> tuple[Ro
     own_entries = entries_of(examples.positives)
     entries = own_entries + entries_of(examples.negatives)
     terms = np.minimum(own_entries if recipe.own_terms else entries, vectors.width)
-    spans = pool.spans_by_cost(offsets_of(entries), _ENTRIES_A_CHUNK)
+    spans = slicing.spans_by_cost(offsets_of(entries), _ENTRIES_A_CHUNK)
     shares = [
         _Share(examples.positives.slice(s), examples.negatives.slice(s), entries[s], terms[s])
         for s in spans

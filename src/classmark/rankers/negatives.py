@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from classmark.base import pool, progress
+from classmark.base import pool, progress, slicing
 from classmark.base.arrays import Array
 from classmark.values import piles
 from classmark.values.piles import piled
@@ -48,7 +48,7 @@ class Miner:
         """`terms` names the columns, for ties. Without them, every document is a negative."""
         self._labels = labels
         self._used = np.flatnonzero(labels.column_counts())
-        self._shares = pool.spans(len(labels), _DOCUMENTS_A_CHUNK)
+        self._shares = slicing.spans(len(labels), _DOCUMENTS_A_CHUNK)
         self._neighbours = None
         if terms is not None and len(self._used) > _FEW_LABELS:
             self._neighbours = self._find_neighbours(vectors, terms)
@@ -104,7 +104,7 @@ def _heaviest(vectors: Rows, shared: Array, terms: Strings, span: slice) -> Rows
 
 
 def _tops(lists: Rows) -> Rows:
-    shares = pool.shares_by_cost(lists.offsets)
+    shares = slicing.shares_by_cost(lists.offsets)
     return Rows.concatenate(pool.parallel(lambda s: best(lists.slice(s), _LIST_LENGTH), shares))
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from classmark.base import pool, progress
+from classmark.base import pool, progress, slicing
 from classmark.base.arrays import Array, frozen
 from classmark.index.folds import content_order
 from classmark.index.postings import Searcher
@@ -49,7 +49,7 @@ def label_prototypes(index: Index, vectors: Rows, summed: bool) -> tuple[Rows, A
         return grown.merged().unit() if summed else grown, owners
 
     with progress.task("Growing prototypes", len(members.ids)) as advance:
-        shares = pool.parallel(grow_share, pool.spans_by_cost(members.offsets, _SEEDS_A_CHUNK))
+        shares = pool.parallel(grow_share, slicing.spans_by_cost(members.offsets, _SEEDS_A_CHUNK))
     return Rows.concatenate([rows for rows, _ in shares]), np.concatenate([o for _, o in shares])
 
 

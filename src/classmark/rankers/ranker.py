@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from classmark.base import pool
+from classmark.base import pool, slicing
 from classmark.base.arrays import Array, frozen
 from classmark.features.analyzer import Features
 from classmark.index.snapshot import Index
@@ -78,7 +78,7 @@ class Ranker(ABC):
                 scores = np.where(allowed, scores, -np.inf)
             return best(scores, limit, names)
 
-        chunks = pool.spans(len(features), self.chunk_size)
+        chunks = slicing.spans(len(features), self.chunk_size)
         return Rows.concatenate(pool.parallel(rank_chunk, chunks)).with_width(len(names))
 
     def winners(self, features: Features) -> Array:
@@ -108,7 +108,7 @@ class TableRanker(Ranker):
             block = frozen(self._block(features.slice(span)), np.float64)
             pick_winners(block.view(np.int64), *self._ties, winners[span])
 
-        pool.parallel(pick, pool.spans(len(features), self.chunk_size))
+        pool.parallel(pick, slicing.spans(len(features), self.chunk_size))
         return winners
 
     @cached_property

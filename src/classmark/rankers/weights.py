@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from classmark.base import pool, scratch
+from classmark.base import pool, scratch, slicing
 from classmark.base.arrays import Array, frozen
 from classmark.index.snapshot import Index
 from classmark.kernels import scores as kernels
@@ -29,7 +29,7 @@ def label_sums(index: Index) -> tuple[Rows, Array]:
     index.release()
     labels = piles.changed(index.label_rows, lambda block, _: block.with_values(block.values))
     most = min(_PRODUCTS_A_CHUNK, scratch.block_size()) * len(labels) // max(1, len(labels.ids))
-    spans = pool.spans_by_cost(by_term.offsets, max(1, most))
+    spans = slicing.spans_by_cost(by_term.offsets, max(1, most))
     totals = by_term.row_sums()
     return piles.piled(pool.spread(partial(_summed, by_term, labels), spans)), totals
 

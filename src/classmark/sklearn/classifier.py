@@ -13,7 +13,7 @@ from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from classmark.base import pool
+from classmark.base import pool, slicing
 from classmark.base.arrays import Array
 from classmark.features.analyzer import Features
 from classmark.index.snapshot import Index
@@ -126,7 +126,7 @@ class Classifier(ClassifierMixin, Learning, Estimator, ABC):  # type: ignore[mis
         with pool.using_threads(self.threads):
             ranker, features = self.model_.classifier.ranker, self._features(X)
             scores = np.full((len(features), len(self.classes_)), unscored, np.float64)
-            pool.parallel(score, pool.spans(len(features), ranker.chunk_size))
+            pool.parallel(score, slicing.spans(len(features), ranker.chunk_size))
         return scores
 
     def __sklearn_is_fitted__(self) -> bool:

@@ -7,7 +7,7 @@ from itertools import chain
 
 import numpy as np
 
-from classmark.base import pool, scratch
+from classmark.base import pool, scratch, slicing
 from classmark.base.arrays import Array, offsets_of
 from classmark.values.rows import Rows
 
@@ -45,7 +45,7 @@ def blocks(running: Array) -> list[slice]:
     """Spans that hold about a block each, from the rows' offsets. One, if all fit."""
     if running[-1] - running[0] <= scratch.block_size():
         return [slice(0, len(running) - 1)]
-    return pool.spans_by_cost(running, scratch.block_size())
+    return slicing.spans_by_cost(running, scratch.block_size())
 
 
 def changed(rows: Rows, change: Callable[[Rows, slice], Rows]) -> Rows:
@@ -67,7 +67,7 @@ def by_column(rows: Rows) -> Iterator[Rows]:
     """The blocks of `rows.transposed()`: each block is turned alone, and then they are merged."""
     spans = blocks(rows.offsets)
     if pool.on_cluster() and len(rows.ids) > _WORTH_WORKERS:
-        spans = pool.spans_by_cost(rows.offsets, scratch.block_size())
+        spans = slicing.spans_by_cost(rows.offsets, scratch.block_size())
     if len(spans) == 1:
         yield rows.transposed()
         return

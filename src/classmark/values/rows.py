@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from classmark.base import pool
+from classmark.base import pool, slicing
 from classmark.base.arrays import Array, frozen, joined_offsets, offsets_of, sealed
 from classmark.kernels import sparse
-from classmark.kernels.ragged import gather, runs_of
+from classmark.kernels.ragged import gather, joined, runs_of
 from classmark.values.bundle import Bundle
 
 _PRODUCTS_A_CHUNK = 20_000_000
@@ -66,8 +66,8 @@ class Rows:
         ones = all(part._values is None for part in parts)
         return cls.filled(
             joined_offsets([part.offsets for part in parts]),
-            pool.joined([part.ids for part in parts]),
-            None if ones else pool.joined([part.values for part in parts]),
+            joined([part.ids for part in parts]),
+            None if ones else joined([part.values for part in parts]),
             max(part.width for part in parts),
         )
 
@@ -178,7 +178,7 @@ class Rows:
                 stop = start + int(np.count_nonzero(keep[own[0] : own[-1]]))
             sparse.keep_entries(own, *given, start, stop, offsets[1:][span], ids, values)
 
-        pool.parallel(keep_share, pool.shares_by_cost(self.offsets))
+        pool.parallel(keep_share, slicing.shares_by_cost(self.offsets))
         return Rows.filled(offsets, ids, None if self._values is None else values, self.width)
 
     def merged(self) -> Rows:
@@ -233,7 +233,7 @@ class Rows:
         return maxima
 
     def column_counts(self) -> Array:
-        first, *others = _column_counts(self, pool.shares(len(self.ids)))
+        first, *others = _column_counts(self, slicing.shares(len(self.ids), 2 * self.width))
         return sum(others, first)
 
     def column_sums(self) -> Array:
@@ -243,7 +243,8 @@ class Rows:
 
     def transposed(self) -> Rows:
         """Columns come out in ascending order within each row."""
-        shares = pool.shares_by_cost(self.offsets)
+        # Each share has counts and cursors of its own, which must stay small beside its entries.
+        shares = slicing.shares_by_cost(self.offsets, 2 * self.width)
         entries = [slice(self.offsets[own.start], self.offsets[own.stop]) for own in shares]
         counts = _column_counts(self, entries)
         offsets = offsets_of(sum(counts[1:], counts[0]))
@@ -274,7 +275,7 @@ class Rows:
             sparse.multiply(*self.slice(span).parts, *right_parts, *scratch, offsets, ids, values)
             return Rows.filled(offsets, ids, values, right.width)
 
-        chunks = pool.spans_by_cost(products, _PRODUCTS_A_CHUNK)
+        chunks = slicing.spans_by_cost(products, _PRODUCTS_A_CHUNK)
         return Rows.concatenate(pool.parallel(product, chunks))
 
     def times_dense(self, right: Rows) -> Array:

@@ -11,7 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
-from classmark.base import pool
+from classmark.base import pool, slicing
 from classmark.base.arrays import Array
 from classmark.features.analyzer import Features
 from classmark.index.intake import Intake
@@ -79,7 +79,7 @@ class Fold:
             votes = knn.votes(self._features.slice(span), neighbours.slice(span), settings)
             return best(tally_votes(knn.index, votes), depth, names)
 
-        chunks = pool.spans_by_cost(neighbours.offsets, 1 << 18)
+        chunks = slicing.spans_by_cost(neighbours.offsets, 1 << 18)
         return Rows.concatenate(pool.parallel(vote, chunks)).with_width(len(names))
 
     @cached_property

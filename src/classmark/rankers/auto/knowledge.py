@@ -9,7 +9,7 @@ from itertools import chain
 
 import numpy as np
 
-from classmark.base import pool, progress, scratch
+from classmark.base import pool, progress, scratch, slicing
 from classmark.base.arrays import Array, offsets_of
 from classmark.index.snapshot import Arrays, Index
 from classmark.rankers.auto.names import PHRASE, TIERS, Names
@@ -96,7 +96,7 @@ class Teacher:
         sightings: list[tuple[Rows, Rows]] = []
 
         def cut(places: Array) -> list[Array]:
-            spans = pool.turns(len(places), _READ_AT_ONCE) if len(places) else []
+            spans = slicing.turns(len(places), _READ_AT_ONCE) if len(places) else []
             return [order[places[span]] for span in spans]
 
         def counts(stints: Iterator[_Stint]) -> Iterator[Rows]:
@@ -163,7 +163,7 @@ def _read(
     counts = extras.counts(reading)
     if not stint.with_names:
         return counts, []
-    spans = pool.spans(len(reading), _MATCHED_AT_ONCE)
+    spans = slicing.spans(len(reading), _MATCHED_AT_ONCE)
     found = pool.parallel(lambda span: names.matches(reading.wording.slice(span))[0], spans)
     matches, truth = Rows.concatenate(found), index.labels_of(stint.documents)
     owners = Rows(matches.offsets, names.owners[matches.ids // TIERS], None, len(index.labels))
@@ -187,5 +187,5 @@ def _companions(labels: Rows, documents: int, index: Index) -> Rows:
         return chosen.with_values(together.with_values(lift).at(chosen))
 
     most = np.minimum(members.lengths * int(labels.lengths.max()), labels.width)
-    spans = pool.spans_by_cost(offsets_of(most), scratch.block_size() // pool.thread_count() + 1)
+    spans = slicing.spans_by_cost(offsets_of(most), scratch.block_size() // pool.thread_count() + 1)
     return Rows.concatenate(pool.parallel(strongest, spans))

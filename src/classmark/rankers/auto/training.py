@@ -7,10 +7,11 @@ from functools import partial
 
 import numpy as np
 
-from classmark.base import pool, progress
+from classmark.base import pool, progress, slicing
 from classmark.base.arrays import Array
 from classmark.index.folds import content_order
 from classmark.index.snapshot import Index
+from classmark.kernels.ragged import joined
 from classmark.rankers.auto import probes
 from classmark.rankers.auto.evidence import Evidence, Witnesses
 from classmark.rankers.auto.judge import Context, verdict
@@ -81,7 +82,7 @@ def _try(
 
     def trials(reading: Reading, own: Array | None, whole: bool = False) -> list[_Trial]:
         """`own` are the stored documents that these come from, if any."""
-        spans = pool.spans(len(reading), _DOCUMENTS_A_CHUNK)
+        spans = slicing.spans(len(reading), _DOCUMENTS_A_CHUNK)
         truth = Rows.empty(len(reading), 0) if own is None else index.labels_of(own)
         fingerprints = index.fingerprints[own] if exclude and own is not None else None
         heard = pool.spread(partial(_hear, witnesses, reading, fingerprints), spans)
@@ -111,7 +112,7 @@ def _hear(
 def _fit_networks(index: Index, trials: list[_Trial]) -> HeldOut:
     def fit(name: str, guesses: list[Rows], tables: list[Array]) -> Bundle:
         right = pool.parallel(lambda at: trials[at].truth.contains(guesses[at]), range(len(trials)))
-        given = pool.joined(tables), Rows.concatenate(guesses).values, np.concatenate(right)
+        given = joined(tables), Rows.concatenate(guesses).values, np.concatenate(right)
         return index.learned(name, lambda: fit_network(*given, index.settings.seed))
 
     evidence = [trial.evidence for trial in trials]

@@ -12,7 +12,7 @@ from functools import partial
 
 import numpy as np
 
-from classmark.base import pool
+from classmark.base import pool, slicing
 from classmark.base.arrays import Array, offsets_of
 from classmark.features.analyzer import count_words
 from classmark.features.weighting import Weighting
@@ -64,10 +64,10 @@ def _as_strings(keys: Array) -> Strings:
 
 def choose_extras(index: Index, sample: Sequence[Reading], least_uses: int, grams: bool) -> Arrays:
     """The pairs, and the n-grams if wanted, that a sample of documents uses often enough."""
-    wordings = [r.wording.slice(s) for r in sample for s in pool.spans(len(r), _READ_AT_ONCE)]
+    wordings = [r.wording.slice(s) for r in sample for s in slicing.spans(len(r), _READ_AT_ONCE)]
     runs = pool.parallel(lambda wording: np.sort(_pair_keys(wording, index.terms)[0]), wordings)
     # Each thread takes one range of keys from all the runs.
-    edges = runs[0][[span.start for span in pool.spans(len(runs[0]), _KEYS_OF_A_RUN)[1:]]]
+    edges = runs[0][[span.start for span in slicing.spans(len(runs[0]), _KEYS_OF_A_RUN)[1:]]]
     by_range = zip(*(np.split(run, run.searchsorted(edges)) for run in runs), strict=True)
     pairs = np.concatenate(pool.parallel(partial(_repeated, least_uses), list(by_range)))
     slots = np.unique(np.concatenate([r.wording.grams.ids[: None if grams else 0] for r in sample]))
@@ -93,7 +93,7 @@ class Extras:
 
     def counts(self, reading: Reading) -> Rows:
         grams = self._grams_of(reading.wording) if len(self._grams) else None
-        spans = pool.spans(len(reading), _READ_AT_ONCE)
+        spans = slicing.spans(len(reading), _READ_AT_ONCE)
         return Rows.concatenate(
             pool.parallel(lambda s: self._count(reading.slice(s), grams), spans)
         )
