@@ -102,6 +102,26 @@ def test_partly_checks_exactly_the_blocks_under_its_ranges(one_bad_block, ranges
         bundle["table"]
 
 
+def test_steady_use_checks_the_rest_of_a_file(path):
+    with Writer(path) as writer:
+        writer.commit({}, {"a": Bundle({"table": TABLE})})
+    bundle, first = open_folder(path).bundles["a"], (np.array([0]), np.array([1]))
+    bundle.partly("table", *first)
+    assert not bundle.checked
+    for _ in range(200):
+        bundle.partly("table", *first)
+    assert bundle.checked
+
+
+def test_damage_that_is_found_ahead_fails_only_those_who_need_it(one_bad_block):
+    bundle = open_folder(one_bad_block).bundles["a"]
+    for _ in range(200):
+        assert np.array_equal(bundle.partly("table", np.array([0]), np.array([1]))[0], TABLE[0])
+    assert not bundle.checked
+    with pytest.raises(ModelError, match="checksum"):
+        bundle.partly("table", np.array([1500]), np.array([1501]))
+
+
 def test_no_thread_slips_past_a_check(one_bad_block):
     bundle = open_folder(one_bad_block).bundles["a"]
     with ThreadPoolExecutor(4) as pool:

@@ -8,7 +8,6 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, TextIO
 
-from classmark.formats.cells import cell_text
 from classmark.formats.corpus import Corpus
 from classmark.formats.tables.names import key, numbered
 from classmark.values.document import Batch
@@ -22,14 +21,14 @@ Predictions = Sequence[Sequence[tuple[str, float]]]
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 _NUMBER = re.compile(r"\s*[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?%?\s*")
 #: A spreadsheet set to another separator starts a new cell after one of these.
-_INNER_FORMULA = re.compile(r"(?<=[;\t])(?=[=+\-@][^;\t]*[(|])")
+_INNER_FORMULA = re.compile(r"[;\t](?=[=+\-@][^;\t]*[(|])")
 
 
 def safe_cell(text: str) -> str:
     """Text that a spreadsheet would run as a formula gets an apostrophe first. Numbers do not."""
-    if _FORMULA.match(text) and not _NUMBER.fullmatch(text):
+    if not text[:1].isalnum() and _FORMULA.match(text) and not _NUMBER.fullmatch(text):
         text = f"'{text}"
-    return _INNER_FORMULA.sub("'", text) if ";" in text or "\t" in text else text
+    return _INNER_FORMULA.sub("\\g<0>'", text) if ";" in text or "\t" in text else text
 
 
 def write_csv(corpus: Corpus, predict: Callable[[Batch], Predictions], stream: TextIO) -> None:
@@ -51,7 +50,7 @@ class CsvWriter:
         added, taken = ["labels", "scores"], set(map(key, columns))
         while taken.intersection(map(key, added)):
             added = [f"predicted_{name}" for name in added]
-        self._write([*columns, *added])
+        self._write([[name] for name in (*columns, *added)])
 
     def write(self, batch: Batch, predictions: Predictions, cells: Block | None = None) -> None:
         own: dict[tuple[str, int], Iterable[str]] = {("id", 0): batch.ids}
@@ -63,14 +62,21 @@ class CsvWriter:
 
             own |= zip(numbered(cells.names), map(to_strings, cells.columns), strict=True)
         columns = [own.get(column, [""] * len(batch)) for column in self._columns]
-        for *row, scored in zip(*columns, predictions, strict=True):
-            labels = [cell_text(label) for label, _ in scored]
-            # Either form reads back: by --label-separator ';', or as a list.
-            plain = not any(";" in label for label in labels)
-            joined = "; ".join(labels) if plain else json.dumps(labels, ensure_ascii=False)
-            self._write([*row, joined, "; ".join(f"{score:.4f}" for _, score in scored)])
+        labels = [_label_cell([label for label, _ in own]) for own in predictions]
+        scores = ["; ".join([f"{score:.4f}" for _, score in own]) for own in predictions]
+        self._write([*columns, labels, scores])
 
-    def _write(self, row: Sequence[str]) -> None:
-        cells = list(map(safe_cell, row))
+    def _write(self, columns: Sequence[Iterable[str]]) -> None:
+        safe = [list(map(safe_cell, column)) for column in columns]
+        rows = zip(*safe, strict=True)
         # Before Python 3.13 the module leaves a lone carriage return unquoted.
-        (self._quoting if any("\r" in cell for cell in cells) else self._writer).writerow(cells)
+        if not any("\r" in "".join(column) for column in safe):
+            self._writer.writerows(rows)
+            return
+        for row in rows:
+            (self._quoting if "\r" in "".join(row) else self._writer).writerow(row)
+
+
+def _label_cell(labels: list[str]) -> str:
+    """Either form reads back: by --label-separator ';', or as a list."""
+    return json.dumps(labels, ensure_ascii=False) if ";" in "".join(labels) else "; ".join(labels)

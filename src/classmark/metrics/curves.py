@@ -56,7 +56,7 @@ def break_even(truth: Rows, ranking: Rows, *, each_label: bool = False) -> float
     highest = np.full(starts[-1] + 1, -np.inf, np.float32)
     keep_highest(groups, ranking.values, starts, highest)
     thresholds = np.where(quotas > 0, highest[starts[:-1]], np.inf)
-    reached = ranking.where(ranking.values >= thresholds.take(groups))
+    reached = ranking.where(ranking.values >= (thresholds[groups] if each_label else thresholds))
     groups = reached.ids if each_label else np.zeros_like(reached.ids)
     tied = reached.values == thresholds[groups]
     ties, above = (np.bincount(groups[which], minlength=len(quotas)) for which in (tied, ~tied))

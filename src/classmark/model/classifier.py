@@ -24,8 +24,8 @@ from classmark.values.parsing import require_whole
 from classmark.values.ranking import Ranking, head
 from classmark.values.rows import Rows
 
-_SCORE_STEPS = 1e6
-_DOCUMENTS_A_CHUNK = 512
+_MILLIONTHS = 1e6
+_DOCUMENTS_A_CHUNK, _SCORES_A_STEP = 512, 1 << 16
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,16 @@ class Classifier:
 
     def scores(self, ranking: Ranking) -> Array:
         """The score in 0..1 of each entry, as every interface shows it."""
-        return self._shown(ranking.values.astype(np.float64))
+        raw = ranking.values
+        if len(raw) <= _SCORES_A_STEP:
+            return self._shown(raw.astype(np.float64))
+        scores = np.empty(len(raw))
+
+        def show(span: slice) -> None:
+            scores[span] = self._shown(raw[span].astype(np.float64))
+
+        pool.parallel(show, slicing.spans(len(raw), _SCORES_A_STEP))
+        return scores
 
     def operating_point(self, precision: float) -> OperatingPoint:
         Request(precision=precision)
@@ -106,7 +115,7 @@ class Classifier:
         probabilities = self.calibration.probabilities(raw)
         bounded = self.ranker.bounded(raw) if probabilities is None else probabilities
         shown: Array = (
-            np.rint(bounded * _SCORE_STEPS) / _SCORE_STEPS + 0.0
+            np.rint(bounded * _MILLIONTHS) / _MILLIONTHS + 0.0
         )  # The sum turns -0.0 into 0.0.
         return shown
 

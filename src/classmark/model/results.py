@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import json
 from dataclasses import asdict, dataclass
+from functools import lru_cache
 from typing import Any, Literal
+
+_quoted = json.JSONEncoder(ensure_ascii=False).encode
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,6 +91,19 @@ class Prediction(list[Suggestion]):
     def as_dict(self) -> dict[str, Any]:
         reason = {"reason": self.reason} if self.reason else {}
         return {"id": self.id, "labels": [label.as_dict() for label in self], **reason}
+
+    def as_json(self) -> str:
+        """`as_dict` as one line. The usual case is spelled out, since `dumps` outlasts ranking."""
+        if not self or self.id is None or self[0].evidence:
+            return json.dumps(self.as_dict(), ensure_ascii=False)
+        labels = ", ".join([f"{_opening(own.label, own.uri)}{own.score!r}}}" for own in self])
+        return f'{{"id": {_quoted(self.id)}, "labels": [{labels}]}}'
+
+
+@lru_cache(maxsize=1 << 16)
+def _opening(label: str, uri: str | None) -> str:
+    """A suggestion's JSON, up to the value of its score."""
+    return json.dumps(Suggestion(label, 0, uri).as_dict(), ensure_ascii=False).removesuffix("0}")
 
 
 @dataclass(frozen=True, slots=True)

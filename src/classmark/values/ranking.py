@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from classmark.base.arrays import Array, frozen, sealed
+from classmark.base.arrays import Array, frozen, offsets_of, sealed
 from classmark.kernels.top import select_best, values_at
 from classmark.values.rows import Rows, outputs
 from classmark.values.strings import Strings
@@ -65,7 +65,7 @@ def tie_order(names: Strings) -> Array:
 def head(ranking: Ranking, limit: int) -> Ranking:
     if ranking.longest <= limit:
         return ranking
-    return ranking.where(ranking.place_of_entries() < limit)
+    return ranking.runs(ranking.offsets[:-1], offsets_of(np.minimum(ranking.lengths, limit)))
 
 
 def score_at(ranking: Ranking, place: int, default: float = 0.0) -> Array:

@@ -159,7 +159,10 @@ class Rows:
         return Rows(offsets - offsets[0], self.ids[entries], values, self.width)
 
     def take(self, rows: Array) -> Rows:
-        starts, offsets = runs_of(self.offsets, rows)
+        return self.runs(*runs_of(self.offsets, rows))
+
+    def runs(self, starts: Array, offsets: Array) -> Rows:
+        """Rows with these offsets, each filled with the entries from its start on."""
         values = None if self._values is None else gather(self._values, starts, offsets)
         return Rows.filled(offsets, gather(self.ids, starts, offsets), values, self.width)
 
