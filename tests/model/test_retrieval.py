@@ -10,7 +10,6 @@ import classmark
 from classmark import Document, InputError, ModelError, SettingError
 from classmark.formats.queries import read_queries
 from classmark.index import intake
-from classmark.model.retrieval import search_all
 from classmark.values.feedback import SEARCH_DEFAULTS
 
 PAPERS = [
@@ -162,10 +161,35 @@ def test_a_batch_equals_its_queries_alone(threads):
     model, queries = random_model(), [*WORDS, "", "unknown"] * 2
     relevant = [[f"{row % 40:02}"] * (row % 3) for row in range(len(queries))]
     options = {"pseudo": 2, "exclude_judged": True, "terms": 4}
-    batch = search_all(model.index, queries, 5, relevant, threads=threads, **options)
+    batch = model.search_all(queries, 5, relevant=relevant, threads=threads, **options)
     for query, ids, result in zip(queries, relevant, batch, strict=True):
         alone = model.search(query, 5, relevant=ids, **options)
         assert (list(result), result.query) == (list(alone), alone.query)
+
+
+def test_a_batch_keeps_each_querys_judgments_apart(model):
+    results = model.search_all(
+        ["plane", "plane", "timber"],
+        relevant=[["both"], ["tool"], []], irrelevant=[["tool"], ["both"], []], exclude_judged=True,
+    )  # fmt: skip
+    assert [result.ids for result in results] == [["aircraft"], ["timber"], ["timber", "tool"]]
+    with pytest.raises(InputError, match="one list of ids for each query: 2, not 1"):
+        model.search_all(["plane", "timber"], relevant=[["both"]])
+
+
+@pytest.mark.parametrize("form", [list, tuple, iter, np.array])
+def test_a_batch_is_any_iterable(model, form):
+    results = model.search_all(form(["pasta", "", "noise"]))
+    assert [result.ids for result in results] == [["pasta"], [], ["aircraft"]]
+    assert model.search_all(form([])) == []
+
+
+def test_a_lone_query_is_a_batch_of_one_and_results_are_queries(model):
+    (earlier,) = model.search_all("plane", relevant=[["both"]])
+    (again,) = model.search_all(earlier)
+    mixed = model.search_all(["pasta", earlier])
+    assert "aircraft" in earlier.ids
+    assert [result.ids for result in (again, *mixed)] == [earlier.ids, ["pasta"], earlier.ids]
 
 
 def test_ties_go_to_the_lower_id_and_the_earlier_term_in_any_order():
@@ -247,7 +271,7 @@ REFERENCE = {"cranfield": (0.309, 0.328, 0.135, 0.276), "med": (0.542, 0.620, 0.
 @cache
 def mean_average_precisions(folder):
     documents, topics, judgments = (folder / name for name in FILES[folder.name])
-    index = collection(classmark.read(documents)).index
+    model = collection(classmark.read(documents))
     queries = [text for _, text in read_queries(topics)]
     relevant = [set() for _ in queries]
     for query, *_, document, grade in filter(
@@ -268,10 +292,10 @@ def mean_average_precisions(folder):
                 run[str(query)] = {hit: score for hit, score in hits if hit not in gone}
         return ir_measures.calc_aggregate([ir_measures.AP], qrels, run)[ir_measures.AP]
 
-    plain, pseudo = (search_all(index, queries, 1000, pseudo=top) for top in (0, 10))
+    plain, pseudo = (model.search_all(queries, 1000, pseudo=top) for top in (0, 10))
     seen, nothing = [set(result.ids[:10]) for result in plain], [set()] * len(queries)
     good, bad = (list(map(part, seen, relevant)) for part in (set.intersection, set.difference))
-    after = search_all(index, queries, 1000, good, bad, exclude_judged=True)
+    after = model.search_all(queries, 1000, relevant=good, irrelevant=bad, exclude_judged=True)
     return scored(plain, nothing), scored(pseudo, nothing), scored(plain, seen), scored(after, seen)
 
 
@@ -290,5 +314,5 @@ def test_map_reaches_the_reference(request, data, name, measure):
 def test_a_batch_gives_each_query_its_own_ids(odd):
     documents = [classmark.Document("apple", id=odd), classmark.Document("pear", id="b")]
     model = classmark.train(documents, search_only=True)
-    results = search_all(model.index, ["pear", "plum", "apple"])
+    results = model.search_all(["pear", "plum", "apple"])
     assert [result.ids for result in results] == [["b"], [], [odd]]

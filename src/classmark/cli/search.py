@@ -22,8 +22,8 @@ from classmark.cli.terminal import printable, say
 from classmark.values.feedback import Feedback
 
 if TYPE_CHECKING:
-    from classmark.index.snapshot import Index
     from classmark.model.hits import SearchResult
+    from classmark.model.model import Model
 
 _PAGE, _RUN_DEPTH = 10, 1000
 _TERMS_SHOWN = 15
@@ -83,7 +83,7 @@ def search(
         if queries:
             from classmark.formats.queries import read_queries
 
-            for name, result in _in_batches(model.index, read_queries(queries, encoding), options):
+            for name, result in _in_batches(model, read_queries(queries, encoding), options):
                 _report(write, name, result)
             return
         options |= {"relevant": relevant or (), "irrelevant": irrelevant or ()}
@@ -95,13 +95,11 @@ def search(
 
 
 def _in_batches(
-    index: Index, queries: Sequence[tuple[str, str]], options: dict[str, Any]
+    model: Model, queries: Sequence[tuple[str, str]], options: dict[str, Any]
 ) -> Iterator[tuple[str, SearchResult]]:
-    from classmark.model.retrieval import search_all
-
     for start in range(0, len(queries), _QUERIES_A_BATCH):
         names, texts = zip(*queries[start : start + _QUERIES_A_BATCH], strict=True)
-        yield from zip(names, search_all(index, texts, **options), strict=True)
+        yield from zip(names, model.search_all(texts, **options), strict=True)
 
 
 def _report(write: Writer, name: str | None, result: SearchResult) -> None:
