@@ -12,6 +12,7 @@ from starlette.exceptions import HTTPException
 
 from classmark.base import pool, progress
 from classmark.base.errors import InputError, SettingError, did_you_mean
+from classmark.base.phrases import counted
 from classmark.formats.cells import clean_labels
 from classmark.model.changes import Change
 from classmark.model.classifier import Request
@@ -99,7 +100,8 @@ class Service:
         new = await self.run(lambda: _new_labels(model, documents))
         change = await asyncio.wrap_future(project.correct(documents))
         if new:
-            progress.note(f"{project.id} learned {len(new):,} new label(s), such as '{new[0]}'.")
+            labels = counted(len(new), "new label")
+            progress.note(f"{project.id} learned {labels}, such as '{new[0]}'.")
         return change, new
 
 
