@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import classmark
@@ -100,6 +100,7 @@ def test_spans_point_at_the_original_characters(trained, text, marked):
 
 @settings(max_examples=300)
 @given(st.text() | st.text("aI İßﬁ½é\u0301\u0307\u00ad\u00a0-_中国ｶﾞกิ\u1112\u1161😀㍿\n"))
+@example("I\uff9e\u0307 ¼İ\u0307")
 def test_located_words_are_the_analyzers(text):
     terms = Terms.of(Batch.of([Document(text)]), Settings())
     words = terms.tokens.words

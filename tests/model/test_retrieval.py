@@ -316,3 +316,14 @@ def test_a_batch_gives_each_query_its_own_ids(odd):
     model = classmark.train(documents, search_only=True)
     results = model.search_all(["pear", "plum", "apple"])
     assert [result.ids for result in results] == [["b"], [], [odd]]
+
+
+def test_judgments_come_as_people_hold_them():
+    documents = [classmark.Document(t, id=str(n)) for n, t in enumerate(["a b", "b c", "c d"])]
+    model = classmark.train(documents, search_only=True, stop_list="none")
+    expected = [model.search("b", relevant=["2"]).ids, model.search("b").ids]
+    assert expected[0] != expected[1]
+    found = model.search_all(["b", "b"], relevant=iter([np.int64(2), None]))
+    assert [result.ids for result in found] == expected
+    with pytest.raises(classmark.InputError, match="in a list"):
+        model.search_all({"q1": "b"})

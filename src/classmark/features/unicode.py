@@ -26,7 +26,7 @@ _UNSPACED = re.compile(
     "\U00020000-\U0003ffff]"
 )
 _FIRST_PICTURE = "\u2600"
-_DOT_ON_I = re.compile("\u0307(?<=[iịįḭ].)")
+_DOT_ON_I = re.compile("\u0307(?<=[iịįḭ].)\u0307*")
 
 # Filled as characters are met: classifying all of Unicode would slow every start.
 _kinds = np.full(0x110000, UNKNOWN, np.uint8)

@@ -71,7 +71,7 @@ def with_documents(index: Index, documents: Any) -> tuple[Index, Change]:
 def without_documents(
     index: Index, ids: str | Iterable[str], missing_ok: bool = False
 ) -> tuple[Index, Change]:
-    given = [str(own) for own in ([ids] if isinstance(ids, str | int) else ids)]
+    given = [str(own) for own in ([ids] if isinstance(ids, str | int | np.integer) else ids)]
     numbers = index.find(Strings.of(given))
     if len(unknown := np.flatnonzero(numbers < 0)) and not missing_ok:
         named = listed([repr(given[place]) for place in unknown.tolist()])

@@ -28,7 +28,9 @@ def located_words(text: str) -> Iterator[tuple[str, int, int]]:
         if not word.isascii():
             # Again as a whole, to compose accents and Hangul. A character such as ㍿ holds several
             # words, and then the source will not do.
-            word = unicode.fold(source if source.translate(table) == word else word)
+            whole = source if source.translate(table) == word else word
+            # ASCII is lowered first, as in `tokenise`.
+            word = unicode.fold(whole.encode().lower().decode())
         yield word, first, last
 
 

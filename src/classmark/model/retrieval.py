@@ -80,14 +80,16 @@ def searchable(index: Index) -> Index:
     return _reweighted[index]
 
 
-def _documents(index: Index, judgments: Sequence[Ids] | None, nothing: Rows) -> Rows:
+def _documents(index: Index, judgments: Iterable[Ids | None] | None, nothing: Rows) -> Rows:
     """Each query's judged documents. `nothing` has an empty row for each query."""
     if judgments is None:
         return nothing
-    if len(judgments) != (count := len(nothing)):
-        raise InputError(f"Give one list of ids for each query: {count}, not {len(judgments)}.")
+    given_lists = [() if ids is None else ids for ids in judgments]
+    if len(given_lists) != (count := len(nothing)):
+        raise InputError(f"Give one list of ids for each query: {count}, not {len(given_lists)}.")
     lists = [
-        dict.fromkeys(map(str, [ids] if isinstance(ids, str | int) else ids)) for ids in judgments
+        dict.fromkeys(map(str, [ids] if isinstance(ids, str | int | np.integer) else ids))
+        for ids in given_lists
     ]
     given = [identifier for ids in lists for identifier in ids]
     if not given:
