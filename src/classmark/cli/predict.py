@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
@@ -81,8 +80,9 @@ def predict(
             _write_csv(model, documents, stream)
             return
         lines = {Format.jsonl: _jsonl, Format.medline: _medline, Format.table: _table}
+        lines_of, write = lines[output_format], sys.stdout.write
         for position, prediction in enumerate(stream(documents), 1):
-            print("\n".join(lines[output_format](prediction, position)))
+            write("\n".join(lines_of(prediction, position)) + "\n")
 
 
 def _workers(address: str | None) -> AbstractContextManager[Any]:
@@ -120,7 +120,7 @@ def _write_csv(model: Model, documents: Any, stream: Callable[[Any], Iterator[Pr
 
 def _jsonl(prediction: Prediction, position: int) -> Iterator[str]:
     prediction.id = prediction.id or str(position)
-    yield json.dumps(prediction.as_dict(), ensure_ascii=False)
+    yield prediction.as_json()
 
 
 def _medline(prediction: Prediction, position: int) -> Iterator[str]:

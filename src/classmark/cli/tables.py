@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -9,6 +10,8 @@ from classmark.cli.terminal import printable
 
 
 def cell(value: Any) -> str:
+    if isinstance(value, str):
+        return printable(value)
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, float):
@@ -20,17 +23,12 @@ def print_table(rows: Iterable[Sequence[Any]], header: Sequence[str] = ()) -> No
     """Columns of numbers align right. Nothing is cut short or wrapped, so it suits pipes too."""
     from rich.cells import cell_len
 
-    rows = list(rows)
-    numeric = [
-        all(isinstance(v, int | float) for v in column) for column in zip(*rows, strict=True)
-    ]
-    lines = [[cell(value) for value in row] for row in ([header] if header and rows else []) + rows]
-    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-    for line in lines:
-        padded = (
-            " " * (width - cell_len(text)) + text
-            if right
-            else text + " " * (width - cell_len(text))
-            for text, width, right in zip(line, widths, numeric, strict=True)
-        )
-        print("  ".join(padded).rstrip())
+    def padded(values: Sequence[Any], head: Sequence[str]) -> list[str]:
+        texts = list(map(cell, [*head, *values]))
+        sizes = [len(text) if text.isascii() else cell_len(text) for text in texts]
+        width = max(sizes)
+        pad = str.rjust if all(isinstance(v, int | float) for v in values) else str.ljust
+        return [pad(t, width + len(t) - size) for t, size in zip(texts, sizes, strict=True)]
+
+    columns = [padded(own, header[at : at + 1]) for at, own in enumerate(zip(*rows, strict=True))]
+    sys.stdout.writelines("  ".join(line).rstrip() + "\n" for line in zip(*columns, strict=True))

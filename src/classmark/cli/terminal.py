@@ -23,7 +23,7 @@ _CONTROLS = {
 
 def printable(text: str) -> str:
     """Users' text without the control characters that a terminal would obey."""
-    return text.translate(_CONTROLS)
+    return text if text.isprintable() else text.translate(_CONTROLS)
 
 
 def say(message: str) -> None:

@@ -18,7 +18,7 @@ from classmark.values.rows import Rows, outputs
 #: Past this many labels, a prototype keeps to the terms of its own documents.
 MANY_LABELS = 200
 #: Weights are only joined and transposed, with no working copies, so more of them fit the budget.
-WEIGHT_BLOCKS = 3
+WEIGHT_BLOCKS = 2
 _ENTRIES_A_CHUNK = 12_000_000
 
 
