@@ -6,8 +6,9 @@ import pytest
 
 import classmark
 from classmark import Document, InputError, SettingError
-from classmark.evaluation.tuning import analyses, folds
+from classmark.evaluation.tuning import folds
 from classmark.features.weighting import Weighting
+from classmark.index import recount
 from classmark.index.folds import assign_folds
 from classmark.index.postings import Searcher
 from classmark.index.segment import in_memory
@@ -135,7 +136,7 @@ def test_work_is_shared(monkeypatch):
         real = getattr(owner, name)
         monkeypatch.setattr(owner, name, lambda *given: calls.append(name) or real(*given))
 
-    for owner, name in [(Searcher, "search"), (Weighting, "fit"), (analyses, "tokenise")]:
+    for owner, name in [(Searcher, "search"), (Weighting, "fit"), (recount, "tokenise")]:
         count(owner, name)
     votes = {"k": range(1, 9), "vote": ["majority", "similarity"]}
     classmark.tune(SINGLE, "knn", folds=3, stem=[True, False], title_weight=[1, 2], **votes)

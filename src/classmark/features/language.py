@@ -6,8 +6,9 @@ from functools import cache
 
 import numpy as np
 import Stemmer
+from xxhash import xxh3_64_hexdigest
 
-from classmark.base.errors import SettingError, did_you_mean
+from classmark.base.errors import ModelError, SettingError, did_you_mean
 from classmark.values.settings import Settings
 from classmark.values.strings import Strings
 
@@ -20,6 +21,12 @@ _SPELLINGS = {"nb": "no", "nn": "no"}
 # Every suffix of the English stemmer ends in one of these, so a large batch spares it other words.
 _ENGLISH_ENDINGS = np.isin(np.arange(256), list(b"cdegilmnrsty"))
 _FEW_WORDS = 1000
+
+# Words whose stems Snowball has changed. Stored marks rest on this very list.
+_TELLING_WORDS = """
+added emergency internal interval organic university bietet aktuelle entwickeln system kerhon vanhin
+huizen lichamelijk bijoux mauvais divano aplicacion ştiinţă generöst huset
+"""
 
 _ENGLISH_STOP_WORDS = """
 a about above across after again against all almost along already also although always am among
@@ -59,8 +66,22 @@ def stemmer(language: str) -> Stemmer.Stemmer | None:
         ) from None
 
 
+@cache
+def stemmer_mark(language: str) -> str:
+    """Tells apart the versions of a language's stemmer. Its own number does not, in every build."""
+    snowball = stemmer(language)
+    stems = snowball.stemWords(_TELLING_WORDS.split()) if snowball else []
+    return xxh3_64_hexdigest(" ".join(stems).encode())
+
+
 def normalise_words(words: Strings, settings: Settings) -> Strings:
     """Each word's term: its stem, or the empty string for a stop word."""
+    if settings.other_stemmer:
+        raise ModelError(
+            f"This model was made with another version of the '{settings.language}' stemmer, so "
+            "words would miss its terms. Run 'classmark refit' on it (for an export, on its "
+            "source, and export again), or install the PyStemmer that made it."
+        )
     snowball = stemmer(settings.language) if settings.stem else None
     stop_words = _STOP_LISTS[settings.stop_list]
     if not (snowball or stop_words):

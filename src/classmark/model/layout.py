@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
+from classmark.features.language import stemmer_mark
 from classmark.index.segment import Segment
 from classmark.index.snapshot import Index
 from classmark.model.changes import Change
@@ -56,8 +57,14 @@ def pack(
         for key, bundle in members.items()
         if bundle is not None
     }
-    meta = {"settings": asdict(index.settings), "history": asdict(history), "reading": reading}
-    return meta, bundles
+    settings = asdict(index.settings)
+    stemmer = settings.pop("other_stemmer") or _own_stemmer(index.settings)
+    meta = {"settings": settings, "history": asdict(history), "reading": reading}
+    return meta | {"stemmer": stemmer}, bundles
+
+
+def _own_stemmer(settings: Settings) -> str:
+    return stemmer_mark(settings.language) if settings.stem and settings.kind == "text" else ""
 
 
 def unpack(meta: dict[str, Any], bundles: dict[str, Bundle]) -> tuple[Index, History]:
@@ -74,6 +81,8 @@ def unpack(meta: dict[str, Any], bundles: dict[str, Bundle]) -> tuple[Index, His
     )
     labels = Labels(bundles.get("vocabulary/0"), Lexicon(numbered("labels")))
     terms, settings = Lexicon(numbered("terms")), Settings(**meta["settings"])
+    if meta.get("stemmer") not in (None, _own_stemmer(settings)):
+        settings = replace(settings, other_stemmer=meta["stemmer"])
     index = Index(settings, terms, labels, segments, named("learned"), named("derived"))
     return index, History(**meta["history"])
 

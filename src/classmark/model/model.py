@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace as with_fields
 from typing import Any
 
 from classmark.base import pool, progress, scratch
-from classmark.base.errors import ModelError
+from classmark.base.errors import InputError, ModelError
 from classmark.base.phrases import counted
 from classmark.features import stems
 from classmark.formats.corpus import batches_to_predict
+from classmark.index.recount import recounted, stored_tokens
 from classmark.index.segment import in_memory
 from classmark.index.snapshot import Index
 from classmark.model import layout
@@ -115,6 +116,8 @@ class Model:
         irrelevant: Sequence[Ids] | None = None, pseudo: int = 0, **feedback: Any,
     ) -> list[SearchResult]:  # fmt: skip
         """As `search` for each query, and much faster. Judgments are a list of ids a query."""
+        if isinstance(queries, Mapping):
+            raise InputError("Give the queries in a list: a dict's keys would be searched for.")
         given = [queries] if isinstance(queries, Query) else list(queries)
         return search_all(self.index, given, limit, relevant, irrelevant, pseudo, **feedback)
 
@@ -144,11 +147,13 @@ class Model:
         """Learn thresholds and all other trained parts again, from the stored documents."""
         self._need_text("be refitted")
         with self._lock, pool.using_threads(threads):
-            settings = self.settings
+            index, settings = self.index, with_fields(self.settings, other_stemmer="")
             if settings.method == "gis":  # Its defaults follow the corpus's size still.
                 settings = settings.changed({}).for_size(*self.index.sizes)
             with stems.remembering({}):
-                self.index = fitted(self.index.afresh(settings))
+                if index.settings.other_stemmer:
+                    index = recounted(index, settings, stored_tokens(index))
+                self.index = fitted(index.afresh(settings))
             self.history = History(corrections=self.history.corrections)
 
     def documents(self, *, label: str | None = None) -> Iterator[Document]:

@@ -102,6 +102,8 @@ class Settings:
     #: A table's feature columns.
     numeric: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()
+    #: In a model that another version of the stemmer made, the mark of that one.
+    other_stemmer: str = ""
     #: The keys that the user set, which no default may override.
     given: tuple[str, ...] = field(default=(), compare=False)
 
@@ -127,6 +129,7 @@ class Settings:
                 raise SettingError(f"'{key}' has no effect on {method}. It is for {users}.")
         chosen = {key: getattr(self, key) for key in self.given if key in usable} | chosen
         data = {"kind": self.kind, "numeric": self.numeric, "categorical": self.categorical}
+        data["other_stemmer"] = self.other_stemmer
         values: dict[str, Any] = _defaults(chosen, self) | chosen | data
         settings = Settings(**values, given=tuple(chosen))
         _refuse_conflicts(settings)
