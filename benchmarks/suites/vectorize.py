@@ -22,10 +22,9 @@ def run(options: Options) -> Iterator[Row]:
 
 
 def _classmark(corpus: Corpus, threads: int) -> Job:
-    from classmark import sklearn
-    from classmark.base.pool import using_threads
+    from classmark.sklearn import Vectorizer
 
-    return using_threads(threads)(_job(sklearn.Vectorizer, corpus))
+    return _job(partial(Vectorizer, threads=threads), corpus)
 
 
 def _peer(corpus: Corpus) -> Job:
