@@ -50,7 +50,10 @@ class Tokens:
 
 def tokenise(titles: Texts, texts: Texts) -> Tokens:
     running = titles.offsets + texts.offsets
+    # Each share has words of its own to merge, so one thread takes just one.
     spans = slicing.spans_by_cost(running, _SHARE_BYTES)
+    if len(spans) > 1 and pool.thread_count() == 1:
+        spans = [slice(0, len(running) - 1)]
     (interner, first), *others = pool.parallel(partial(_read, titles, texts, running), spans)
     shares = [Share(first, None)]
     for own, stream in others:

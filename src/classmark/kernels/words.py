@@ -20,6 +20,7 @@ _MIX = np.uint64(0x9E3779B97F4A7C15)
 _STIR = np.uint64(0xC2B2AE3D27D4EB4F)
 _HALF = np.uint64(32)
 _BLOCK = 64
+_CACHED_STRINGS = 100_000
 
 
 @part
@@ -76,6 +77,16 @@ def _hash_block(source: Array, bounds: Array, step: int, slots: Array, codes: Ar
 
 
 @part
+def _fetch_strings(codes: Array, data: Array, offsets: Array, slots: Array) -> None:
+    """A probe reads a slot, an offset and a string in turn, and each may miss the cache."""
+    for code in codes:
+        prefetch(offsets, np.int64(slots[code & len(slots) - 1]) - 1)
+    for code in codes:
+        held = slots[code & len(slots) - 1]
+        prefetch(data, offsets[held - (held > 0)])
+
+
+@part
 def _probe(
     source: Array, start: int, size: int, code: int, data: Array, offsets: Array, slots: Array
 ) -> int:
@@ -108,14 +119,8 @@ def find(
     """Each string's number in the table, or -1."""
     for i in range(len(ids)):
         if i % _BLOCK == 0:
-            codes = ids[i : i + _BLOCK]
-            _hash_block(source, bounds[i:], 1, slots, codes)
-            # A probe reads a slot, an offset and a string in turn, and each may miss the cache.
-            for code in codes:
-                prefetch(offsets, np.int64(slots[code & len(slots) - 1]) - 1)
-            for code in codes:
-                held = slots[code & len(slots) - 1]
-                prefetch(data, offsets[held - (held > 0)])
+            _hash_block(source, bounds[i:], 1, slots, ids[i : i + _BLOCK])
+            _fetch_strings(ids[i : i + _BLOCK], data, offsets, slots)
         slot = _probe(source, bounds[i], bounds[i + 1] - bounds[i], ids[i], data, offsets, slots)
         ids[i] = np.int64(slots[slot]) - 1
 
@@ -132,6 +137,8 @@ def intern(
     for i in range(len(ids)):
         if i % _BLOCK == 0:
             _hash_block(source, bounds[i * step :], step, slots, ids[i : i + _BLOCK])
+            if count[0] > _CACHED_STRINGS:
+                _fetch_strings(ids[i : i + _BLOCK], data, offsets, slots)
         edge = np.uint64(i * step)
         start = bounds[edge]
         size = bounds[edge + np.uint64(1)] - start
