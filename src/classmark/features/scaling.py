@@ -71,7 +71,7 @@ class TableWeighting(Weighting):
         blank: Array = counts.where(usable).lengths == 0
         return blank
 
-    def _weigh(self, counts: Rows, norm: str, out: Array | None = None) -> Rows:
+    def _weigh(self, counts: Rows, out: Array | None = None) -> Rows:
         lows, fills = self.statistics["lows"], self.statistics["fills"]
         values = np.empty(len(counts.ids), np.float32) if out is None else out
         if not len(lows):

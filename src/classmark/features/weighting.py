@@ -79,12 +79,12 @@ class Weighting:
         """A weight for each entry of `counts`, zeros included."""
         shares = slicing.shares_by_cost(counts.offsets)
         if len(shares) == 1:
-            return self._weigh(counts, self.settings.norm)
+            return self._weigh(counts)
         values = np.empty(len(counts.ids), np.float32)
 
         def weigh_share(span: slice) -> None:
             out = values[counts.offsets[span.start] : counts.offsets[span.stop]]
-            self._weigh(counts.slice(span), self.settings.norm, out)
+            self._weigh(counts.slice(span), out)
 
         pool.parallel(weigh_share, shares)
         return counts.with_values(values)
@@ -104,9 +104,9 @@ class Weighting:
         steps = map(counts.slice, slicing.steps_by_cost(counts.offsets, _ENTRIES_A_STEP))
         return sum(self._run(rows, "none", np.empty(len(rows.ids), np.float32)) for rows in steps)
 
-    def _weigh(self, counts: Rows, norm: str, out: Array | None = None) -> Rows:
+    def _weigh(self, counts: Rows, out: Array | None = None) -> Rows:
         values = np.empty(len(counts.ids), np.float32) if out is None else out
-        self._run(counts, norm, values)
+        self._run(counts, self.settings.norm, values)
         return counts.with_values(values)
 
     def _run(self, counts: Rows, norm: str, out: Array) -> float:

@@ -48,10 +48,8 @@ def invert(rows: Rows) -> Bundle:
     squares = np.zeros((_TIERS, len(rows)))
     # An odd number of cache lines long, or one document's cells would all share a cache set.
     columns = np.zeros((len(tier_of) + _TIERS, len(rows) + 63 & ~63 | 64), np.uint8)
-    order, lists = (
-        np.empty((2, rows.longest + 1), np.uint64),
-        (documents, weights, columns, squares),
-    )
+    order = np.empty((2, rows.longest + 1), np.uint64)
+    lists = documents, weights, columns, squares
     kernels.fill_lists(*rows.parts, cursors, peaks, tier_of, order, *lists)
     norms = np.sqrt(squares)
     # Each tier's largest norm, and one that about nine documents in ten stay below.

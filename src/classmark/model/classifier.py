@@ -114,9 +114,8 @@ class Classifier:
     def _shown(self, raw: Array) -> Array:
         probabilities = self.calibration.probabilities(raw)
         bounded = self.ranker.bounded(raw) if probabilities is None else probabilities
-        shown: Array = (
-            np.rint(bounded * _MILLIONTHS) / _MILLIONTHS + 0.0
-        )  # The sum turns -0.0 into 0.0.
+        # The sum turns -0.0 into 0.0.
+        shown: Array = np.rint(bounded * _MILLIONTHS) / _MILLIONTHS + 0.0
         return shown
 
     def predict(self, batch: Batch, request: Request) -> list[Prediction]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from classmark.base.arrays import Array, offsets_of
 from classmark.values.bundle import Bundle
-from classmark.values.lexicon import Lexicon, distinct
+from classmark.values.lexicon import KEYS, Lexicon, distinct
 from classmark.values.mesh import QUALIFIERS
 from classmark.values.rows import Rows
 from classmark.values.strings import Strings
@@ -155,7 +155,6 @@ class Labels:
     def _concept(self, table: str, spellings: Strings) -> Array:
         if self.vocabulary is None:
             return np.full(len(spellings), -1, np.int64)
-        keys = ("keys.data", "keys.offsets", "keys.slots")
-        lexicon = Lexicon([Bundle({key: self.vocabulary[f"{table}.{key}"] for key in keys})])
+        lexicon = Lexicon([Bundle({key: self.vocabulary[f"{table}.{key}"] for key in KEYS})])
         concepts: Array = np.append(self.vocabulary[f"{table}.concepts"], -1)
         return concepts.take(lexicon.find(spellings))

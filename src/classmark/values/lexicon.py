@@ -14,7 +14,8 @@ from classmark.kernels import words
 from classmark.values.bundle import Bundle
 from classmark.values.strings import Strings
 
-_KEYS = ("keys.data", "keys.offsets", "keys.slots")
+#: The arrays of one part of a lexicon.
+KEYS = ("keys.data", "keys.offsets", "keys.slots")
 
 
 def _slot_count(capacity: int) -> int:
@@ -50,7 +51,7 @@ class Interner:
         if len(self._slots) != _slot_count(len(strings)):
             return hash_table(strings)
         arrays = self._data[: strings.size + PADDING], strings.offsets, self._slots
-        return dict(zip(_KEYS, arrays, strict=True))
+        return dict(zip(KEYS, arrays, strict=True))
 
     def add(self, strings: Strings) -> Array:
         ids = np.empty(len(strings), np.uint32)
@@ -96,7 +97,7 @@ def hash_table(strings: Strings) -> dict[str, Array]:
     """The arrays of one part of a lexicon, for distinct strings."""
     data = np.concatenate([strings.used, np.zeros(PADDING, np.uint8)])
     offsets = strings.offsets - strings.offsets[0]
-    return dict(zip(_KEYS, (data, offsets, _slots(data, offsets, len(strings))), strict=True))
+    return dict(zip(KEYS, (data, offsets, _slots(data, offsets, len(strings))), strict=True))
 
 
 class Lexicon:
@@ -127,7 +128,7 @@ class Lexicon:
         source, offsets, numbers = strings.padded(), strings.offsets, None
         for first, part in zip(self._firsts, self.parts, strict=False):
             found = np.empty(len(offsets) - 1, np.int64)
-            words.find(source, offsets, *map(part.__getitem__, _KEYS), found)
+            words.find(source, offsets, *map(part.__getitem__, KEYS), found)
             numbers = found if numbers is None else np.add(found, first, numbers, where=found >= 0)
         return cast(Array, numbers)
 

@@ -11,7 +11,7 @@ from classmark.index.snapshot import Arrays, Index
 from classmark.kernels import names as kernels
 from classmark.rankers.auto.wording import Wording, grams_of
 from classmark.values.bundle import Bundle
-from classmark.values.lexicon import Lexicon, distinct, hash_table
+from classmark.values.lexicon import Lexicon, hash_table
 from classmark.values.ranking import best
 from classmark.values.rows import Rows
 from classmark.values.strings import Strings
@@ -27,9 +27,7 @@ _NEAR, _RAREST = (kernels.MATCH_COLUMNS.index(column) for column in ("near", "ra
 def _compile(index: Index, names: Strings, owners: Array, preferred: int) -> Arrays:
     """A table of names, of which the first `preferred` are the labels' own, in label order."""
     terms = Terms.of_texts(names, index.settings)
-    real = np.flatnonzero(terms.stems.lengths)
-    numbers = np.full(len(terms.stems), -1, np.int64)
-    words, numbers[real] = distinct(terms.stems.take(real))
+    words, numbers = Lexicon().numbered(terms.stems)
     fields = terms.sequence(numbers, len(words))
     sets = Rows(fields.offsets[::2], fields.ids, None, len(words)).merged()
 
