@@ -60,7 +60,7 @@ def test_empty_long_and_unended_texts(run):
     train(run, [("soccer ball", "sports"), ("trade ball", "politics")], method="nb")
     texts = ["", "soccer", " \n", "soccer\n", "unheard", "trade " * 100_000]
     lines = predict(run, texts)
-    assert [line["id"] for line in lines] == list("123456")
+    assert [line["id"] for line in lines] == [None] * 6
     assert all(line["reason"] and not line["labels"] for line in lines[::2])
     assert lines[1]["labels"] == lines[3]["labels"]
     assert lines[5]["labels"] == [{"label": "politics", "score": 1.0}]

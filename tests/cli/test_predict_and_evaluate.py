@@ -44,14 +44,14 @@ def corpus(tmp_path):
 
 def test_explained_jsonl_is_the_apis_answer(run, model):
     out = run("predict", model, "--title", "Fumes", "--text", "gas", "--explain", "--format=jsonl")
-    document = classmark.Document("gas", id="1", title="Fumes")
+    document = classmark.Document("gas", title="Fumes")
     assert json.loads(out.out) == classmark.load(model).predict(document, explain=True)[0].as_dict()
     assert "words: " in run("predict", model, "--title", "Fumes", "--explain").out
 
 
 def test_medline_merges_a_descriptors_pairs(run, model):
     out = run("predict", model, "--text", "fumes", "--format", "medline").out
-    assert out == "PMID- 1\nMH  - Carbon Monoxide Poisoning/blood/*therapy\n\n"
+    assert out == "GN  - Input record 1\nMH  - Carbon Monoxide Poisoning/blood/*therapy\n\n"
 
 
 def test_csv_keeps_a_tables_columns(run, model, corpus):

@@ -30,7 +30,7 @@ def test_ris(documents):
         "ER  -\nLink to the record\nTY  - BOOK\nTI  - B\nER  - \n"
     )
     assert documents("a.txt", content) == [
-        Document("one two", ("a, b", "c", "d"), "4", "A"),
+        Document("one two", ("a, b", "c", "d"), None, "A"),
         Document(title="B"),
     ]
     with pytest.raises(InputError, match=r"line 14: .*cut short"):

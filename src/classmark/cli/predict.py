@@ -76,10 +76,10 @@ def predict(
         progress.note(str(model.operating_point(precision, threads=threads)))
     with _workers(cluster) as workers, results(for_people=output_format is Format.table):
         stream = partial(model.stream, request=request, threads=threads, client=workers)
-        if output_format is Format.csv:
-            _write_csv(model, documents, stream)
+        lines = {Format.jsonl: _jsonl, Format.table: _table}
+        if output_format not in lines:
+            _write_records(output_format, model, documents, stream)
             return
-        lines = {Format.jsonl: _jsonl, Format.medline: _medline, Format.table: _table}
         lines_of, write = lines[output_format], sys.stdout.write
         for position, prediction in enumerate(stream(documents), 1):
             write("\n".join(lines_of(prediction, position)) + "\n")
@@ -100,9 +100,11 @@ def _typed(texts: list[str], titles: list[str]) -> list[classmark.Document]:
     return [classmark.Document(text, title=title) for text, title in pairs]
 
 
-def _write_csv(model: Model, documents: Any, stream: Callable[[Any], Iterator[Prediction]]) -> None:
+def _write_records(
+    kind: Format, model: Model, documents: Any, stream: Callable[[Any], Iterator[Prediction]]
+) -> None:
     from classmark.formats.corpus import TO_PREDICT
-    from classmark.formats.output import write_csv
+    from classmark.formats.output import write_csv, write_medline
     from classmark.model.reading import recalled
     from classmark.values.document import Batch
 
@@ -115,21 +117,12 @@ def _write_csv(model: Model, documents: Any, stream: Callable[[Any], Iterator[Pr
     def scored(batch: Batch) -> list[list[tuple[str, float]]]:
         return [[(s.label, s.score) for s in own] for own in stream(batch)]
 
-    write_csv(recalled(model.reading, documents).with_options(**TO_PREDICT), scored, sys.stdout)
+    write = write_csv if kind is Format.csv else write_medline
+    write(recalled(model.reading, documents).with_options(**TO_PREDICT), scored, sys.stdout)
 
 
 def _jsonl(prediction: Prediction, position: int) -> Iterator[str]:
-    prediction.id = prediction.id or str(position)
     yield prediction.as_json()
-
-
-def _medline(prediction: Prediction, position: int) -> Iterator[str]:
-    from classmark.values.mesh import as_medline
-
-    yield printable(f"PMID- {prediction.id or position}")
-    for heading in as_medline(suggestion.label for suggestion in prediction):
-        yield printable(f"MH  - {heading}")
-    yield ""
 
 
 def _table(prediction: Prediction, position: int) -> Iterator[str]:

@@ -13,6 +13,8 @@ from classmark.values.document import Document
 
 #: Web pages and word processors turn the spaces into no-break ones, and the hyphen into a dash.
 _TAG = re.compile(r"\ufeff?([A-Z][A-Z\d])[ \xa0]{1,2}[-–](?:[ \xa0](.*)|$)")
+#: EndNote and others fill `ID` with a number that starts from 1 in every library.
+_ROW_NUMBER = re.compile(r"\d{0,6}")
 
 
 def read_ris(source: Source) -> Iterator[Record]:
@@ -52,7 +54,10 @@ def _document(fields: dict[str, list[str]], source: Source, line: int) -> Docume
             f"the keyword {keywords[0][:80]!r} looks like a list. Pass --label-separator ';' to "
             "split such lines, or --label-separator '' if each is one label.",
         )
-    identifier = None if options.id_column == "" else first("ID", "AN") or None
+    if options.id_column is not None:
+        identifier = first(options.id_column.upper()) or None
+    else:
+        identifier = (first("AN") if _ROW_NUMBER.fullmatch(first("ID")) else first("ID")) or None
     return Document(
         first("AB", "N2"), clean_labels(keywords), identifier, first("TI", "T1", "CT", "BT")
     )
