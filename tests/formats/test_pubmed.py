@@ -14,8 +14,7 @@ from classmark.base.errors import InputError
 from classmark.base.pool import using_threads
 from classmark.formats.corpus import read
 from classmark.formats.options import TARGETS
-from classmark.formats.outline import Unusual
-from classmark.formats.records import pubmed_quick, pubmed_xml
+from classmark.formats.records import citations
 from classmark.values.document import Document
 from classmark.values.mesh import CHECK_TAGS, Heading, as_medline
 
@@ -169,6 +168,10 @@ def test_pmc_exports(documents, any_block_size):
     [
         (file(article(1), article(2, "a & b")), "line 5: this XML is malformed"),
         (file(article(1)).removesuffix("</PubmedArticleSet>\n"), "cut short"),
+        (
+            file(article(1, inside="<Journal>"), article(2, inside="<Journal></Journal>")),
+            "malformed",
+        ),
         (file(article(1))[:-40], "malformed|cut short"),
         (
             file(article(1, "&x;")).replace('dtd">', 'dtd" [<!ENTITY x SYSTEM "x.txt">]>'),
@@ -186,19 +189,19 @@ def test_bad_xml(documents, any_block_size, content, message):
 
 
 def both_ways(path, **options):
-    """The documents and lines from the outline alone, and from lxml alone."""
+    """The documents and lines with unused elements pruned before parsing, and without."""
 
     def found():
         batches = read(path, every_record=True, **options).batches()
         return [(d, batch.line(row)) for batch in batches for row, d in enumerate(batch)]
 
-    with patch.object(pubmed_quick, "fields", side_effect=Unusual):
+    with patch.object(citations, "_pruned", bytes):
         slow = found()
-    with patch.object(pubmed_xml, "_parsed_fields", side_effect=AssertionError):
-        return found(), slow
+    return found(), slow
 
 
 fragments = ["a", "é", " ", "\n", "&amp;lt;", "&lt;b&gt;", "&#233;", "&#x3B1;", "<i>x</i>", "<b/>"]
+fragments += ["<!--</Journal>-->", "<![CDATA[<Journal>]]>"]
 content = st.lists(st.sampled_from(fragments), max_size=5).map("".join)
 attributes = st.sampled_from(
     ["", ' MajorTopicYN="Y"', ' UI="1" MajorTopicYN="N"', " MajorTopicYN='Y' Type='G'"]
@@ -209,12 +212,13 @@ attributes = st.sampled_from(
     st.lists(st.tuples(content, content, content, attributes, attributes), min_size=1, max_size=4),
     st.sampled_from(TARGETS),
 )
-def test_the_outline_agrees_with_lxml(write, records, target):
+def test_pruning_changes_nothing(write, records, target):
     entries = [
         article(
             pmid,
             title,
             f"<Abstract><AbstractText>{text}</AbstractText><AbstractText/></Abstract>" * bool(text)
+            + f'<Journal>{other}</Journal><AuthorList Complete="N"/><AuthorList>\n</AuthorList>'
             + f"<VernacularTitle>{other}</VernacularTitle>",
             f"<OtherAbstract><AbstractText>no</AbstractText></OtherAbstract><MeshHeadingList>"
             f"<MeshHeading><DescriptorName{one}>D{other}</DescriptorName>"
@@ -226,7 +230,7 @@ def test_the_outline_agrees_with_lxml(write, records, target):
     assert quick == slow
 
 
-def test_the_outline_agrees_with_lxml_on_real_records(data, write):
+def test_pruning_changes_nothing_on_real_records(data, write):
     with gzip.open(data / "pubmed/pubmed20n0014.xml.gz") as stream:
         start = stream.read(8 << 20).rpartition(b"<PubmedArticle>")[0]
     quick, slow = both_ways(write("a.xml", start + b"</PubmedArticleSet>"), target="headings")

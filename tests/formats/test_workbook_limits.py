@@ -9,8 +9,8 @@ import zipfile
 import pytest
 
 from classmark.base.errors import InputError
-from classmark.formats import limits, workers
-from classmark.formats.tables.confined import Exhausted, Failed, confined
+from classmark.formats import limits, processes
+from classmark.formats.processes import LimitExceeded, WorkerFailed, run_limited
 
 TABLE = {(0, 0): "text", (0, 1): "label", (1, 0): "a", (1, 1): "b"}
 END, FREE = 0xFFFFFFFE, 0xFFFFFFFF
@@ -120,7 +120,7 @@ def merges(*ranges):
 
 @pytest.fixture(params=[True, False], ids=["own process", "embedded"])
 def anywhere(request, monkeypatch):
-    monkeypatch.setattr(workers, "available", lambda: request.param)
+    monkeypatch.setattr(processes, "available", lambda: request.param)
 
 
 @pytest.mark.parametrize("build", [xls, xlsb])
@@ -178,12 +178,12 @@ def test_a_malformed_workbook(pairs, content, anywhere):
 
 
 def test_a_crash_is_an_error_and_prints_nothing(capfd):
-    with pytest.raises(Failed, match="stopped"):
-        confined(os.abort, memory=limits.MIB, seconds=5)
+    with pytest.raises(WorkerFailed, match="stopped"):
+        run_limited(os.abort, memory=limits.MIB, seconds=5)
     assert capfd.readouterr() == ("", "")
 
 
 @capped
 def test_endless_work_is_stopped():
-    with pytest.raises(Exhausted):
-        confined(sum, range(1 << 60), memory=limits.MIB, seconds=1)
+    with pytest.raises(LimitExceeded):
+        run_limited(sum, range(1 << 60), memory=limits.MIB, seconds=1)

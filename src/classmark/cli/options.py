@@ -79,19 +79,23 @@ _READING = {
 def reads_corpora(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command the reading options. Those that are used arrive as the dict `reading`."""
     signature = inspect.signature(command, eval_str=True)
-    own = [parameter for name, parameter in signature.parameters.items() if name != "reading"]
+    parameters = [
+        parameter for name, parameter in signature.parameters.items() if name != "reading"
+    ]
     shared = [
         inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
         for name, kind in _READING.items()
     ]
 
     @functools.wraps(command)
-    def with_reading(**given: Any) -> None:
-        reading = {name: given.pop(name) for name in _READING}
-        command(reading={k: v for k, v in reading.items() if v is not None and v != []}, **given)
+    def with_reading(**arguments: Any) -> None:
+        reading = {name: arguments.pop(name) for name in _READING}
+        command(
+            reading={k: v for k, v in reading.items() if v is not None and v != []}, **arguments
+        )
 
-    with_reading.__signature__ = signature.replace(parameters=own + shared)  # type: ignore[attr-defined]
-    with_reading.__annotations__ = {p.name: p.annotation for p in own + shared}
+    with_reading.__signature__ = signature.replace(parameters=parameters + shared)  # type: ignore[attr-defined]
+    with_reading.__annotations__ = {p.name: p.annotation for p in parameters + shared}
     return with_reading
 
 

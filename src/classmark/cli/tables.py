@@ -30,5 +30,7 @@ def print_table(rows: Iterable[Sequence[Any]], header: Sequence[str] = ()) -> No
         pad = str.rjust if all(isinstance(v, int | float) for v in values) else str.ljust
         return [pad(t, width + len(t) - size) for t, size in zip(texts, sizes, strict=True)]
 
-    columns = [padded(own, header[at : at + 1]) for at, own in enumerate(zip(*rows, strict=True))]
+    columns = [
+        padded(values, header[at : at + 1]) for at, values in enumerate(zip(*rows, strict=True))
+    ]
     sys.stdout.writelines("  ".join(line).rstrip() + "\n" for line in zip(*columns, strict=True))

@@ -15,7 +15,7 @@ from classmark.cluster.shared import SharedFolder
 from classmark.cluster.workers import Workers
 from classmark.formats.corpus import Corpus
 from classmark.formats.options import ReadOptions, SourceSummary
-from classmark.formats.reading import PUBMED, Pass, Piped
+from classmark.formats.reading import PUBMED, CorpusReader, Piped
 from classmark.formats.source import Source
 from classmark.values.document import Batch
 
@@ -62,7 +62,7 @@ def _read(options: ReadOptions, folder: SharedFolder, file: _File) -> _Contents:
         )
     batches: Iterator[Batch]
     if file.listed is None:
-        batches = (batch for batch, _ in Pass((), options).read(file.source, file.summary))
+        batches = (batch for batch, _ in CorpusReader((), options).read(file.source, file.summary))
     else:
         from classmark.formats.records.pubmed import file_batches
 
@@ -78,7 +78,7 @@ def _read(options: ReadOptions, folder: SharedFolder, file: _File) -> _Contents:
     return _Contents(file.summary, parcels, _notes.messages)
 
 
-class _SharedPass(Pass):
+class _SharedReader(CorpusReader):
     def batches(self, workers: Workers, private: set[str]) -> Generator[Batch]:
         """Sources that only this process has, such as pipes, are named in `private`."""
         assert workers.folder is not None
@@ -88,9 +88,9 @@ class _SharedPass(Pass):
         parts = list(zip(sources, self.summaries, strict=True))
         listed: Iterator[Any] = iter(())
         if citations := [part for part in parts if part[1].format in PUBMED]:
-            from classmark.formats.records.pubmed import PubMed
+            from classmark.formats.records.pubmed import PubMedFiles
 
-            listed = iter(PubMed(citations, self.options).files)
+            listed = iter(PubMedFiles(citations, self.options).files)
         files = [_File(*part, next(listed) if part[1].format in PUBMED else None) for part in parts]
         shared = [isinstance(s, Source) and s.name not in private for s in sources]
         read = partial(_read, self.options, workers.folder)
@@ -117,7 +117,7 @@ class SharedCorpus(Corpus):
         self._workers = workers
 
     def batches_with_cells(self) -> Iterator[tuple[Batch, Block | None]]:
-        reading = _SharedPass(self.inputs, self.options)
+        reading = _SharedReader(self.inputs, self.options)
         self._summaries = reading.summaries
         private = {given.name for given in self.inputs if isinstance(given, Piped)}
         return ((batch, None) for batch in reading.batches(self._workers, private))

@@ -1,1 +1,1 @@
-"""Readers and writers of users' files."""
+"""Reads users' files as batches of documents, and writes predictions in their formats."""

@@ -1,4 +1,4 @@
-"""Python values as the text and labels that people mean by them."""
+"""Turns Python values and MeSH headings into clean text and labels."""
 
 from __future__ import annotations
 
@@ -8,9 +8,13 @@ import numbers
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
+
+from classmark.values.mesh import Heading
 
 #: The keys under which a label given as an object holds its value, best first.
 LABEL_KEYS = ("uri", "label", "name", "id")
@@ -18,7 +22,7 @@ _URI = re.compile(r"<[^<>]+>|(https?://|urn:).+")
 
 
 def cell_text(value: Any) -> str:
-    """7.0 is "7", since spreadsheets and data frames turn whole numbers into floats."""
+    """Return a cell as text. 7.0 is "7", since spreadsheets turn whole numbers into floats."""
     if isinstance(value, str):
         return value
     if value is None or type(value).__name__ in ("NAType", "NaTType"):
@@ -54,7 +58,7 @@ def bare_uri(uri: str) -> str:
 
 
 def label_texts(value: Any) -> list[str]:
-    """The labels in a value: one string, number or object such as Annif's, or several."""
+    """Return the labels in a value, which is a string, a number, an object or several of them."""
     if isinstance(value, str):
         return [value]
     several = isinstance(value, Iterable) and not isinstance(value, Mapping | bytes)
@@ -76,3 +80,14 @@ def _label(item: Any) -> str:
         f"{str(item)[:60]} is not a label. "
         "Use a string, a number, or an object with 'uri' or 'label'."
     )
+
+
+def heading_labels(headings: Iterable[str], target: str) -> tuple[str, ...]:
+    """Return the labels that MeSH headings such as `Asthma/*therapy` give under a target."""
+    return tuple(dict.fromkeys(chain.from_iterable(map(_labels, headings, repeat(target)))))
+
+
+@lru_cache(1 << 16)
+def _labels(text: str, target: str) -> tuple[str, ...]:
+    heading = Heading.parse(" ".join(text.split()))
+    return clean_labels(heading.labels(target)) if heading.descriptor else ()

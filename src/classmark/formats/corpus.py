@@ -1,4 +1,4 @@
-"""A corpus: files, folders and tables of any formats, read as one stream of batches."""
+"""A corpus reads files, folders and tables of any formats as one stream of batches."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from classmark.base.errors import InputError, did_you_mean
 from classmark.formats.ahead import one_ahead
 from classmark.formats.objects import batches_of, is_frame
 from classmark.formats.options import ReadOptions, SourceSummary
-from classmark.formats.reading import Frame, Input, Pass, Piped
+from classmark.formats.reading import CorpusReader, Frame, Input, Piped
 from classmark.formats.source import Pipe
 from classmark.values.document import Batch, Document
 
@@ -21,10 +21,10 @@ if TYPE_CHECKING:
 
 __all__ = ["Corpus", "ReadOptions", "SourceSummary", "as_batches", "read"]
 
-_USUAL = ReadOptions()
+_DEFAULTS = ReadOptions()
 #: Every record is labelled, and nothing in a label cell can stop that.
 TO_PREDICT = {"every_record": True, "ignore_labels": True}
-_USUAL_TO_PREDICT = _USUAL.changed(**TO_PREDICT)
+_DEFAULTS_TO_PREDICT = _DEFAULTS.changed(**TO_PREDICT)
 
 
 class Corpus:
@@ -49,21 +49,21 @@ class Corpus:
         return (batch for batch, _ in self.batches_with_cells())
 
     def batches_with_cells(self) -> Iterator[tuple[Batch, Block | None]]:
-        """Each batch with the cells that it came from, if its source is a table."""
-        reading = Pass(self.inputs, self.options)
+        """Yield each batch with the cells that it came from, or None if its source is no table."""
+        reading = CorpusReader(self.inputs, self.options)
         self._summaries = reading.summaries
         with progress.task("Reading", reading.size) as advance:
             yield from one_ahead(reading.run(advance))
 
     def columns(self) -> list[str]:
-        """All columns of all sources, in order. A source that is no table has only "id"."""
-        return Pass(self.inputs, self.options).columns()
+        """Return the columns of all sources in order. A source that is no table has only "id"."""
+        return CorpusReader(self.inputs, self.options).columns()
 
     def with_options(self, **changes: Any) -> Corpus:
         return Corpus(self.inputs, self.options.changed(**changes))
 
     def summary(self) -> list[SourceSummary]:
-        """What the latest pass found in each source. Makes a pass if there has been none."""
+        """Return what the latest pass read from each source, making a pass if there was none."""
         if self._summaries is None:
             for _ in self.batches():
                 pass
@@ -71,16 +71,16 @@ class Corpus:
 
 
 def read(*sources: Any, **options: Any) -> Corpus:
-    """A corpus of paths, folders, "-" for standard input, and pandas, Polars or Arrow tables.
+    """Return a corpus of paths, "-" for standard input, and pandas, Polars or Arrow tables.
 
     The options are the fields of `ReadOptions`.
     """
-    chosen = _USUAL.changed(**options)
-    given = [item for source in sources for item in (source if _is_several(source) else [source])]
-    if not given:
+    chosen = _DEFAULTS.changed(**options)
+    items = [item for source in sources for item in (source if _is_several(source) else [source])]
+    if not items:
         raise InputError("There is nothing to read. Name a file, a folder or a table.")
     piped = Piped("standard input", Pipe(None))
-    return Corpus([piped if isinstance(s, str) and s == "-" else _input(s) for s in given], chosen)
+    return Corpus([piped if isinstance(s, str) and s == "-" else _input(s) for s in items], chosen)
 
 
 def _is_several(source: Any) -> bool:
@@ -119,12 +119,12 @@ def _input(source: Any) -> Input:
 
 def batches_to_predict(documents: Any) -> Iterator[Batch]:
     if type(documents) is list and documents and isinstance(documents[0], (str, Document)):
-        return batches_of(documents, _USUAL_TO_PREDICT)
+        return batches_of(documents, _DEFAULTS_TO_PREDICT)
     return as_batches(documents, **TO_PREDICT)
 
 
 def as_batches(documents: Any, **options: Any) -> Iterator[Batch]:
-    """Batches of whatever a Python user passes. The options are those of `read`."""
+    """Return batches of any documents that a Python user passes, under the options of `read`."""
     if isinstance(documents, Batch):
         return iter([documents])
     if isinstance(documents, Corpus):
@@ -136,4 +136,4 @@ def as_batches(documents: Any, **options: Any) -> Iterator[Batch]:
     )
     if paths or isinstance(documents, os.PathLike) or is_frame(documents):
         return read(documents, **options).batches()
-    return batches_of(documents, _USUAL.changed(**options) if options else _USUAL)
+    return batches_of(documents, _DEFAULTS.changed(**options) if options else _DEFAULTS)

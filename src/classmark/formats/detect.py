@@ -29,6 +29,7 @@ _FASTTEXT = re.compile(r"(^|\s)__label__\S")
 
 
 def detect(source: Source) -> str:
+    """Return the name of a source's format, which is one of `options.FORMATS`."""
     if source.options.input_format:
         return source.options.input_format
     magic = next(source.quiet().raw(8), b"")
@@ -77,7 +78,7 @@ def _text_format(head: str, source: Source) -> str:
 
 
 def _is_header(line: str, options: ReadOptions) -> bool:
-    """A sentence may hold a word such as "text" between commas; a header is mostly such words."""
+    """Return whether a line is mostly usual column names, and not a sentence that has one."""
     cells = [cell.strip().strip('"') for cell in re.split("[,;\t|]", line)]
     known = sum(is_known(cell, options) for cell in cells)
     terse = len(cells) > 1 and all(len(cell.split()) <= 4 for cell in cells)
@@ -85,7 +86,7 @@ def _is_header(line: str, options: ReadOptions) -> bool:
 
 
 def _is_table(lines: list[str], options: ReadOptions) -> bool:
-    """A table whose name does not say so must not pass for one long text."""
+    """Return whether lines look like rows, so that a table never passes for one long text."""
     if any(_is_header(line, options) for line in lines[:5]):
         return True
     for delimiter in "\t,;":

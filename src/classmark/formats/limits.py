@@ -21,7 +21,7 @@ UNPACKED_RATIO = 200
 #: Held at one time: a block of rows, or a whole sheet.
 CELLS = 30_000_000
 WORKBOOK_BYTES = 2048 * MIB
-#: What a confined parser may take, on top of what the size of its file earns.
+#: What a parser's own process may take, on top of what the size of its file earns.
 PARSER_BYTES = 500 * MIB
 PARSER_SECONDS = 10
 
@@ -31,7 +31,7 @@ def unpacked_bytes(packed: int) -> int:
 
 
 def workbook_memory(packed: int, unpacked: int) -> int:
-    """The densest cells, the numbers of xls, take 6 bytes in the file and about 200 to load."""
+    """Return the bytes that loading may take. A number of 6 bytes in xls needs about 200."""
     return PARSER_BYTES + min(50 * unpacked, 500 * packed)
 
 
@@ -49,7 +49,7 @@ def too_long(source: str, line: int | None, limit: str = "") -> InputError:
 
 
 def check_record(source: str, start: int, line: int, size: int) -> None:
-    """For a record that began on the line `start`, and has come to `size` bytes at `line`."""
+    """Refuse a record that began on the line `start`, if it is too large by `line`."""
     if size > RECORD_BYTES:
         raise too_long(source, start)
     if line - start > RECORD_LINES:
@@ -57,7 +57,7 @@ def check_record(source: str, start: int, line: int, size: int) -> None:
 
 
 def check_cells(source: str, line: int, rows: int, columns: int) -> None:
-    """Short rows are padded, so a few bytes of them can stand for a great many cells."""
+    """Refuse a block of too many cells. Short rows are padded, so its bytes prove nothing."""
     if columns > COLUMNS or rows * columns > CELLS:
         limit = f"{COLUMNS:,}" if columns > COLUMNS else f"{CELLS:,} cells in {rows:,} rows"
         message = (

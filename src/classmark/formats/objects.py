@@ -1,4 +1,4 @@
-"""Batches of the documents that Python users hold in memory."""
+"""Turns the documents that Python users hold in memory into batches."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ _FORMS = "a string, a Document, a (text, labels) pair, an (attributes, labels) p
 
 
 def is_frame(value: Any) -> bool:
-    """Whether this is a pandas, Polars or Arrow table, found without importing any of them."""
+    """Return whether a value is a pandas, Polars or Arrow table, without importing them."""
     return _is_frame_type(type(value))  # type: ignore[arg-type]
 
 
@@ -44,7 +44,9 @@ def _is_frame_type(kind: type) -> bool:
 
 
 def batches_of(documents: Any, options: ReadOptions) -> Iterator[Batch]:
-    return _Items(options).batches(documents if type(documents) is list else _items(documents))
+    return _ObjectReader(options).batches(
+        documents if type(documents) is list else _items(documents)
+    )
 
 
 def _items(documents: Any) -> Iterable[Any]:
@@ -61,7 +63,7 @@ def _items(documents: Any) -> Iterable[Any]:
 
 
 def _groups(items: Iterable[Any]) -> Iterator[list[Any]]:
-    """Lists of some megabytes each, so that a generator of long texts is never held whole."""
+    """Yield lists of some megabytes, so that a generator of long texts is never held whole."""
     most = 2 * limits.BLOCK_BYTES
     if (
         type(items) is list
@@ -84,7 +86,7 @@ def _groups(items: Iterable[Any]) -> Iterator[list[Any]]:
         yield group
 
 
-class _Items:
+class _ObjectReader:
     def __init__(self, options: ReadOptions) -> None:
         self._options = options
         self._seen = 0
@@ -151,9 +153,9 @@ class _Items:
             raise InputError(f"Document {at + 1}: {error}") from None
 
     def _table(self, records: list[Mapping[Any, Any]], first: int) -> Batch:
-        """Dicts are a table's rows. With none of the usual keys they are attributes."""
+        """Return dicts as a table's rows. With none of the usual keys they are attributes."""
         from classmark.formats.tables.convert import Converter
-        from classmark.formats.tables.json_records import Keys
+        from classmark.formats.tables.json_records import ColumnBuilder
 
         if self._dicts is None:
             options = self._options
@@ -166,7 +168,7 @@ class _Items:
             ):
                 options = replace(options, tables=True)
             self._dicts = (
-                Keys(_SOURCE),
+                ColumnBuilder(_SOURCE),
                 Converter(options, SourceSummary(_SOURCE, "dicts"), self._attributes),
             )
         keys, converter = self._dicts
@@ -188,15 +190,15 @@ class _Items:
         row = isinstance(item, tuple | list | np.ndarray)
         if row and len(item) == 2 and not self._is_row(item):
             content, labels = item
-        found = self._labels(labels, at)
+        clean = self._labels(labels, at)
         if isinstance(content, str):
-            return Document(content, found)
+            return Document(content, clean)
         if isinstance(content, Document):
-            return replace(self._document(content, at), labels=found)
+            return replace(self._document(content, at), labels=clean)
         if isinstance(content, Mapping):
             if any(str(name).lower() in ("text", "title") for name in content):
-                return replace(self._document(content, at), labels=found)
-            return Document(labels=found, attributes={str(k): _cell(v) for k, v in content.items()})
+                return replace(self._document(content, at), labels=clean)
+            return Document(labels=clean, attributes={str(k): _cell(v) for k, v in content.items()})
         if isinstance(content, tuple | list | np.ndarray) and (
             content is not item or self._is_row(item)
         ):
@@ -206,14 +208,14 @@ class _Items:
                     f"Document {at + 1} has {len(content)} values for {len(names)} columns."
                 )
             return Document(
-                labels=found, attributes=dict(zip(names, map(_cell, content), strict=True))
+                labels=clean, attributes=dict(zip(names, map(_cell, content), strict=True))
             )
         if not isinstance(content, Iterable) and not cell_text(content):
-            return Document("", found)  # None or NaN, as a data frame holds a missing text.
+            return Document("", clean)  # None or NaN, as a data frame holds a missing text.
         raise InputError(f"Document {at + 1} is {repr(item)[:60]}. Each must be {_FORMS}.")
 
     def _is_row(self, item: Any) -> bool:
-        """Whether a sequence is attributes alone, and not a pair with labels."""
+        """Return whether a sequence is attributes alone, and not a pair with labels."""
         if not len(item) or any(
             isinstance(cell, Iterable) and not isinstance(cell, str) for cell in item
         ):

@@ -1,4 +1,4 @@
-"""How to read a corpus, and what a pass over it found."""
+"""The options for reading a corpus, and the summary of what each source held."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ _LISTS = ("text_columns", "feature_columns", "categorical_columns")
 
 @dataclass(frozen=True, slots=True)
 class ReadOptions:
-    """None and the empty tuple mean: work it out from the file."""
+    """How to read a corpus. What is None or an empty tuple is worked out from the file."""
 
     text_columns: tuple[str, ...] = ()
     label_column: str | None = None
@@ -44,8 +44,8 @@ class ReadOptions:
 
     def __post_init__(self) -> None:
         for name in _LISTS:
-            given = getattr(self, name) or ()
-            names = (given,) if isinstance(given, str | int) else given
+            value = getattr(self, name) or ()
+            names = (value,) if isinstance(value, str | int) else value
             object.__setattr__(self, name, tuple(map(str, names)))
         _choose("input format", self.input_format, FORMATS)
         _choose("target", self.target, TARGETS)
@@ -108,13 +108,13 @@ class SourceSummary:
 
 
 def totalled(summaries: Sequence[SourceSummary]) -> list[SourceSummary]:
-    """One summary for each group of sources that have the same format and were read alike."""
+    """Return one summary for each group of sources that have one format and were read alike."""
     groups: dict[tuple[Any, ...], list[SourceSummary]] = {}
     for summary in summaries:
         groups.setdefault((summary.format, *summary.used.items()), []).append(summary)
     totals = []
     for first, *others in groups.values():
-        total = replace(first, source=listed([own.source for own in (first, *others)], 1))
+        total = replace(first, source=listed([each.source for each in (first, *others)], 1))
         for other in others:
             total.records += other.records
             total.revised += other.revised

@@ -30,7 +30,7 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
 
 
 def safe_cell(text: str) -> str:
-    """Text that a spreadsheet would run as a formula gets an apostrophe first. Numbers do not."""
+    """Return a cell with an apostrophe before text that a spreadsheet would run as a formula."""
     if not text[:1].isalnum() and _FORMULA.match(text) and not _NUMBER.fullmatch(text):
         text = f"'{text}"
     return _INNER_FORMULA.sub("\\g<0>'", text) if ";" in text or "\t" in text else text
@@ -83,7 +83,7 @@ def _write_columns(stream: TextIO, columns: Sequence[Iterable[str]]) -> None:
 
 
 def _label_cell(labels: list[str]) -> str:
-    """Either form reads back: by --label-separator ';', or as a list."""
+    """Return labels as a cell that reads back, either by --label-separator ';' or as a list."""
     return json.dumps(labels, ensure_ascii=False) if ";" in "".join(labels) else "; ".join(labels)
 
 

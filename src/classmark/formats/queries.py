@@ -1,4 +1,4 @@
-"""Search queries of a test collection."""
+"""Reads the search queries of a test collection."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 
 from classmark.formats.options import ReadOptions
-from classmark.formats.records.smart import tagged
+from classmark.formats.records.tagged import smart_fields
 from classmark.formats.source import Source
 
 _TOPIC_FIELD = re.compile(
@@ -19,11 +19,11 @@ _HEADER = re.compile(r"(q|query[_ -]?|_)?id\t(text|query|title)\s*", re.IGNORECA
 def read_queries(
     path: str | os.PathLike[str], encoding: str | None = None
 ) -> list[tuple[str, str]]:
-    """Each query's id and text, from SMART's format, TREC's topics or TSV."""
+    """Return each query's id and text, from SMART's format, TREC's topics or TSV."""
     source = Source(str(path), Path(path), ReadOptions(encoding=encoding))
     head = source.head().lstrip()
     if head.startswith(".I"):
-        queries = [_smart(fields) for fields, _ in tagged(source)]
+        queries = [_smart(fields) for fields, _ in smart_fields(source)]
     elif head.startswith("<top>"):
         queries = _topics(source)
     else:

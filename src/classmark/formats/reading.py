@@ -1,4 +1,4 @@
-"""One pass over a corpus: sends each source to the reader of its format."""
+"""Makes one pass over a corpus, and sends each source to the reader of its format."""
 
 from __future__ import annotations
 
@@ -13,9 +13,8 @@ from classmark.base.errors import InputError
 from classmark.base.progress import Advance
 from classmark.formats.detect import detect
 from classmark.formats.options import ReadOptions, SourceSummary
-from classmark.formats.records import folders
-from classmark.formats.records.batching import batched
-from classmark.formats.source import Pipe, Source
+from classmark.formats.records.texts import inspect_folder
+from classmark.formats.source import Pipe, Source, batched
 from classmark.formats.tables.names import numbered
 from classmark.values.document import Batch
 
@@ -33,15 +32,15 @@ _TABLES = {
     "parquet": "tables.frames.read_parquet",
     "table": "tables.frames.read_frame",
     "xlsx": "tables.workbook.read_workbook",
-    "json folder": "tables.json_file.read_json_folder",
+    "json folder": "tables.json_records.read_json_folder",
 }
 _RECORDS = {
-    "smart": "records.smart.read_smart",
-    "ris": "records.ris.read_ris",
-    "fasttext": "records.lines.read_fasttext",
-    "lines": "records.lines.read_lines",
-    "text": "records.lines.read_text",
-    "folder": "records.folders.read_folder",
+    "smart": "records.tagged.read_smart",
+    "ris": "records.tagged.read_ris",
+    "fasttext": "records.texts.read_fasttext",
+    "lines": "records.texts.read_lines",
+    "text": "records.texts.read_text",
+    "folder": "records.texts.read_folder",
 }
 PUBMED = ("pubmed", "medline")
 
@@ -67,11 +66,14 @@ def _reader(name: str) -> Any:
 
 
 def table_blocks(source: Source | Frame, kind: str) -> Iterator[Block]:
+    """Return the blocks of cells of a source in the table format `kind`."""
     blocks: Iterator[Block] = _reader(_TABLES[kind])(source)
     return blocks
 
 
-class Pass:
+class CorpusReader:
+    """Expands a corpus's inputs into sources, detects their formats, and reads them in order."""
+
     def __init__(self, inputs: Sequence[Input], options: ReadOptions) -> None:
         self.options = options
         self.sources: list[Any] = []
@@ -79,16 +81,16 @@ class Pass:
         self._attributes: dict[str, Attribute] = {}
         #: The bytes to read, where that is known.
         self.size: int | None = 0
-        for given in inputs:
-            self._add(given)
+        for item in inputs:
+            self._add(item)
 
-    def _add(self, given: Input) -> None:
+    def _add(self, item: Input) -> None:
         source: Frame | Source
-        if isinstance(given, Frame):
-            source, kind, self.size = given, "table", None
-        elif isinstance(given, Path) and given.is_dir():
-            source = Source(str(given), given, self.options)
-            kind, files = folders.survey(source)
+        if isinstance(item, Frame):
+            source, kind, self.size = item, "table", None
+        elif isinstance(item, Path) and item.is_dir():
+            source = Source(str(item), item, self.options)
+            kind, files = inspect_folder(source)
             for file in files:
                 self._add(file)
             if files:
@@ -96,11 +98,11 @@ class Pass:
             self.size = None
         else:
             try:
-                path = given if isinstance(given, Path) else given.pipe.copy()
-                source = Source(str(given) if path is given else given.name, path, self.options)
+                path = item if isinstance(item, Path) else item.pipe.copy()
+                source = Source(str(item) if path is item else item.name, path, self.options)
                 self.size = None if self.size is None else self.size + path.stat().st_size
             except OSError as error:
-                name = error.filename or given.name
+                name = error.filename or item.name
                 raise InputError(f"Cannot read {name}: {error.strerror}.") from None
             kind = detect(source)
         self.sources.append(source)
@@ -112,7 +114,7 @@ class Pass:
         ]
         parts = list(zip(sources, self.summaries, strict=True))
         if citations := [part for part in parts if part[1].format in PUBMED]:
-            pubmed = _reader("records.pubmed.PubMed")(citations, self.options)
+            pubmed = _reader("records.pubmed.PubMedFiles")(citations, self.options)
         for is_pubmed, group in groupby(parts, lambda part: part[1].format in PUBMED):
             if is_pubmed:
                 yield from ((batch, None) for batch in pubmed.read(len(list(group))))
@@ -124,7 +126,7 @@ class Pass:
                         yield batch, block
 
     def columns(self) -> list[str]:
-        found: dict[tuple[str, int], None] = {}
+        columns: dict[tuple[str, int], None] = {}
         for source, summary in zip(self.sources, self.summaries, strict=True):
             names = ["id"]
             if summary.format in _TABLES and summary.format != "annif":
@@ -132,8 +134,8 @@ class Pass:
                 # Only JSON can bring a new column after its first block.
                 for block in blocks if "json" in summary.format else islice(blocks, 1):
                     names = block.names
-            found |= dict.fromkeys(numbered(names))
-        return [name for name, _ in found] or ["id"]
+            columns |= dict.fromkeys(numbered(names))
+        return [name for name, _ in columns] or ["id"]
 
     def read(self, source: Any, summary: SourceSummary) -> Iterator[tuple[Batch, Block | None]]:
         if summary.format in _RECORDS:

@@ -1,4 +1,4 @@
-"""A file as blocks of bytes: unpacked, in UTF-8, and cut where records end."""
+"""Reads a file as blocks of UTF-8 that end where records end, and gathers records into batches."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ import sys
 import tempfile
 import weakref
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -22,6 +22,7 @@ from classmark.base.errors import InputError
 from classmark.base.progress import Advance
 from classmark.formats import limits
 from classmark.formats.options import ReadOptions
+from classmark.values.document import Batch, Document
 
 PACKED_SUFFIXES = (".gz", ".gzip", ".bz2", ".xz")
 HEAD_BYTES = 1 << 16
@@ -82,24 +83,25 @@ class Source:
 
     @property
     def suffix(self) -> str:
-        """The extension in lower case, under that of any compression."""
+        """The extension in lower case, without that of any compression."""
         name = Path(self.name.lower())
         return (Path(name.stem) if name.suffix in PACKED_SUFFIXES else name).suffix
 
     def quiet(self) -> Source:
+        """Return the same source, reporting no progress."""
         return replace(self, advance=_unreported)
 
     def error(self, line: int | None, message: str) -> InputError:
         return InputError.at(self.name, line, message)
 
     def raw(self, size: int | None = None) -> Iterator[bytes]:
-        """The unpacked bytes."""
+        """Yield the unpacked bytes in blocks of `size`."""
         measured, unpacked = False, 0
         for data in self._unpacked(size):
             unpacked += len(data)
             # Unpacking is far quicker than parsing, so a file that may pass the limit is tried out.
             large = not measured and unpacked >= limits.MIB
-            if large and _is_monotonous(data) and unpacked > self.path.stat().st_size:
+            if large and _is_repetitive(data) and unpacked > self.path.stat().st_size:
                 measured = True
                 for _ in self.quiet()._unpacked(None):
                     pass
@@ -123,7 +125,7 @@ class Source:
             raise InputError(f"Cannot read {self.name}: {error.strerror or error}.") from None
 
     def utf8(self, size: int | None = None) -> Iterator[bytes]:
-        """The text as UTF-8 with no byte order mark, and with every line end a line feed."""
+        """Yield the text as UTF-8, with no byte order mark and with line feeds as line ends."""
         blocks = self.raw(size) if self.options.utf8 else self._recoded(size)
         start, after_return = True, False
         for data in blocks:
@@ -142,13 +144,13 @@ class Source:
             raise self.undecodable(None) from None
 
     def head(self) -> str:
-        """The first lines, to tell formats apart. Bad bytes are reported by the real reading."""
+        """Return the first lines, to tell formats apart. Reading them reports any bad bytes."""
         return next(self.quiet().utf8(HEAD_BYTES), b"").decode("utf-8", "replace")
 
     def blocks(
         self, cut: Callable[[bytes], int] = last_line_end, size: int | None = None
     ) -> Iterator[tuple[bytes, int]]:
-        """Whole records, and the line on which they start. `cut` finds where the last one ends."""
+        """Yield whole records with their first line's number. `cut` finds the last one's end."""
         line, stream = 1, self.utf8(size)
         held: list[bytes] = []
         uncut = length = 0
@@ -176,13 +178,13 @@ class Source:
             raise self.undecodable(line + block.count(b"\n", 0, error.start)) from None
 
     def lines(self) -> Iterator[tuple[int, str]]:
-        """Numbered lines. Blank ones may be missing."""
+        """Yield each line with its number. Blank lines may be left out."""
         for block, first in self.blocks():
             if not block.isspace():
                 yield from enumerate(self.decode(block, first).split("\n"), first)
 
     def text(self) -> str:
-        """The whole file, which is one record."""
+        """Return the whole file, which is one record."""
         return "".join(self.decode(*block) for block in self.blocks(cut=lambda _: 0))
 
     def undecodable(self, line: int | None) -> InputError:
@@ -194,12 +196,12 @@ class Source:
         )
 
 
-def _is_monotonous(data: bytes) -> bool:
+def _is_repetitive(data: bytes) -> bool:
     return len(zlib.compress(data[-_SAMPLE_BYTES:], 1)) < _SAMPLE_BYTES // 20
 
 
 def _unpacking(file: io.BufferedReader) -> tuple[Any, Any]:
-    """The stream to read, and the errors by which it reports damage."""
+    """Return the stream to read, and the errors by which it reports damage."""
     magic = file.peek(10)
     if magic.startswith(b"\x1f\x8b"):
         from isal import igzip, isal_zlib
@@ -213,3 +215,25 @@ def _unpacking(file: io.BufferedReader) -> tuple[Any, Any]:
     if magic.startswith(b"\xfd7zXZ\0"):
         return lzma.LZMAFile(file), (EOFError, lzma.LZMAError)
     return file, ()
+
+
+#: A document and the line on which it starts.
+Record = tuple[Document, int]
+
+
+def batch_of(records: Sequence[Record], source: str) -> Batch:
+    lines = np.array([line for _, line in records], np.int64)
+    return replace(Batch.of([document for document, _ in records]), source=source, lines=lines)
+
+
+def batched(records: Iterable[Record], source: str) -> Iterator[Batch]:
+    """Yield records in batches of a few megabytes."""
+    held, size = [], 0
+    for record in records:
+        held.append(record)
+        size += len(record[0].text) + len(record[0].title)
+        if size >= limits.BLOCK_BYTES or len(held) >= limits.BATCH_RECORDS:
+            yield batch_of(held, source)
+            held, size = [], 0
+    if held:
+        yield batch_of(held, source)

@@ -90,7 +90,7 @@ def _annif(source: Source) -> Iterator[Entry]:
 
 def _descriptors(source: Source) -> Iterator[Entry]:
     from classmark.formats.ahead import in_order
-    from classmark.formats.xml import FIELD, ITEM, pieces
+    from classmark.formats.xml import FIELD, ITEM, chunks
 
     each = f'<for-each select="{{}}"><value-of select="."/>{ITEM}</for-each>{FIELD}'.format
     templates = (
@@ -100,7 +100,7 @@ def _descriptors(source: Source) -> Iterator[Entry]:
         + each("TreeNumberList/TreeNumber")
         + "</for-each></template>"
     )
-    parts = pieces(source, "DescriptorRecordSet", ("DescriptorRecord",))
+    parts = chunks(source, "DescriptorRecordSet", ("DescriptorRecord",))
     for rows in in_order(lambda piece: piece.rows(piece.parse(), templates, 4), parts):
         for uri, label, terms, numbers in rows:
             yield uri.strip(), label, terms.split(ITEM), (), "", numbers.replace(ITEM, " ").split()

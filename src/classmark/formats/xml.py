@@ -1,4 +1,4 @@
-"""Long XML lists, cut between records so that each piece parses alone and on any thread."""
+"""Cuts long XML lists between records, so that each chunk parses alone and on any thread."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _PREFIXES = re.compile(rb"""\sxmlns:\w+\s*=\s*(?:"[^"]*"|'[^']*')""")
 
 
 @dataclass(frozen=True, slots=True)
-class Piece:
+class Chunk:
     """Whole records, without the prolog and the list's own tags."""
 
     source: Source
@@ -52,7 +52,7 @@ class Piece:
             ) from None
 
     def rows(self, root: etree._Element, templates: str, width: int) -> list[list[str]]:
-        """The fields that XSLT templates print, each closed by FIELD. XSLT runs without the GIL."""
+        """Return rows of `width` fields, which XSLT templates print with FIELD after each."""
         sheet = (
             '<stylesheet version="1.0" xmlns="http://www.w3.org/1999/XSL/Transform">'
             f'<output method="text" encoding="utf-8"/>{templates}</stylesheet>'
@@ -66,8 +66,8 @@ class Piece:
         return [fields[at : at + width] for at in range(0, len(fields), width)]
 
 
-def pieces(source: Source, lists: str, records: tuple[str, ...]) -> Iterator[Piece]:
-    """`lists` matches the root's name, which ends in Set. `records` are tags, outermost first."""
+def chunks(source: Source, lists: str, records: tuple[str, ...]) -> Iterator[Chunk]:
+    """Yield a file's chunks. `lists` matches its root; `records` are tags, outermost first."""
     declared = None if source.options.encoding else _DECLARED.match(source.head())
     encoding = declared[1] if declared and not declared[1].lower().startswith("utf") else "utf-8"
     wrapping = re.compile(
@@ -102,7 +102,7 @@ def pieces(source: Source, lists: str, records: tuple[str, ...]) -> Iterator[Pie
                 )
                 raise source.error(line + data.count(b"\n", 0, data.find(b"<!ENTITY")), message)
             data = wrapping.sub(blank, data)
-        yield Piece(source, data, line, encoding, prefixes)
+        yield Chunk(source, data, line, encoding, prefixes)
     if depth:
         raise source.error(
             None, "the XML ends before its closing tag. It was cut short: copy it again."

@@ -1,4 +1,4 @@
-"""Between Arrow's arrays and ours, through buffers.
+"""Converts between Arrow's arrays and ours, through buffers.
 
 `pa.array`, `pa.scalar` and `to_numpy` import pandas where it is installed, which alone takes
 longer than a whole `predict`.
@@ -51,7 +51,7 @@ class Block:
 
 
 def all_cores() -> bool:
-    """Arrow has one pool for the process, so it is used only when every core is allowed."""
+    """Return whether Arrow may use its pool, which it has only one of, for all cores."""
     return bool(1 < pa.cpu_count() <= thread_count())
 
 
@@ -72,7 +72,7 @@ def is_list(column: Column) -> bool:
 
 
 def plain_size(column: pa.Array) -> int:
-    """A column's bytes once all that it shares is written out, and at least one for each value."""
+    """Return a column's bytes once all that it shares is written out, at least one a value."""
     if pa.types.is_struct(column.type):
         return sum(map(plain_size, column.flatten()))
     if isinstance(column, pa.ExtensionArray):
@@ -129,7 +129,7 @@ def to_numpy(array: pa.Array, dtype: type[np.generic], missing: float = 0) -> Ar
 
 
 def to_strings(column: Column) -> Strings:
-    """Any column as text, with "" for a missing cell."""
+    """Return any column as text, with "" for a missing cell."""
     if isinstance(column, list):
         return Strings.of(map(cell_text, column))
     if len(column) == column.null_count:
@@ -159,6 +159,6 @@ def take(strings: Strings, rows: Array) -> Strings:
 
 
 def distinct(strings: Strings) -> tuple[Strings, Array]:
-    """The different strings in order of appearance, and each string's place among them."""
+    """Return the different strings in order of appearance, and each string's place in them."""
     encoded = to_arrow(strings).dictionary_encode()
     return to_strings(encoded.dictionary), to_numpy(encoded.indices, np.int64)

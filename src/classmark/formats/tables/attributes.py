@@ -1,4 +1,4 @@
-"""A table's feature columns as numbers or categories."""
+"""Reads a table's feature columns as numbers or categories."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from classmark.base.arrays import Array
 from classmark.formats.cells import clean_label
 from classmark.formats.tables import arrow
 from classmark.formats.tables.arrow import Column
-from classmark.formats.tables.labels import Blame
+from classmark.formats.tables.labels import RowError
 from classmark.values.strings import Strings
 
 _SAMPLE = 2_000
@@ -36,7 +36,7 @@ _UNIT = re.compile(r"^([-+−]?)([$£¥\u20a0-\u20c0]) ?(?=[-\d.,])|(?<=\d) ?([%
 
 
 def _unit(cell: str) -> str:
-    return (found[2] or found[3]) if (found := _UNIT.search(cell)) else ""
+    return (match[2] or match[3]) if (match := _UNIT.search(cell)) else ""
 
 
 def _without_unit(cell: str) -> str:
@@ -57,7 +57,7 @@ def _is_numeric_type(column: Column) -> bool:
 
 
 def is_free_text(column: Column) -> bool:
-    """Whether cells read as sentences rather than as numbers or short categories."""
+    """Return whether cells read as sentences rather than as numbers or short categories."""
     if _is_numeric_type(column):
         return False
     strings = arrow.to_strings(column[:_SAMPLE])
@@ -80,16 +80,18 @@ class Attribute:
         self._stated = self._decimal = decimal
         self._source = self._unit = ""
 
-    def read(self, column: Column, source: str, delimiter: str, blame: Blame) -> Array | Strings:
+    def read(
+        self, column: Column, source: str, delimiter: str, row_error: RowError
+    ) -> Array | Strings:
         if source != self._source:
             self._source, self._decimal = source, self._stated
         if self._numeric is not False and _is_numeric_type(column):
             self._numeric = True
-            return self._finite(arrow.to_numpy(column, np.float64, np.nan), blame)
+            return self._finite(arrow.to_numpy(column, np.float64, np.nan), row_error)
         strings = arrow.to_strings(column)
         if self._numeric is not False and (values := self._plain(strings, delimiter)) is not None:
             self._numeric = True
-            return self._finite(values, blame)
+            return self._finite(values, row_error)
         names, codes = arrow.distinct(strings)
         cells = [clean_label(cell) for cell in names]
         categories = Strings.of(cells)
@@ -107,7 +109,7 @@ class Attribute:
 
         def refuse(cell: str, problem: str) -> Exception:
             row = int(np.argmax(codes == cells.index(cell)))
-            return blame(row, f"'{cell[:40]}' in column '{self._name}' {problem}")
+            return row_error(row, f"'{cell[:40]}' in column '{self._name}' {problem}")
 
         if stray.any():
             raise refuse(
@@ -124,10 +126,10 @@ class Attribute:
                 raise refuse(cell, f"is not in {self._unit}, as other cells are. Convert it.")
         values[present] = self._parse(numbers, delimiter, refuse)
         values[present] /= [100 if unit == "%" else 1 for unit in units]
-        return self._finite(values[codes], blame)
+        return self._finite(values[codes], row_error)
 
     def _plain(self, strings: Strings, delimiter: str) -> Array | None:
-        """The values, if Arrow can read every cell and a point cannot mark thousands."""
+        """Return the values, if Arrow can read every cell and a point cannot mark thousands."""
         filled = np.flatnonzero(strings.lengths)
         cells = arrow.to_arrow(strings).take(arrow.integers(filled))
         pointed = bool(pc.match_substring(cells, ".").true_count)
@@ -161,8 +163,8 @@ class Attribute:
         plain = str.maketrans(dict.fromkeys(",. '’", "") | {mark: ".", "−": "-"})
         return [float(_without_unit(cell).translate(plain)) for cell in cells]
 
-    def _finite(self, values: Array, blame: Blame) -> Array:
+    def _finite(self, values: Array, row_error: RowError) -> Array:
         if (infinite := np.isinf(values)).any():
             message = f"column '{self._name}' holds an infinite number. Mend it, or leave it empty."
-            raise blame(int(infinite.argmax()), message)
+            raise row_error(int(infinite.argmax()), message)
         return values

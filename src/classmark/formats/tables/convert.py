@@ -15,7 +15,7 @@ from classmark.formats.options import ReadOptions, SourceSummary
 from classmark.formats.tables import arrow
 from classmark.formats.tables.arrow import Block, Column
 from classmark.formats.tables.attributes import Attribute, is_free_text
-from classmark.formats.tables.labels import Blame, read_labels
+from classmark.formats.tables.labels import RowError, read_labels
 from classmark.formats.tables.names import Columns, Layout, is_text, key, quoted
 from classmark.values.document import Batch
 from classmark.values.strings import Strings
@@ -35,7 +35,7 @@ class Converter:
     def batch(self, block: Block) -> Batch:
         source, options, count = self._summary.source, self._options, len(block.lines)
 
-        def blame(row: int, message: str) -> InputError:
+        def row_error(row: int, message: str) -> InputError:
             return InputError.at(source, int(block.lines[row]), message)
 
         # JSON records can bring new keys at any point.
@@ -43,17 +43,17 @@ class Converter:
             self._layout = self._choose(block)
         layout = self._layout
         if "json" in self._summary.format and not options.text_columns:
-            _refuse_strays(block, layout, blame)
+            _refuse_other_text_keys(block, layout, row_error)
         labels, offsets = Strings.blank(0), np.zeros(count + 1, np.int64)
         try:
             if layout.labels and not options.ignore_labels:
                 uris = key(layout.labels[0]) == "subjecturis"
                 column = block.column(layout.labels[0])
-                labels, offsets = read_labels(column, options.label_separator, uris, blame)
+                labels, offsets = read_labels(column, options.label_separator, uris, row_error)
             ids = arrow.to_arrow(_joined(block, layout.id))
             attributes = {
                 self._spelling(name): self._attribute(name).read(
-                    block.column(name), source, block.delimiter, blame
+                    block.column(name), source, block.delimiter, row_error
                 )
                 for name in layout.features
             }
@@ -71,7 +71,7 @@ class Converter:
             raise InputError.at(source, None, f"a column cannot be read as text: {error}") from None
 
     def _spelling(self, column: str) -> str:
-        """One name for a feature, however each file's header writes it."""
+        """Return one name for a feature, however each file's header writes it."""
         known = (*self._options.feature_columns, *self._attributes)
         if column in known:
             return column
@@ -119,13 +119,13 @@ class Converter:
         return layout
 
 
-def _refuse_strays(block: Block, layout: Layout, blame: Blame) -> None:
-    """A record that keeps its text under another key than the rest must not pass as empty."""
+def _refuse_other_text_keys(block: Block, layout: Layout, row_error: RowError) -> None:
+    """Refuse a record that would pass as empty, having its text under another key."""
     for name in block.names if layout.text else ():
         if is_text(name) and name not in layout.text:
             empty = _joined(block, layout.text).lengths == 0
             if (strays := empty & (_text(block.column(name)).lengths > 0)).any():
-                raise blame(
+                raise row_error(
                     int(strays.argmax()),
                     f"this record has '{name}' but no {quoted(layout.text)}. "
                     "Name each key that holds text with --text-column.",
@@ -141,7 +141,7 @@ def _joined(block: Block, names: tuple[str, ...]) -> Strings:
 
 
 def _text(column: Column) -> Strings:
-    """A list in a text cell holds its paragraphs."""
+    """Return a column as text. A list in a cell holds its paragraphs."""
     if isinstance(column, list) or arrow.is_list(column):
         return Strings.of(
             "\n".join(map(cell_text, cell)) if isinstance(cell, list) else cell_text(cell)

@@ -1,4 +1,4 @@
-"""CSV, TSV and Annif's TSV. Arrow reads well-formed blocks; `csv` reads or explains the rest."""
+"""Reads CSV, TSV and Annif's TSV. Arrow reads well-formed blocks, and `csv` the rest."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from classmark.formats.cells import are_uris
 from classmark.formats.source import Source
 from classmark.formats.tables import arrow
 from classmark.formats.tables.arrow import Block
-from classmark.formats.tables.header import NO_DELIMITER, find_dialect
+from classmark.formats.tables.names import NO_DELIMITER, find_dialect
 
 _QUOTE, _NEWLINE = ord('"'), ord("\n")
 _HEAD_BYTES = 1 << 18
@@ -51,7 +51,7 @@ def read_csv(source: Source, usual: str = ",") -> Iterator[Block]:
 
 
 def _without_headers(block: Block, source: Source) -> Block:
-    """Files joined end to end repeat their header."""
+    """Return a block without the repeats of the header that joined files have."""
     repeated = np.full(len(block.lines), len(block.names) > 1)
     for name, column in zip(block.names, block.columns, strict=True):
         if not repeated.any():
@@ -69,7 +69,7 @@ def read_tsv(source: Source) -> Iterator[Block]:
 
 
 def read_annif(source: Source) -> Iterator[Block]:
-    """Text, a tab and URIs, with no header and no quoting."""
+    """Yield the blocks of a file of text, a tab and URIs, with no header and no quoting."""
     names = ["text", "subject_uris"]
     for data, line in source.blocks():
         ends = _line_ends(np.frombuffer(data, np.uint8))
@@ -81,7 +81,7 @@ def read_annif(source: Source) -> Iterator[Block]:
 
 
 def _annif_row(line: str) -> list[str]:
-    """Further tabs belong to the text, unless they stand among the URIs."""
+    """Return a line's text and URIs. Further tabs belong to the text, unless among the URIs."""
     cells = line.rstrip().split("\t")
     first = max(1, len(cells) - 1)
     while first > 1 and are_uris(cells[first - 1]):
@@ -100,12 +100,12 @@ class _Table:
         self._lax = delimiter in ("\t", NO_DELIMITER)
 
     def parse(self, data: bytes, line: int, last: bool) -> tuple[Block, bytes, int]:
-        """The whole records in `data`, what is left of it, and the line on which that starts."""
-        return (None if last or self._padded else self._quickly(data, line)) or self._slowly(
-            data, line, last
-        )
+        """Return the whole records in `data`, the bytes left over, and the line of those."""
+        return (
+            None if last or self._padded else self._parse_with_arrow(data, line)
+        ) or self._parse_with_csv(data, line, last)
 
-    def _quickly(self, data: bytes, line: int) -> tuple[Block, bytes, int] | None:
+    def _parse_with_arrow(self, data: bytes, line: int) -> tuple[Block, bytes, int] | None:
         codes = np.frombuffer(data, np.uint8)
         ends = _line_ends(codes)
         quotes = np.flatnonzero(codes == _QUOTE)
@@ -126,7 +126,7 @@ class _Table:
         block = _with_arrow(data[:stop], self._names, self._delimiter, len(quotes) > 0, starts)
         return None if block is None else (block, data[stop:], line + used)
 
-    def _slowly(self, data: bytes, line: int, last: bool) -> tuple[Block, bytes, int]:
+    def _parse_with_csv(self, data: bytes, line: int, last: bool) -> tuple[Block, bytes, int]:
         lines = [
             text + "\n" for text in self._source.decode(data, line).removesuffix("\n").split("\n")
         ]
@@ -151,7 +151,7 @@ class _Table:
         return _from_rows(self._names, rows, starts), "".join(lines[at:]).encode(), line + at
 
     def _record(self, lines: list[str], at: int, line: int, last: bool) -> tuple[list[str], int]:
-        """The record that starts at a line, and how many lines it takes: none if it runs on."""
+        """Return the record that starts at a line, and its count of lines: 0 if it runs on."""
         plain = lines[at][:-1].split(self._delimiter)
         if '"' not in lines[at]:
             return [cell.lstrip(" ") for cell in plain] if self._padded else plain, 1
@@ -182,7 +182,7 @@ class _Table:
         return row, reader.line_num
 
     def _are_rows(self, lines: list[str]) -> bool:
-        """Whether the lines that a quote seems to span are each a full row of unquoted TSV."""
+        """Return whether the lines that a quote seems to span are each a full row of TSV."""
         tabs = {line.count("\t") for line in lines}
         return self._delimiter == "\t" and len(lines) > 1 and tabs == {len(self._names) - 1}
 

@@ -1,4 +1,4 @@
-"""JSON and JSON Lines. Arrow reads blocks that fit the types seen so far; `json` reads the rest."""
+"""Reads JSON and JSON Lines. Arrow reads blocks that fit the types seen so far; `json` the rest."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.json
 
 from classmark.formats import limits
+from classmark.formats.records.texts import entries
 from classmark.formats.source import Source, count_lines
 from classmark.formats.tables import arrow
 from classmark.formats.tables.arrow import Block
@@ -27,7 +28,7 @@ _WRAPPER = re.compile(
 _TOO_DEEP = f"this record is nested deeper than the limit of {limits.NESTING} levels."
 
 
-class Keys:
+class ColumnBuilder:
     """Lays records out in columns: one for each key seen so far, with a.b for a nested one."""
 
     def __init__(self, source: str) -> None:
@@ -61,7 +62,7 @@ def _flat(record: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:
 
 
 def read_jsonl(source: Source) -> Iterator[Block]:
-    keys = Keys(source.name)
+    keys = ColumnBuilder(source.name)
     shape: dict[str, Any] = {}
     for data, line in source.blocks():
         sample = b"\n".join(data[: data.find(b"\n", 1 << 15) + 1 or None].split(b"\n")[:_SAMPLE])
@@ -78,7 +79,7 @@ def read_jsonl(source: Source) -> Iterator[Block]:
 
 
 def _merged(shape: Any, value: Any) -> Any:
-    """One example that has every key of both."""
+    """Return one example record that has every key of both."""
     if isinstance(value, dict) and isinstance(shape, dict | None):
         shape = shape or {}
         for name, item in value.items():
@@ -163,12 +164,12 @@ def _checked(record: Any, text: str, source: Source, line: int) -> dict[str, Any
 
 
 def read_json(source: Source) -> Iterator[Block]:
-    """An array of records, one under a key such as "documents", or objects one after another."""
-    return json_blocks(Values(source), source.name)
+    """Return the blocks of an array of records, of one under a key, or of objects in a row."""
+    return json_blocks(_JsonRecords(source), source.name)
 
 
 def json_blocks(values: Iterable[tuple[dict[str, Any], int, int]], source: str) -> Iterator[Block]:
-    keys, records, lines, size = Keys(source), [], [], 0
+    keys, records, lines, size = ColumnBuilder(source), [], [], 0
     for record, line, length in values:
         records.append(record)
         lines.append(line)
@@ -180,7 +181,7 @@ def json_blocks(values: Iterable[tuple[dict[str, Any], int, int]], source: str) 
         yield keys.block(records, lines)
 
 
-class Values:
+class _JsonRecords:
     """The records of a JSON file, decoded one at a time from a window on it."""
 
     def __init__(self, source: Source) -> None:
@@ -264,3 +265,11 @@ def _integer(digits: str) -> int | str:
 
 
 _DECODER = json.JSONDecoder(strict=False, parse_int=_integer)
+
+
+def read_json_folder(folder: Source) -> Iterator[Block]:
+    """Return the blocks of Annif's folder of JSON files, which hold one document each."""
+    files = (file for file in entries(folder)[0] if file.suffix == ".json")
+    return json_blocks(
+        ((record, 0, size) for file in files for record, _, size in _JsonRecords(file)), folder.name
+    )

@@ -1,4 +1,4 @@
-"""A table's label cells as clean lists of labels."""
+"""Turns a table's label cells into clean lists of labels."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ from classmark.formats.tables.arrow import Column
 from classmark.values.strings import Strings
 
 #: Makes the error for a row.
-Blame = Callable[[int, str], InputError]
+RowError = Callable[[int, str], InputError]
 #: Labels laid end to end, and how many each row has.
 Lists = tuple[Strings, Array]
 
@@ -32,21 +32,21 @@ _PLAIN_LIST = re.compile(rf"\[\s*(?:(?:{_QUOTED.pattern})(?:,\s*|\s+|(?=\])))*\]
 
 
 def read_labels(
-    column: Column, separator: str | None, uris: bool, blame: Blame
+    column: Column, separator: str | None, uris: bool, row_error: RowError
 ) -> tuple[Strings, Array]:
-    """The labels and each row's offset among them."""
+    """Return a column's labels laid end to end, and each row's offset among them."""
     if arrow.is_list(column) and not pa.types.is_nested(column.type.value_type):
         counts = arrow.to_numpy(pc.list_value_length(column), np.int64)
         return _cleaned(arrow.to_strings(column.flatten()), counts)
     if isinstance(column, list) or arrow.is_list(column):
         cells = arrow.values_of(column)
         if separator is None:
-            _refuse_lists([cell if isinstance(cell, str) else "" for cell in cells], blame)
-        return _cleaned(*_each(cells, separator, blame))
-    return _cleaned(*_split(arrow.to_strings(column), separator, uris, blame))
+            _refuse_lists([cell if isinstance(cell, str) else "" for cell in cells], row_error)
+        return _cleaned(*_each(cells, separator, row_error))
+    return _cleaned(*_split(arrow.to_strings(column), separator, uris, row_error))
 
 
-def _split(strings: Strings, separator: str | None, uris: bool, blame: Blame) -> Lists:
+def _split(strings: Strings, separator: str | None, uris: bool, row_error: RowError) -> Lists:
     cells = arrow.to_arrow(strings)
     if separator == "":
         return strings, np.ones(len(strings), np.int64)
@@ -54,13 +54,13 @@ def _split(strings: Strings, separator: str | None, uris: bool, blame: Blame) ->
         lists = pc.ascii_split_whitespace(cells)
         labels = pc.ascii_trim(lists.flatten(), "<>")
     elif _any(cells, f"(?s){_LITERAL}"):
-        return _each(list(strings), separator, blame)
+        return _each(list(strings), separator, row_error)
     elif separator:
         lists = pc.split_pattern(cells, separator)
         labels = lists.flatten()
     else:
         if _any(cells, "[,;|\n]"):
-            _refuse_lists(list(strings), blame)
+            _refuse_lists(list(strings), row_error)
         return strings, np.ones(len(strings), np.int64)
     return arrow.to_strings(labels), arrow.to_numpy(pc.list_value_length(lists), np.int64)
 
@@ -69,13 +69,13 @@ def _any(cells: pa.Array, pattern: str) -> bool:
     return bool(pc.match_substring_regex(cells, pattern).true_count)
 
 
-def _each(cells: Sequence[Any], separator: str | None, blame: Blame) -> Lists:
+def _each(cells: Sequence[Any], separator: str | None, row_error: RowError) -> Lists:
     lists: list[list[str]] = []
     try:
         for cell in cells:
             lists.append(cell_labels(cell, separator))
     except ValueError as error:
-        raise blame(len(lists), str(error)) from None
+        raise row_error(len(lists), str(error)) from None
     counts = np.fromiter(map(len, lists), np.int64, len(lists))
     return Strings.of(label for labels in lists for label in labels), counts
 
@@ -108,12 +108,12 @@ def _literal(cell: str) -> Any:
     )
 
 
-def _refuse_lists(cells: list[str], blame: Blame) -> None:
+def _refuse_lists(cells: list[str], row_error: RowError) -> None:
     different = [cell for cell in dict.fromkeys(cells) if not re.match(_LITERAL, cell, re.DOTALL)]
-    if found := _list_like(different):
-        cell, mark = found
+    if example := _list_like(different):
+        cell, mark = example
         shown = "$'\\n'" if mark == "\n" else f"'{mark}'"
-        raise blame(
+        raise row_error(
             cells.index(cell),
             f"the label cell {cell[:80]!r} looks like a list. Pass --label-separator {shown} to "
             "split such cells, or --label-separator '' if each cell is one label.",
@@ -141,7 +141,7 @@ def _list_like(cells: list[str]) -> tuple[str, str] | None:
 
 
 def _cleaned(labels: Strings, counts: Array) -> tuple[Strings, Array]:
-    """Stripped, composed, none empty and none twice in a record. Each name is examined once."""
+    """Return labels stripped and composed, with none empty or twice in a row, and offsets."""
     names, codes = arrow.distinct(labels)
     changed = False
     if _any(arrow.to_arrow(names), r"^[^!-~]|[^!-~]$|\xa0|[^\x00-\x{2ff}]"):

@@ -1,12 +1,14 @@
-"""Finds which columns hold the id, title, text and labels."""
+"""Finds a table's header and separator, and the columns of its ids, titles, texts and labels."""
 
 from __future__ import annotations
 
+import csv
+import io
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import count
+from itertools import count, islice
 
 from classmark.base.errors import InputError, did_you_mean
 from classmark.base.phrases import listed
@@ -40,8 +42,8 @@ def key(name: str) -> str:
 def is_known(name: str, options: ReadOptions) -> bool:
     if len(name) > 300:
         return False
-    given = (*options.text_columns, *options.feature_columns, options.label_column)
-    return key(name) in _KNOWN or key(name) in {key(column) for column in given if column}
+    named = (*options.text_columns, *options.feature_columns, options.label_column)
+    return key(name) in _KNOWN or key(name) in {key(column) for column in named if column}
 
 
 def is_identifier(name: str) -> bool:
@@ -53,7 +55,7 @@ def is_text(name: str) -> bool:
 
 
 def numbered(names: Sequence[str]) -> list[tuple[str, int]]:
-    """Each name with how often it came before, since a header may repeat one."""
+    """Return each name with how often it came before, since a header may repeat one."""
     counts: defaultdict[str, Iterator[int]] = defaultdict(count)
     return [(name, next(counts[name])) for name in names]
 
@@ -84,7 +86,7 @@ class Columns:
         self._source = source
 
     def layout(self, options: ReadOptions) -> Layout:
-        """A layout with no title, text or features leaves the table's kind to its cells."""
+        """Return each role's columns. With no title, text or features, the cells decide."""
         identifier = self.named(options.id_column or None, "--id-column")
         labels = self.named(options.label_column, "--label-column", options.ignore_labels)
         text = self._all(options.text_columns, "--text-column")
@@ -127,14 +129,14 @@ class Columns:
         if name is None:
             return ()
         name = str(name)
-        found = (
+        matches = (
             [name] if name in self._keys else [n for n, k in self._keys.items() if k == key(name)]
         )
-        if not found and not optional:
+        if not matches and not optional:
             raise self.error(
                 f"there is no column '{name}' for {option}.{did_you_mean(name, self._keys)}"
             )
-        return tuple(found[:1])
+        return tuple(matches[:1])
 
     def error(self, problem: str) -> InputError:
         return InputError.at(
@@ -146,8 +148,52 @@ class Columns:
 
     def _usual(self, tiers: Sequence[str], taken: set[str]) -> tuple[str, ...]:
         for tier in map(str.split, tiers):
-            found = [name for name, k in self._keys.items() if k in tier and name not in taken]
-            if found:
+            matches = [name for name, k in self._keys.items() if k in tier and name not in taken]
+            if matches:
                 # In the tier's order, so that the order of the columns changes nothing.
-                return tuple(sorted(found, key=lambda name: tier.index(self._keys[name])))
+                return tuple(sorted(matches, key=lambda name: tier.index(self._keys[name])))
         return ()
+
+
+HEADER_ROWS = 20
+#: Stands for the separator of a file with one column, whose commas are text.
+NO_DELIMITER = "\x1f"
+
+
+def find_header(rows: Sequence[Sequence[str]], options: ReadOptions) -> int:
+    """Return the header's place. A row is skipped only for a wider one or a plain header."""
+    widths = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    known = [sum(is_known(cell, options) for cell in row) for row in rows]
+    first = next((at for at, width in enumerate(widths) if width), 0)
+    for at, width in enumerate(widths):
+        widest = width > max([1, *widths[:at]]) and known[at] > max([0, *known[:at]])
+        if widest or (known[at] > 1 and not any(known[:at])):
+            # Under a header such as ",text" a record may hold a word such as "question".
+            return first if known[first] and len(rows[first]) > 1 and known[at] < 2 else at
+        if known[at] and width > 1:
+            break
+    if rows and known[first]:
+        return first
+    return next((at for at, width in enumerate(widths) if width > 1), first)
+
+
+def find_dialect(head: str, options: ReadOptions, usual: str) -> tuple[str, list[str], int, int]:
+    """Return the separator, the column names, the header's last line, and the rows above it."""
+    stated = re.match(r'"?sep=([,;\t|])"?\s*\n', head)
+    best: tuple[tuple[int, ...], tuple[str, list[str], int, int]] | None = None
+    for delimiter in stated[1] if stated else dict.fromkeys(usual + ",;\t|"):
+        reader = csv.reader(io.StringIO(head), delimiter=delimiter, skipinitialspace=True)
+        rows = list(
+            islice(((row, reader.line_num) for row in reader if "".join(row).strip()), HEADER_ROWS)
+        )
+        if not rows:
+            continue
+        at = find_header([row for row, _ in rows], options)
+        names, line = rows[at]
+        known = sum(is_known(name, options) for name in names)
+        even = sum(len(row) == len(names) for row, _ in rows[at:])
+        score = (known, len(names) > 1, even, len(names))
+        if best is None or score > best[0]:
+            mark = delimiter if len(names) > 1 else NO_DELIMITER
+            best = score, (mark, [name.strip() for name in names], line, at - bool(stated and at))
+    return best[1] if best else (usual, [], 0, 0)

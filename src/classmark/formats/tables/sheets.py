@@ -1,4 +1,4 @@
-"""Loads a workbook's cells. This runs in a confined process, so it imports little."""
+"""Loads a workbook's cells. This runs in a process of its own, so it imports little."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ Row = tuple[int, list[Any]]
 
 
 def load(data: bytes, wanted: list[str] | None, cells: int) -> dict[str, list[Row]]:
-    """Every sheet by name. Only the wanted ones, or else the visible ones, have their rows."""
+    """Return every sheet by name. Only the wanted ones, or else the visible ones, have rows."""
     book = CalamineWorkbook.from_filelike(io.BytesIO(data))
     # Only xlsx and xls say which cells are merged.
     merged = not data.startswith(b"PK") or b"xl/workbook.xml" in data

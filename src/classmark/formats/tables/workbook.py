@@ -1,4 +1,4 @@
-"""Spreadsheets: xlsx, and through the same library xls, xlsb and ods."""
+"""Reads spreadsheets: xlsx, and through the same library xls, xlsb and ods."""
 
 from __future__ import annotations
 
@@ -12,12 +12,11 @@ import numpy as np
 
 from classmark.formats import limits
 from classmark.formats.cells import cell_text
+from classmark.formats.processes import LimitExceeded, WorkerFailed, run_limited
 from classmark.formats.source import Source
 from classmark.formats.tables import arrow
 from classmark.formats.tables.arrow import Block
-from classmark.formats.tables.confined import Exhausted, Failed, confined
-from classmark.formats.tables.header import ROWS, find_header
-from classmark.formats.tables.names import is_known, key, quoted
+from classmark.formats.tables.names import HEADER_ROWS, find_header, is_known, key, quoted
 from classmark.formats.tables.sheets import Row, load
 
 _ROWS_A_BLOCK = 5_000
@@ -47,11 +46,13 @@ def _column(cells: tuple[Any, ...]) -> Any:
 
 
 def _header(rows: list[Row], source: Source) -> int:
-    return find_header([list(map(cell_text, cells)) for _, cells in rows[:ROWS]], source.options)
+    return find_header(
+        [list(map(cell_text, cells)) for _, cells in rows[:HEADER_ROWS]], source.options
+    )
 
 
 def _rows(source: Source) -> list[Row]:
-    """The filled rows of the sheet that holds the records."""
+    """Return the filled rows of the sheet that holds the records."""
     sheets = {name: rows for name, rows in _sheets(source).items() if rows}
     known = {
         name: sum(
@@ -81,21 +82,21 @@ def _sheets(source: Source) -> dict[str, list[Row]]:
 
 
 def _load(data: bytes, wanted: list[str] | None, source: Source) -> dict[str, list[Row]]:
-    """The library fills the whole rectangle between a sheet's cells, and copies shared texts."""
+    """Return the sheets, loaded under limits: the library fills the space between cells."""
     unpacked = _unpacked_size(data, source)
     memory = limits.workbook_memory(len(data), unpacked)
     try:
-        return confined(
+        return run_limited(
             load, data, wanted, limits.CELLS, memory=memory, seconds=limits.seconds_for(unpacked)
         )
-    except Exhausted:
+    except LimitExceeded:
         raise source.error(
             None,
             f"this workbook is past the limit of {limits.CELLS:,} cells a sheet, or of the memory "
             f"({memory // limits.MIB:,} MiB) and time for a file of its size. Clear any stray far "
             "cell (Ctrl+End goes to the last one), or save the sheet as CSV.",
         ) from None
-    except Failed as error:
+    except WorkerFailed as error:
         raise _unreadable(source, error) from None
 
 

@@ -1,8 +1,9 @@
-"""Folders: one for each class, Annif's texts with subject files, or corpus files side by side."""
+"""Reads plain text: a file, its lines, fastText's labelled lines, and folders of texts."""
 
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -10,9 +11,27 @@ from pathlib import Path
 from classmark.base import progress
 from classmark.formats.cells import bare_uri, clean_labels
 from classmark.formats.detect import detect
-from classmark.formats.records.batching import Record
-from classmark.formats.source import Source
+from classmark.formats.source import Record, Source
 from classmark.values.document import Document
+
+_LABEL = re.compile(r"(?<!\S)__label__(\S+)\s*")
+
+
+def read_text(source: Source) -> Iterator[Record]:
+    identifier = source.name if str(source.path) == source.name else None
+    yield Document(source.text().strip(), id=identifier), 1
+
+
+def read_lines(source: Source) -> Iterator[Record]:
+    return ((Document(text.strip()), line) for line, text in source.lines() if text.strip())
+
+
+def read_fasttext(source: Source) -> Iterator[Record]:
+    for line, text in source.lines():
+        if text.strip():
+            parts = _LABEL.split(text)
+            yield Document("".join(parts[::2]).strip(), clean_labels(parts[1::2])), line
+
 
 _CLUTTER = {"thumbs.db", "desktop.ini", "__macosx", "__pycache__"}
 _NOTES = ("readme", "license", "licence")
@@ -21,14 +40,14 @@ _NOT_TEXT = {".pdf", ".doc", ".docx", ".xls", ".xlsx", ".png", ".jpg", ".jpeg", 
 
 
 def entries(folder: Source) -> tuple[list[Source], list[Source]]:
-    """The files and the folders inside, in order of name, without what systems leave there."""
+    """Return a folder's files and folders in order of name, without what systems leave there."""
     files: list[Source] = []
     folders: list[Source] = []
     try:
-        found = sorted(os.scandir(folder.path), key=lambda entry: entry.name)
+        listing = sorted(os.scandir(folder.path), key=lambda entry: entry.name)
     except OSError as error:
         raise folder.error(None, f"cannot read this folder: {error.strerror}.") from None
-    for entry in found:
+    for entry in listing:
         name = entry.name.lower()
         if not (name in _CLUTTER or name.startswith((".", "~$")) or name.endswith(".md5")):
             inner = replace(folder, name=entry.path, path=Path(entry.path))
@@ -40,8 +59,8 @@ def _is_note(file: Source) -> bool:
     return file.path.stem.lower() in _NOTES
 
 
-def survey(folder: Source) -> tuple[str, list[Path]]:
-    """The folder's format, or else the corpus files in it."""
+def inspect_folder(folder: Source) -> tuple[str, list[Path]]:
+    """Return the folder's format, or else no format and the corpus files in it."""
     files, folders = entries(folder)
     files = [file for file in files if not _is_note(file)]
     if any(file.suffix == ".classmark" for file in files):
@@ -118,7 +137,7 @@ def _files_under(folder: Source, above: frozenset[Path] = frozenset()) -> Iterat
 
 
 def _read_classes(classes: list[Source]) -> Iterator[Record]:
-    """The same name and text in several folders is one document with several labels."""
+    """Yield each file under its folder's label. Copies in several folders are one document."""
     by_name: dict[str, list[tuple[str, Source]]] = {}
     for folder in classes:
         files, inner = entries(folder)
