@@ -4,8 +4,11 @@ import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
+
+from classmark.base import jit
 
 
 def printed(tmp_path, program, **environment):
@@ -81,6 +84,47 @@ def test_kernels_run_where_no_cache_folder_is_writable(tmp_path):
     blocked.touch()
     places = dict.fromkeys(["NUMBA_CACHE_DIR", "XDG_CACHE_HOME", "HOME"], str(blocked / "cache"))
     assert printed(tmp_path, NO_CACHE, **places) == [42, None]
+
+
+CACHED = """
+import json
+from own_jit import kernel
+
+@kernel
+def double(number):
+    return 2 * number
+
+print(json.dumps([double(21), len(double.stats.cache_hits)]))
+"""
+
+
+@pytest.fixture
+def run_cached(tmp_path):
+    """Runs a kernel under a copy of jit.py, and gives its result and its number of cache hits."""
+    (tmp_path / "own_jit.py").write_text(Path(jit.__file__).read_text())
+    (tmp_path / "cached.py").write_text(CACHED)
+    return lambda: printed(tmp_path, "import cached", NUMBA_CACHE_DIR=str(tmp_path / "cache"))
+
+
+@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
+def test_a_bad_cache_file_only_costs_a_compilation(tmp_path, run_cached, suffix):
+    assert run_cached() == [42, 0]
+    (file,) = tmp_path.rglob(f"*.{suffix}")
+    for content in b"", file.read_bytes()[:40]:
+        file.write_bytes(content)
+        assert run_cached() == [42, 0]
+    assert run_cached() == [42, 1]
+    # Not even root can read or replace a folder as a file.
+    file.unlink()
+    file.mkdir()
+    assert run_cached() == [42, 0]
+
+
+def test_a_change_to_jit_alone_outdates_the_cache(tmp_path, run_cached):
+    assert [run_cached(), run_cached()] == [[42, 0], [42, 1]]
+    with (tmp_path / "own_jit.py").open("a") as source:
+        source.write("_OPTIONS['boundscheck'] = True\n")
+    assert run_cached() == [42, 0]
 
 
 FORK = """

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
+from zlib import crc32
 
 import numba
 from llvmlite import ir
-from numba.core import event
+from numba.core import caching, event
 from numba.extending import intrinsic
 
 from classmark.base import progress
@@ -16,22 +19,52 @@ Kernel = Callable[..., Any]
 
 # Kernels never allocate, so they need no reference counts, and slicing in a hot loop is free.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+# Numba watches only a kernel's own file, but the options and intrinsics here shape its code too.
+_SOURCE_HASH = crc32(Path(__file__).read_bytes())
+
+
+class _CacheFiles(caching.CompileResultCacheImpl):  # type: ignore[misc]
+    def get_filename_base(self, fullname: str, abiflags: str) -> str:
+        return f"{super().get_filename_base(fullname, abiflags)}.{_SOURCE_HASH:08x}"
+
+
+class _Cache(caching.FunctionCache):  # type: ignore[misc]
+    """Numba's cache, except that a file which cannot be read or written only costs a compilation.
+
+    These classes are private to Numba, so pyproject.toml bounds its version.
+    """
+
+    _impl_class = _CacheFiles
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            # The public method first readies the whole compiler and imports SciPy, which is much
+            # of a cold start. Kernels call nothing outside themselves, so they need neither.
+            return self._load_overload(signature, context)
+        except Exception:  # Unpickling a damaged file can raise anything.
+            self._forget()
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        try:
+            super().save_overload(signature, compiled)
+        except Exception:
+            # Numba writes the index first, so it may now name a file of outdated code.
+            self._forget()
+
+    def _forget(self) -> None:
+        with suppress(OSError):
+            self.flush()
 
 
 def kernel(function: Kernel, **options: Any) -> Kernel:
-    """Compile on first call, and cache the result where a folder is writable."""
-    compiled: Kernel
+    """Compile a function on its first call, and cache the code if a folder is writable."""
+    compiled = numba.njit(**_OPTIONS, **options)(function)
     try:
-        compiled = numba.njit(cache=True, **_OPTIONS, **options)(function)
+        compiled._cache = _Cache(function)
     except RuntimeError:
         _CompileNotice.outlook = "To keep them, set NUMBA_CACHE_DIR to a folder that you can write."
-        return numba.njit(**_OPTIONS, **options)(function)  # type: ignore[no-any-return]
-    # Before it reads its cache, Numba readies its whole compiler and imports SciPy: much of a
-    # cold start, and of no use to kernels that call nothing outside themselves.
-    cache = getattr(compiled, "_cache", None)
-    if cache is not None and hasattr(cache, "_load_overload"):
-        cache.load_overload = cache._load_overload
-    return compiled
+    return compiled  # type: ignore[no-any-return]
 
 
 def unordered_kernel(function: Kernel) -> Kernel:
