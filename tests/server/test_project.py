@@ -47,10 +47,24 @@ def test_a_correction_is_on_disk_and_served_when_it_is_acknowledged(learner, fol
     assert classmark.load(folder).info()["documents"] == 119
 
 
-def test_a_correction_with_an_id_replaces_that_document(learner):
-    assert correct(learner, "new words", "Stroke", id="1").json()["replaced"] == 1
+def test_a_different_text_under_a_known_id_needs_replace(learner, refusal):
+    documents = [{"text": "new words", "labels": ["Stroke"], "id": "1"}]
+    assert "the id '1'" in refusal(correct(learner, "new words", "Stroke", id="1"), 409)
+    response = learner.post(f"{API}/corrections", json={"documents": documents, "replace": True})
+    assert response.json()["replaced"] == 1
     stored = learner.get(f"{API}/document", params={"id": "1"}).json()
     assert (stored["text"], stored["labels"]) == ("new words", ["Stroke"])
+    assert correct(learner, "new wrods", "Asthma", id="1").json()["replaced"] == 1
+
+
+def test_a_correction_with_no_id_relabels_the_training_document(learner, folder):
+    stored = learner.get(f"{API}/document", params={"id": "1"}).json()
+    saved = correct(learner, stored["text"], "Stroke", title=stored["title"]).json()
+    assert (saved["ids"], saved["added"], saved["replaced"]) == (["1"], 0, 1)
+    annif = {"text": stored["text"], "metadata": {"title": stored["title"]}}
+    learner.post("/v1/projects/medical/learn", json=[annif | {"subjects": [{"uri": "Asthma"}]}])
+    assert learner.get(f"{API}/document", params={"id": "1"}).json()["labels"] == ["Asthma"]
+    assert classmark.load(folder).info()["documents"] == 118
 
 
 @pytest.mark.parametrize("bad", [{"text": "fins", "labels": [" "]}, {"labels": ["Stroke"]}])

@@ -25,7 +25,7 @@ def test_the_commands_say_what_changed(folder_of, run, tmp_path):
         {"id": "new", "text": "A new text", "labels": ["Astma"]},
         {"id": "bare", "text": "No label", "labels": []},
     ]
-    said = run("add", folder, write_jsonl(tmp_path / "c.jsonl", records)).err
+    said = run("add", folder, write_jsonl(tmp_path / "c.jsonl", records), "--replace").err
     assert "Added 1, replaced 1, removed 0. The model has 119 documents." in said
     assert "no label: 1 record" in said
     assert "1 new label, not in the vocabulary: 'Astma'" in said
@@ -45,7 +45,7 @@ def test_a_blank_label_cell_deletes_nothing(folder_of, run, tmp_path, beside_pub
     before = {d.id: d for d in classmark.load(folder).documents()}
     sheet.write_text("id,text,label\n1,Not yet looked at,\n2,Wheeze,Asthma\nnew,Unseen,\n")
     update = [pubmed(tmp_path / "u.xml", [(3, "Lost its headings", [])])] * beside_pubmed
-    said = run("add", folder, sheet, *update).err
+    said = run("add", folder, sheet, *update, "--replace").err
     assert f"Added 0, replaced 1, removed {len(update)}." in said
     assert "has no label: 1 document." in said
     after = {d.id: d for d in classmark.load(folder).documents()}

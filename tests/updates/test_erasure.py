@@ -33,7 +33,9 @@ def test_a_trained_document_leaves_no_trace(method, how, run, tmp_path):
         assert traces_in(folder) == []
     else:
         revised = {"id": SECRET["id"], "text": "Withheld.", "labels": ["Asthma"]}
-        assert run("add", folder, write_jsonl(tmp_path / "r.jsonl", [revised])).code == 0
+        assert (
+            run("add", folder, write_jsonl(tmp_path / "r.jsonl", [revised]), "--replace").code == 0
+        )
         assert traces_in(folder) == [b"xq7731"]
     model, query = classmark.load(folder), f"{SECRET['title']} {SECRET['text']}"
     hits = model.search(query, 100, pseudo=3).ids

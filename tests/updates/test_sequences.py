@@ -45,7 +45,7 @@ def walk(random, make, settings, folder, steps=18):
         else:
             new = list(itertools.islice(ids, random.choice([1, 1, 2, 20])))
             batch = {identifier: make(identifier) for identifier in new + known}
-            assert model.add(list(batch.values())) == Change(len(new), len(known))
+            assert model.add(list(batch.values()), replace=True) == Change(len(new), len(known))
             held |= batch
         if random.random() < 0.25:
             model.save()

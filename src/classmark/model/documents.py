@@ -21,10 +21,10 @@ def stored_documents(index: Index, label: str | None = None) -> Iterator[Documen
     if label is not None:
         rows = index.label_rows
         numbers = rows.row_of_entries()[rows.ids == label_numbers(index.labels, [label])[0]]
-    return _documents(index, numbers)
+    return documents_at(index, numbers)
 
 
-def _documents(index: Index, numbers: Array) -> Iterator[Document]:
+def documents_at(index: Index, numbers: Array) -> Iterator[Document]:
     labels = index.labels
     # A name that two concepts share would not read back as this one.
     unique = labels.find(labels.names) == np.arange(len(labels))

@@ -122,16 +122,20 @@ class Model:
         return search_all(self.index, given, limit, relevant, irrelevant, pseudo, **feedback)
 
     def add(
-        self, documents: Any, *, target: str | None = None, threads: int | None = None
-    ) -> Change:
-        """Learn documents at once. One with a known id replaces the stored one.
+        self, documents: Any, *, replace: bool = False, id_prefix: str = "",
+        target: str | None = None, threads: int | None = None,
+    ) -> Change:  # fmt: skip
+        """Learn documents at once, and return what changed.
 
+        An edit of a stored document replaces it, and a stored text with no id corrects its labels.
+        A different document under a known id raises `InputError` and changes nothing, unless
+        `replace` is set. `id_prefix` is put before each record's id, to keep two numberings apart.
         MeSH headings are read under the `target` of training, unless another is given.
         """
         self._need_text("learn documents")
         documents = recalled(self.reading, documents, target)
         with self._lock, pool.using_threads(threads):
-            return self._apply(*with_documents(self.index, documents))
+            return self._apply(*with_documents(self.index, documents, replace, id_prefix))
 
     def remove(self, ids: str | Iterable[str], *, missing_ok: bool = False) -> Change:
         """Forget documents. Their text leaves the folder with the next `save`."""

@@ -12,7 +12,7 @@ from classmark.base.errors import InputError, SettingError
 from classmark.model import classifier
 from classmark.model.results import Prediction
 from classmark.server import limits
-from classmark.server.project import Project, with_id
+from classmark.server.project import Project
 from classmark.server.replies import PROBLEMS, json_only, reply, require_type
 from classmark.server.schemas import Id, Limit, Name, Threshold
 from classmark.server.service import Service
@@ -218,7 +218,7 @@ def _indexed(labels: Labels, documents: list[IndexedDocument]) -> list[Document]
         return tuple((use_label and subject.label) or subject.uri for subject, use_label in pairs)
 
     return [
-        with_id(Document(given.text, spellings(given.subjects), title=given.metadata.title))
+        Document(given.text, spellings(given.subjects), title=given.metadata.title)
         for given in documents
     ]
 

@@ -15,7 +15,7 @@ from classmark.model.model import Model
 from classmark.server import limits, schemas
 from classmark.server.completion import complete
 from classmark.server.preparing import why_not_searchable, why_not_teachable
-from classmark.server.project import Project, with_id
+from classmark.server.project import Project
 from classmark.server.replies import PROBLEMS, json_only, reply
 from classmark.server.service import Service
 from classmark.values.strings import Strings
@@ -49,12 +49,10 @@ def add_routes(app: FastAPI, service: Service) -> None:
     async def correct(project_id: str, given: schemas.CorrectionRequest) -> Response:
         """Learn documents with their right labels. The reply comes once they are on disk."""
         project = service.learner(project_id)
-        documents = await service.run(
-            lambda: [with_id(record.document(tuple(record.labels))) for record in given.documents]
-        )
-        change, new = await service.correct(project, documents)
-        counts = {"added": change.added, "replaced": change.replaced}
-        return reply({"ids": [document.id for document in documents], **counts, "new_labels": new})
+        documents = [record.document(tuple(record.labels)) for record in given.documents]
+        saved, new = await service.correct(project, documents, given.replace)
+        counts = {"added": saved.added, "replaced": saved.replaced}
+        return reply({"ids": saved.ids, **counts, "new_labels": new})
 
     @router.get("/{project_id}/labels", response_model=schemas.Completions)
     async def find_labels(project_id: str, q: _Typed, limit: schemas.Limit = 10) -> Response:

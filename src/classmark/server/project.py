@@ -13,17 +13,18 @@ import os
 import threading
 from collections.abc import Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from queue import Empty, SimpleQueue
 
 from classmark.base import pool, progress
 from classmark.base.errors import ClassmarkError, InputError
-from classmark.model.changes import Change
+from classmark.index.intake import fingerprints
+from classmark.model.changes import Change, copies_of
 from classmark.model.model import Model, load
 from classmark.server.preparing import draft_of, ready, verified, warm
 from classmark.store.folder import Writer, revision_of
-from classmark.values.document import Document
+from classmark.values.document import Batch, Document
 
 POLL_SECONDS = 0.25
 #: A folder that could not be loaded is tried again this often, even if its revision is the same.
@@ -31,9 +32,30 @@ _POLLS_BETWEEN_RETRIES = 40
 
 
 @dataclass(frozen=True)
+class Saved(Change):
+    #: For each document of the correction, the id under which it is stored.
+    ids: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class _Correction:
     documents: Sequence[Document]
-    outcome: Future[Change] = field(default_factory=Future)
+    replace: bool
+    outcome: Future[Saved] = field(default_factory=Future)
+
+    def apply(self, model: Model) -> Saved:
+        """Add the documents to a model. Of several with one id or one text, the last counts."""
+        documents = self.documents
+        if model.settings.kind == "table":
+            documents = list(map(_with_row_id, documents))
+        hashes = fingerprints(Batch.of(documents)).tolist()
+        keys = [document.id or code for document, code in zip(documents, hashes, strict=True)]
+        latest = dict(zip(keys, documents, strict=True))
+        change = model.add(list(latest.values()), replace=self.replace)
+        index = model.index
+        copies = copies_of(index, (key for key in latest if isinstance(key, int)))
+        ids = (key if isinstance(key, str) else index.ids[copies[key][0]] for key in keys)
+        return Saved(**asdict(change), ids=tuple(ids))
 
 
 class Project:
@@ -59,9 +81,9 @@ class Project:
         self._waiting.put(None)
         self._keeper.join()
 
-    def correct(self, documents: Sequence[Document]) -> Future[Change]:
-        """Learn documents that have ids. The future ends once they are on disk and being served."""
-        correction = _Correction(list({document.id: document for document in documents}.values()))
+    def correct(self, documents: Sequence[Document], replace: bool = False) -> Future[Saved]:
+        """Learn documents. The future ends once they are on disk and being served."""
+        correction = _Correction(documents, replace)
         self._waiting.put(correction)
         return correction.outcome
 
@@ -102,14 +124,14 @@ class Project:
         """One commit for all. One that the model refuses fails alone."""
         if not corrections:
             return
-        changes: list[tuple[_Correction, Change]] = []
+        changes: list[tuple[_Correction, Saved]] = []
         try:
             with Writer(self.path):
                 self._catch_up()
                 draft = draft_of(self.model)
                 for correction in corrections:
                     try:
-                        changes.append((correction, draft.add(correction.documents)))
+                        changes.append((correction, correction.apply(draft)))
                     except InputError as error:
                         correction.outcome.set_exception(error)
                 if changes:
@@ -125,8 +147,8 @@ class Project:
                 correction.outcome.set_result(change)
 
 
-def with_id(document: Document) -> Document:
-    """An id from the content alone, so that a second correction of it replaces the first."""
+def _with_row_id(document: Document) -> Document:
+    """Give a table row an id from its cells, so that a second correction replaces the first."""
     if document.id:
         return document
     words = f"{document.title} {document.text}".split()

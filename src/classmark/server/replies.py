@@ -12,6 +12,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from classmark.base.errors import ClassmarkError, InputError, SettingError
+from classmark.model.changes import IdClashError
 
 JSON, PROBLEM = "application/json", "application/problem+json"
 # ASCII, so that a lone surrogate that a client sent can be echoed.
@@ -68,6 +69,9 @@ async def _as_problem(_: Request, error: Exception) -> Response:
         return problem(error.status_code, error.detail, error.headers)
     if isinstance(error, RequestValidationError):
         return problem(400, _described(error.errors()))
+    if isinstance(error, IdClashError):
+        remedy = 'To keep both, send another id or none. To overwrite, send "replace": true.'
+        return problem(409, f"{error.clash} {remedy}")
     if isinstance(error, ClassmarkError):
         return problem(400 if isinstance(error, InputError | SettingError) else 503, str(error))
     return problem(500, "classmark failed on this request. The server's log has the details.")

@@ -51,6 +51,7 @@ class LabelledRecord(Record):
 
 class CorrectionRequest(Given):
     documents: list[LabelledRecord] = Field(max_length=limits.BATCH_DOCUMENTS)
+    replace: bool = Field(False, description="Let a different text overwrite a stored id.")
 
 
 class SearchRequest(Given):

@@ -14,13 +14,12 @@ from classmark.base import pool, progress
 from classmark.base.errors import InputError, SettingError, did_you_mean
 from classmark.base.phrases import counted
 from classmark.formats.cells import clean_labels
-from classmark.model.changes import Change
 from classmark.model.classifier import Request
 from classmark.model.model import Model
 from classmark.model.results import Prediction
 from classmark.server.batching import Batcher
 from classmark.server.preparing import why_not_teachable
-from classmark.server.project import Project
+from classmark.server.project import Project, Saved
 from classmark.values.document import Batch, Document
 from classmark.values.strings import Strings
 
@@ -90,15 +89,15 @@ class Service:
         return project
 
     async def correct(
-        self, project: Project, documents: Sequence[Document]
-    ) -> tuple[Change, list[str]]:
+        self, project: Project, documents: Sequence[Document], replace: bool = False
+    ) -> tuple[Saved, list[str]]:
         """What changed, and the labels that were new to the model."""
         model = project.model
         _refuse_unfit(model, documents)
         if not documents:
-            return Change(), []
+            return Saved(), []
         new = await self.run(lambda: _new_labels(model, documents))
-        change = await asyncio.wrap_future(project.correct(documents))
+        change = await asyncio.wrap_future(project.correct(documents, replace))
         if new:
             labels = counted(len(new), "new label")
             progress.note(f"{project.id} learned {labels}, such as '{new[0]}'.")

@@ -187,7 +187,7 @@ async function save() {
     const { replaced } = await post(project, "corrections", { documents: [correction] });
     if (own === sheet) saved = JSON.stringify(correction);
     const learned = counted(correction.labels.length, "label");
-    say(`Saved with ${learned}${replaced ? ", in place of the earlier correction" : ""}.`, "good");
+    say(`Saved with ${learned}${replaced ? ", in place of this text's earlier labels" : ""}.`, "good");
     onSaved();
   } catch (error) {
     say(`Not saved. ${error.message}`, "bad");

@@ -1,0 +1,152 @@
+"""Tells an edit of a stored document from a different document that has the same id.
+
+Overlap proves little: tickets that share a footer or a template can differ in a single word. So a
+text counts as an edit only if it keeps every stored word, in order, apart from mended typos.
+"""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Mapping
+from functools import cached_property
+
+import numpy as np
+
+from classmark.base.arrays import Array
+from classmark.features.language import normalise_words
+from classmark.index.snapshot import Index
+from classmark.values.document import Cell, Document
+from classmark.values.strings import Strings
+
+#: Thai, Lao, Myanmar, Khmer, kana and Han, in which each character counts as a token.
+_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003ffff"
+_CHARACTER = re.compile(f"[{_UNSPACED}]")
+_TOKEN = re.compile(rf"[{_UNSPACED}]|[^\s{_UNSPACED}]+")
+_SENTENCE_END = re.compile(r"[.!?](?!\w)|[。।\n]")
+#: In tokens. One token more or less in a shorter sentence can make it another message.
+_LONG_SENTENCE = 8
+#: In tokens. Shorter texts, such as tickets, often start with the very same words.
+_LONG_TEXT = 30
+_SHORTEST_TITLE = 3
+#: In letters. One slip seldom turns a long word into another word, and often a very short one.
+_SHORTEST_MISSPELT_WORD, _LONG_WORD = 4, 10
+#: A table row may have one cell changed if it keeps this many distinct values.
+_AGREEING_VALUES = 4
+
+
+class EditDetector:
+    """Compares records with the documents of one index."""
+
+    def __init__(self, index: Index) -> None:
+        self._index = index
+
+    def is_edit(self, stored: Document, record: Document) -> bool:
+        """Return whether `record` is a new version of `stored`. In doubt, it is not."""
+        if self._index.settings.kind == "table":
+            return _keeps_cells(stored.attributes, record.attributes)
+        labels = self._index.labels
+        before, after = (set(labels.find(Strings.of(d.labels))) for d in (stored, record))
+        whole = [f"{d.title}\n{d.text}" for d in (stored, record)]
+        # The last two are a title that gained its abstract, and a text that gained its title.
+        versions = [(whole[0], whole[1])]
+        if not stored.text.strip():
+            versions.append((stored.title, record.title))
+        if not stored.title.strip():
+            versions.append((stored.text, record.text))
+        return any(self._keeps_words(old, new, before == after) for old, new in versions)
+
+    def _keeps_words(self, old_text: str, new_text: str, same_labels: bool) -> bool:
+        """Align the two texts' tokens in one pass, allowing for typos and added words."""
+        old, new = _sentences(old_text), _sentences(new_text)
+        old_tokens, new_tokens = ([token for s in text for token in s] for text in (old, new))
+        sentence_lengths = [len(sentence) for sentence in old for _ in sentence]
+        i = j = typos = 0
+        while i < len(old_tokens):
+            if old_tokens[i : i + 1] == new_tokens[j : j + 1]:
+                i, j = i + 1, j + 1
+                continue
+            # Other labels hint at another message, so they need twice the context.
+            context = min(sentence_lengths[max(i - 1, 0)], sentence_lengths[i])
+            is_long = context >= _LONG_SENTENCE * (1 if same_labels else 2)
+            if step := self._typo(old_tokens[i : i + 4], new_tokens[j : j + 4], is_long):
+                i, j, typos = i + step[0], j + step[1], typos + 1
+            elif is_long and same_labels and len(old_tokens) >= _LONG_TEXT and j < len(new_tokens):
+                j += 1
+            else:
+                return False
+        if not old_tokens or typos > 1 + len(old_tokens) // 5:
+            return False
+        added = len(new_tokens) - j
+        if not added or len(old_tokens) >= _LONG_TEXT:
+            return True
+        # A short text may be a title that gained its abstract, the more so if it has no full stop.
+        ends_sentence = j in np.cumsum([len(sentence) for sentence in new])
+        least_added = len(old_tokens) if old[-1] else _LONG_TEXT
+        return ends_sentence and len(old_tokens) >= _SHORTEST_TITLE and added >= least_added
+
+    def _typo(self, old: list[str], new: list[str], is_long: bool) -> tuple[int, int] | None:
+        """Return how many leading tokens of each list one typo covers, if it explains them."""
+        for i, j in (1, 1), (2, 2), (1, 2), (2, 1), (1, 0), (0, 1):
+            if j > len(new) or i > len(old):
+                continue
+            wrong, right = "".join(old[:i]), "".join(new[:j])
+            if wrong == right:  # A missing or stray space.
+                return i, j
+            if any(map(str.isnumeric, wrong + right)):
+                continue
+            if all(map(_CHARACTER.match, wrong + right)):
+                one_slip = i + j <= 2 or wrong == right[::-1]
+                if is_long and one_slip and old[i : i + 2] == new[j : j + 2]:
+                    return i, j
+            elif i == j == 1 and _one_slip_apart(wrong, right) and not self._in_use(wrong, right):
+                return i, j
+        return None
+
+    def _in_use(self, old_word: str, new_word: str) -> bool:
+        """Return whether other documents have both short words, as with "card" and "cart"."""
+        if len(old_word) >= _LONG_WORD:
+            return False
+        stems = normalise_words(Strings.of([old_word, new_word]), self._index.settings)
+        old, new = self._index.terms.find(Strings.of(stems)).tolist()
+        return bool(old != new and min(old, new) >= 0 and self._document_frequencies[old] > 1)
+
+    @cached_property
+    def _document_frequencies(self) -> Array:
+        width = len(self._index.terms)
+        counts = (s.counts().with_width(width).column_counts() for s in self._index.segments)
+        return sum(counts, np.zeros(width, np.int64))
+
+
+def _sentences(text: str) -> list[list[str]]:
+    """Split a text into sentences of tokens, without case or punctuation."""
+    # Decomposed, so that an accent or a Hangul letter is a character of its own.
+    text = unicodedata.normalize("NFKD", text.casefold())
+    spaces = {ord(c): " " for c in set(text) if unicodedata.category(c).startswith("P")}
+    return [_TOKEN.findall(sentence.translate(spaces)) for sentence in _SENTENCE_END.split(text)]
+
+
+def _one_slip_apart(a: str, b: str) -> bool:
+    """Return whether two words differ by a swap of neighbours, or by one letter past the first."""
+    start = next((i for i, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), None)
+    start = min(len(a), len(b)) if start is None else start
+    x, y = a[start:], b[start:]
+    if len(x) > 1 and x[1] + x[0] + x[2:] == y:
+        return True
+    is_word = start > 0 and max(len(a), len(b)) >= _SHORTEST_MISSPELT_WORD
+    return is_word and (x[1:] in (y, y[1:]) or x == y[1:])
+
+
+def _keeps_cells(old: Mapping[str, Cell], new: Mapping[str, Cell]) -> bool:
+    """Return whether a row keeps its filled cells, or all but one of many."""
+    filled = {name: _as_stored(cell) for name, cell in old.items() if cell is not None}
+    agreeing = [cell for name, cell in filled.items() if cell == _as_stored(new.get(name))]
+    changed = len(filled) - len(agreeing)
+    return changed == 0 or (changed == 1 and len(set(agreeing)) >= _AGREEING_VALUES)
+
+
+def _as_stored(cell: Cell) -> Cell:
+    try:
+        return None if cell is None else float(np.float32(cell))
+    except ValueError:
+        return cell
