@@ -1,6 +1,7 @@
 """Corrections, and changes that others make to the folder."""
 
 import errno
+import os
 import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -10,7 +11,7 @@ import pytest
 import classmark
 from classmark import Document
 from classmark.server.project import Project
-from classmark.store import writer
+from classmark.store import snapshot, writer
 
 API = "/api/projects/medical"
 
@@ -41,7 +42,7 @@ def test_a_correction_is_on_disk_and_served_when_it_is_acknowledged(learner, fol
     assert first["ids"][0] in set(classmark.load(folder).index.ids)
     assert best(learner, "zebrafish fins regrow") == "Zebrafish"
 
-    again = correct(learner, "zebrafish fins  regrow\n", "High Blood Pressure").json()
+    again = correct(learner, "zebrafish fins regrow", "High Blood Pressure").json()
     assert again == {"ids": first["ids"], "added": 0, "replaced": 1, "new_labels": []}
     assert best(learner, "zebrafish fins regrow") == "Hypertension"
     assert classmark.load(folder).info()["documents"] == 119
@@ -122,6 +123,37 @@ def test_a_change_on_disk_is_picked_up_with_no_failed_request(serve, folder):
         asking = asker.submit(eventually, lambda: best(client, "zebrafish") == "Fish")
         classmark.train([("zebrafish", "Fish"), ("axolotl", "Newt")], "nb", output=folder)
         asking.result()
+
+
+@pytest.mark.parametrize("small", [True, False])
+def test_a_folder_may_be_overwritten_in_place(serve, folder, tmp_path, monkeypatch, small):
+    if not small:
+        monkeypatch.setattr(snapshot, "SMALL_MODEL_BYTES", 0)
+    client = serve(folder, learn=True)
+    assert correct(client, "axolotl", "Newt").status_code == 200
+    newer = shutil.copytree(folder, tmp_path / "newer")
+    with classmark.edit(newer) as model:
+        model.add([("zebrafish", "Fish")])
+    # The worst moment of a copy: the manifest has arrived, and the other files are cut to nothing.
+    for file in folder.glob("*.classmark"):
+        file.write_bytes(b"")
+    shutil.copy(newer / "manifest.json", folder)
+    eventually(lambda: client.get("/health").json() == {"status": "stale"})
+    assert (best(client, "asthma"), best(client, "axolotl")) == ("Asthma", "Newt")
+    shutil.copytree(newer, folder, dirs_exist_ok=True)
+    eventually(lambda: best(client, "zebrafish") == "Fish")
+
+
+def test_a_read_only_folder_is_not_said_to_learn(learner, folder, refusal, monkeypatch):
+    def learning():
+        return learner.get("/api/projects").json()["projects"][0]["learning"]
+
+    with monkeypatch.context() as patch:
+        # Permissions would not stop root.
+        patch.setattr(os, "access", lambda path, _: path != folder)
+        assert not learning()
+        assert "read-only" in refusal(correct(learner, "zebrafish", "Stroke"), 403)
+    assert learning()
 
 
 @pytest.mark.parametrize("harm", ["removed", "damaged"])

@@ -66,7 +66,7 @@ def test_a_flipped_byte_anywhere(path, save, assert_names, mask):
 
 def test_a_file_shortened_after_opening(path, save):
     save(path, 1)
-    bundle = open_folder(path).bundles["streamed"]
+    bundle = open_folder(path, copy=False).bundles["streamed"]
     os.truncate(bundle.path, 100)
     with pytest.raises(ModelError, match=bundle.path.name):
         bundle["n"]

@@ -1,3 +1,5 @@
+import errno
+import os
 import subprocess
 import sys
 import threading
@@ -9,7 +11,7 @@ import pytest
 
 from classmark.base import progress
 from classmark.base.errors import ModelError
-from classmark.store import snapshot
+from classmark.store import claim, snapshot
 from classmark.store.folder import Writer, open_folder, verify
 from classmark.values.bundle import Bundle
 
@@ -74,6 +76,48 @@ def test_a_reader_keeps_its_snapshot(path, save, version):
     save(path, 2)
     assert not reader.bundles["last"].path.exists()
     assert version(reader) == 1
+
+
+def test_a_reader_of_a_small_model_outlives_the_overwriting_of_its_files(path, save, version):
+    save(path, 1)
+    reader = open_folder(path)
+    for file in path.iterdir():
+        file.write_bytes(b"")
+    assert version(reader) == 1
+
+
+@pytest.fixture(params=[errno.ENOSYS, errno.ENOLCK])
+def no_flock(request, monkeypatch):
+    def unsupported(*_):
+        raise OSError(request.param, "No locks")
+
+    monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", unsupported)
+    monkeypatch.setattr(claim, "LEASE_SECONDS", 1.0)
+
+
+@pytest.mark.parametrize("leftover", ["lock", "lease", "empty lease"])
+def test_without_flock_a_leftover_file_blocks_no_writer(path, save, version, no_flock, leftover):
+    save(path, 1)
+    with Writer(path):
+        lease = (path / claim.LEASE).read_bytes()
+    (path / "classmark.lock").touch()
+    if leftover != "lock":
+        (path / claim.LEASE).write_bytes(lease * (leftover == "lease"))
+        os.utime(path / claim.LEASE, (0, 0))
+    with Writer(path, timeout=10):
+        save(path, 2)
+    assert version(verify(path)) == 2
+
+
+def test_without_flock_writers_still_exclude_each_other(path, save, version, no_flock):
+    save(path, 1)
+    with Writer(path) as writer, ThreadPoolExecutor(1) as pool:
+        assert "Another writer" in str(pool.submit(Writer(path, timeout=0.1).__enter__).exception())
+        (path / claim.LEASE).unlink()  # As a writer does that finds the lease expired.
+        pool.submit(save, path, 2).result()
+        with pytest.raises(ModelError, match="took over"):
+            writer.commit({}, {})
+    assert version(verify(path)) == 2
 
 
 def test_a_commit_between_reading_the_manifest_and_the_files(path, save, version, monkeypatch):

@@ -17,6 +17,7 @@ FOOTER = (
     "please tell the sender and destroy every copy. We cannot answer for harm done in transit."
 )
 LETTER = "Dear customer, we have looked into the claim that you sent and it was {} this morning."
+LONG_WORD = re.compile("[a-z]{10,}")
 OTHERS = [("Add a card to my cart", "shop"), ("The card is in the cart", "shop")]
 
 
@@ -141,10 +142,10 @@ def test_a_different_text_stops_the_whole_add(old, new, label):
 
 
 def test_any_one_slip_in_a_long_word_is_an_edit_and_any_other_example_is_not():
-    chance, documents = random.Random(0), [d for d in examples("train") if len(d.text) > 100][:40]
+    chance, documents = random.Random(0), [d for d in examples("train") if LONG_WORD.search(d.text)]
 
     def with_slip(document):
-        at = chance.choice([word.start() for word in re.finditer("[a-z]{7,}", document.text)]) + 3
+        at = chance.choice([word.start() for word in LONG_WORD.finditer(document.text)]) + 3
         return replace(document, text=document.text[:at] + "q" + document.text[at + 1 :])
 
     model = classmark.train(list(map(with_slip, documents)), "knn")

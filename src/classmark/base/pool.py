@@ -35,6 +35,7 @@ class Cluster(Protocol):
 
 _cluster: ContextVar[Cluster | None] = ContextVar("cluster", default=None)
 _limit: ContextVar[int | None] = ContextVar("threads", default=None)
+_checkpoint: ContextVar[Callable[[], None]] = ContextVar("checkpoint", default=lambda: None)
 _scratch = threading.local()
 _AS_IT_IS = nullcontext()
 
@@ -56,6 +57,11 @@ def using_threads(threads: int | None) -> AbstractContextManager[None]:
     return holding(_limit, threads)
 
 
+def using_checkpoint(checkpoint: Callable[[], None]) -> AbstractContextManager[None]:
+    """Call `checkpoint` before each item of work inside. It may wait, or raise to stop the work."""
+    return holding(_checkpoint, checkpoint)
+
+
 def using_cluster(cluster: Cluster) -> AbstractContextManager[None]:
     return holding(_cluster, cluster)
 
@@ -67,6 +73,7 @@ def on_cluster() -> bool:
 def parallel(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """`work` for each item, results in order. Work nested inside stays on its own thread."""
     if len(items) == 1:
+        _checkpoint.get()()
         return [work(items[0])]
     return list(_on_threads(work, items, len(items)))
 
@@ -88,13 +95,17 @@ def _on_threads(
     work: Callable[[Item], Result], items: Sequence[Item], ahead: int
 ) -> Iterator[Result]:
     threads = min(thread_count(), len(items))
+    checkpoint = _checkpoint.get()
     if threads <= 1:
-        yield from map(work, items)
+        for item in items:
+            checkpoint()
+            yield work(item)
         return
 
     def alone(item: Item) -> Result:
         _limit.set(1)
         _cluster.set(None)
+        checkpoint()
         return work(item)
 
     # A pool for each call: one kept alive would be dead in a forked child.

@@ -48,13 +48,20 @@ def serve(
     # Before the models load, so that a port in use is reported at once.
     with listen(host, port) as listener:
         with progress.task("Loading"):
-            server = server_for(create_app(models, access, threads))
+            server = server_for(app := create_app(models, access, threads))
         # A full collection would otherwise walk every imported module while clients wait.
         gc.collect()
         gc.freeze()
         url = url_of(listener)
-        learning = "Corrections are saved." if learn else "Learning is off; --learn allows it."
+        projects = app.state.service.projects.values()
+        learners = [project.id for project in projects if not project.why_not_learning()]
+        learning = "Learning is off; --learn allows it."
+        if learn:
+            learning = f"Corrections are saved for {', '.join(learners) or 'no model'}."
         progress.note(f"Review page: {url}\nAnnif's API: {url}v1/\nAPI docs:    {url}docs")
+        for project in projects:
+            if learn and (reason := project.why_not_learning()):
+                progress.note(f"{project.id} will not learn. {reason}")
         progress.note(f"{learning} Press Ctrl-C to stop.")
         with suppress(KeyboardInterrupt):
             server.run([listener])

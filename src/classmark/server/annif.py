@@ -1,5 +1,6 @@
 """Annif's REST API, version 1, so that its clients work by changing a URL."""
 
+import asyncio
 from typing import Annotated, Any
 from urllib.parse import parse_qsl
 
@@ -98,7 +99,7 @@ def add_routes(app: FastAPI, service: Service) -> None:
     form = {"required": True, "content": {_FORM: {"schema": SuggestForm.model_json_schema()}}}
 
     async def suggested(
-        project: Project, documents: list[Document], choice: Choice
+        project: Project, documents: list[Document], choice: Choice, http: Request
     ) -> list[list[dict[str, Any]]]:
         model = project.model
         if choice.language and model.settings.language not in (choice.language, "none"):
@@ -106,7 +107,7 @@ def add_routes(app: FastAPI, service: Service) -> None:
                 f"The model's language is '{model.settings.language}', not '{choice.language}'."
             )
         request = classifier.Request(choice.limit, choice.threshold or None)
-        predictions = await service.predict(project, documents, request)
+        predictions = await service.predict(project, documents, request, http.receive)
         return [_results(model.index.labels, prediction) for prediction in predictions]
 
     # It reads its own form, since FastAPI's parser is slower.
@@ -120,9 +121,9 @@ def add_routes(app: FastAPI, service: Service) -> None:
         project = service.project(project_id)
         require_type(request, _FORM)
         body = await request.body()
-        given = _form(body) if len(body) < _QUICK_BYTES else await service.run(lambda: _form(body))
+        given = _form(body) if len(body) < _QUICK_BYTES else await asyncio.to_thread(_form, body)
         document = Document(given.text, title=given.metadata_title)
-        return reply({"results": (await suggested(project, [document], given))[0]})
+        return reply({"results": (await suggested(project, [document], given, request))[0]})
 
     @router.post(
         "/projects/{project_id}/suggest-batch",
@@ -130,11 +131,11 @@ def add_routes(app: FastAPI, service: Service) -> None:
         dependencies=[Depends(json_only)],
     )
     async def suggest_batch(
-        project_id: str, batch: AnnifBatch, choice: Annotated[Choice, Query()]
+        project_id: str, batch: AnnifBatch, choice: Annotated[Choice, Query()], request: Request
     ) -> Response:
         """Suggest labels for several texts, in order."""
         documents = [Document(given.text, title=given.metadata.title) for given in batch.documents]
-        results = await suggested(service.project(project_id), documents, choice)
+        results = await suggested(service.project(project_id), documents, choice, request)
         pairs = zip(batch.documents, results, strict=True)
         return reply([{"document_id": given.document_id, "results": own} for given, own in pairs])
 
@@ -150,7 +151,7 @@ def add_routes(app: FastAPI, service: Service) -> None:
         """Learn documents with their subjects. The reply comes once they are on disk."""
         project = service.learner(project_id)
         labels = project.model.index.labels
-        await service.correct(project, await service.run(lambda: _indexed(labels, documents)))
+        await service.correct(project, await asyncio.to_thread(_indexed, labels, documents))
         return Response(status_code=204)
 
     @router.get("/", response_model=dict[str, str])

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import numpy as np
 from fastapi import APIRouter, Depends, FastAPI, Query, Response
+from fastapi import Request as Http
 from starlette.exceptions import HTTPException
 
 from classmark.base.errors import InputError
@@ -14,7 +15,7 @@ from classmark.model.classifier import Request
 from classmark.model.model import Model
 from classmark.server import limits, schemas
 from classmark.server.completion import complete
-from classmark.server.preparing import why_not_searchable, why_not_teachable
+from classmark.server.preparing import why_not_searchable
 from classmark.server.project import Project
 from classmark.server.replies import PROBLEMS, json_only, reply
 from classmark.server.service import Service
@@ -32,18 +33,18 @@ def add_routes(app: FastAPI, service: Service) -> None:
         return router.post(path, response_model=replies, dependencies=[Depends(json_only)])
 
     @post("predict", schemas.Predictions)
-    async def predict(project_id: str, given: schemas.PredictRequest) -> Response:
+    async def predict(project_id: str, given: schemas.PredictRequest, http: Http) -> Response:
         """Label documents, with the options and the records of `classmark predict`."""
         project = service.project(project_id)
         documents = [record.document() for record in given.documents]
-        predictions = await service.predict(project, documents, _request(given))
+        predictions = await service.predict(project, documents, _request(given), http.receive)
         return reply({"predictions": [prediction.as_dict() for prediction in predictions]})
 
     @post("search", schemas.Found)
-    async def search(project_id: str, given: schemas.SearchRequest) -> Response:
+    async def search(project_id: str, given: schemas.SearchRequest, http: Http) -> Response:
         """Search the stored documents. Judged ids refine the query by Rocchio's feedback."""
         model = service.project(project_id).model
-        return await service.run(lambda: reply(_found(model, given)))
+        return await service.run(lambda: reply(_found(model, given)), http.receive)
 
     @post("corrections", schemas.Saved)
     async def correct(project_id: str, given: schemas.CorrectionRequest) -> Response:
@@ -55,22 +56,23 @@ def add_routes(app: FastAPI, service: Service) -> None:
         return reply({"ids": saved.ids, **counts, "new_labels": new})
 
     @router.get("/{project_id}/labels", response_model=schemas.Completions)
-    async def find_labels(project_id: str, q: _Typed, limit: schemas.Limit = 10) -> Response:
+    async def find_labels(
+        project_id: str, http: Http, q: _Typed, limit: schemas.Limit = 10
+    ) -> Response:
         """Labels by part of a name, synonym or notation, or by a whole id."""
         index = service.project(project_id).model.index
-        return reply({"labels": await service.run(lambda: complete(index, q, limit))})
+        return reply({"labels": await service.run(lambda: complete(index, q, limit), http.receive)})
 
     @router.get("/{project_id}/document", response_model=schemas.StoredDocument)
-    async def show_document(project_id: str, id: _Typed) -> Response:
+    async def show_document(project_id: str, id: _Typed, http: Http) -> Response:
         """A stored document, in full."""
         index = service.project(project_id).model.index
-        return await service.run(lambda: reply(_stored(index, id)))
+        return await service.run(lambda: reply(_stored(index, id)), http.receive)
 
     @router.get("", response_model=schemas.Summaries)
     async def list_models() -> Response:
         """The models, and what each can do."""
-        projects = service.projects.values()
-        return reply({"projects": [_summary(each, service.learn) for each in projects]})
+        return reply({"projects": list(map(_summary, service.projects.values()))})
 
     app.include_router(router)
 
@@ -109,9 +111,10 @@ def _stored(index: Index, identifier: str) -> dict[str, Any]:
     return {"id": identifier, "title": title, "text": text, "labels": labels}
 
 
-def _summary(project: Project, learn: bool) -> dict[str, Any]:
+def _summary(project: Project) -> dict[str, Any]:
     model = project.model
     index, settings = model.index, model.settings
+    refusal = project.why_not_learning()
     return {
         "id": project.id,
         "method": settings.method,
@@ -121,7 +124,8 @@ def _summary(project: Project, learn: bool) -> dict[str, Any]:
         "multilabel": index.multilabel,
         "search_only": settings.search_only,
         "searchable": not why_not_searchable(model),
-        "learning": learn and not why_not_teachable(model),
+        "learning": not refusal,
+        "why_not_learning": refusal,
         "revision": model.stored.revision if model.stored else None,
         "trouble": project.trouble,
     }

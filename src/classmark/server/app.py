@@ -40,6 +40,7 @@ def create_app(paths: Sequence[Path], access: Access, threads: int | None = None
         docs_url=None,
         redoc_url=None,
     )
+    app.state.service = service
     report_errors(app)
     app.add_exception_handler(ClientDisconnect, lambda *_: Response(status_code=400))
     annif.add_routes(app, service)

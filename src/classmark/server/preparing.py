@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from pathlib import Path
 
-from classmark.model.model import Model
+from classmark.model.model import Model, load
 from classmark.store.bundle_file import MappedBundle
+from classmark.store.folder import copying
 from classmark.values.document import Document
 
 _SAMPLE_TERMS = 30
@@ -32,12 +34,13 @@ def draft_of(model: Model) -> Model:
     return draft
 
 
-def verified(model: Model, earlier: Model | None = None) -> Model:
-    """Damage would otherwise show on first use, as a failed request."""
-    known = _files(earlier)
-    for name, file in _files(model).items():
-        if not (name in known and model.stored and known[name].lies_in(model.stored.path)):
-            file.verify()
+def private_copy(path: Path, earlier: Model | None = None) -> Model:
+    """Load and check a model that nothing done to its folder can harm."""
+    with copying(earlier.stored if earlier else None):
+        model = load(path)
+    for bundle in model.stored.bundles.values() if model.stored else ():
+        if isinstance(bundle, MappedBundle):
+            bundle.verify()
     return model
 
 
@@ -63,11 +66,6 @@ def warm(model: Model, learn: bool) -> None:
         for label in ("added", "replaced"):
             rehearsal.add([replace(sample, id="rehearsal", labels=(label,))])
             ready(rehearsal)
-
-
-def _files(model: Model | None) -> dict[str, MappedBundle]:
-    bundles = model.stored.bundles.values() if model and model.stored else ()
-    return {file.entry["file"]: file for file in bundles if isinstance(file, MappedBundle)}
 
 
 def _sample(model: Model) -> Document:

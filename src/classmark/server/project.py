@@ -21,14 +21,15 @@ from classmark.base import pool, progress
 from classmark.base.errors import ClassmarkError, InputError
 from classmark.index.intake import fingerprints
 from classmark.model.changes import Change, copies_of
-from classmark.model.model import Model, load
-from classmark.server.preparing import draft_of, ready, verified, warm
-from classmark.store.folder import Writer, revision_of
+from classmark.model.model import Model
+from classmark.server.preparing import draft_of, private_copy, ready, warm, why_not_teachable
+from classmark.store.folder import Writer, is_read_only, revision_of
 from classmark.values.document import Batch, Document
 
 POLL_SECONDS = 0.25
-#: A folder that could not be loaded is tried again this often, even if its revision is the same.
-_POLLS_BETWEEN_RETRIES = 40
+#: A folder that could not be loaded is tried again after 1, 2, 4... polls, since it may be in the
+#: middle of being copied, and then this often.
+_POLLS_BETWEEN_RETRIES = 32
 
 
 @dataclass(frozen=True)
@@ -63,15 +64,23 @@ class Project:
         # Links stay unresolved, so that pointing one at another model is picked up too.
         self.path = Path(os.path.normpath(path.absolute()))
         self.id = self.path.name
-        self._threads = threads
+        self._learning, self._threads = learn, threads
         with pool.using_threads(threads):
-            self.model = verified(load(self.path))
+            self.model = private_copy(self.path)
             warm(self.model, learn)
         #: Why the folder's latest state is not the one served, if it is not.
         self.trouble: str | None = None
         self._tried, self._polls = _revision(self.model), 0
         self._waiting: SimpleQueue[_Correction | None] = SimpleQueue()
         self._keeper = threading.Thread(target=self._keep, name=f"keep {self.id}", daemon=True)
+
+    def why_not_learning(self) -> str | None:
+        """Return the reason for which a correction would be refused now, if there is one."""
+        if not self._learning:
+            return "Learning is off. Start the server with --learn to allow it."
+        if is_read_only(self.path):
+            return f"The folder of {self.id} is read-only, so corrections cannot be saved."
+        return why_not_teachable(self.model)
 
     def start(self) -> None:
         self._keeper.start()
@@ -101,10 +110,11 @@ class Project:
                     return
 
     def _poll(self) -> None:
-        revision, self._polls = revision_of(self.path), self._polls + 1
-        if revision == self._tried and self._polls % _POLLS_BETWEEN_RETRIES:
-            return
+        revision = revision_of(self.path)
+        self._polls = self._polls + 1 if revision == self._tried else 0
         self._tried = revision
+        if self._polls % _POLLS_BETWEEN_RETRIES and self._polls.bit_count() > 1:
+            return
         try:
             self._catch_up()
         except Exception as error:  # Whatever is in the folder, the last good model goes on.
@@ -116,7 +126,7 @@ class Project:
 
     def _catch_up(self) -> None:
         if revision_of(self.path) != _revision(self.model):
-            self.model = ready(verified(load(self.path), self.model))
+            self.model = ready(private_copy(self.path, self.model))
             progress.note(f"{self.id} changed on disk, and the new model is being served.")
         self.trouble = None
 
@@ -137,7 +147,7 @@ class Project:
                 if changes:
                     # Before saving too, so that the folder gets only a model that works.
                     ready(draft).save()
-                    self.model = ready(draft)
+                    self.model = ready(private_copy(self.path, self.model))
         except Exception as error:
             for correction in corrections:
                 if not correction.outcome.done():

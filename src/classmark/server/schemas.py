@@ -135,6 +135,7 @@ class Summary(BaseModel):
     search_only: bool
     searchable: bool
     learning: bool
+    why_not_learning: str | None
     revision: str | None
     trouble: str | None = Field(description="Why a change in the folder is not being served.")
 

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import asyncio
+import threading
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+from starlette.types import Receive
 
 from classmark.base import pool, progress
 from classmark.base.errors import InputError, SettingError, did_you_mean
@@ -18,22 +22,23 @@ from classmark.model.classifier import Request
 from classmark.model.model import Model
 from classmark.model.results import Prediction
 from classmark.server.batching import Batcher
-from classmark.server.preparing import why_not_teachable
 from classmark.server.project import Project, Saved
 from classmark.values.document import Batch, Document
 from classmark.values.strings import Strings
 
 Result = TypeVar("Result")
 
-#: Enough that a look-up need not wait for an explanation, and few enough to bound memory.
+#: Enough that a short job need not wait for a long one, and few enough to bound memory.
 _LEAST_WORKERS = 4
 #: A longer text would hold up the event loop, and so all other clients.
 _QUICK_CHARACTERS = 20_000
+#: While a correction is being saved, other jobs take turns of running and pausing this long.
+_RUN_SECONDS, _PAUSE_SECONDS = 0.05, 0.5
 
 
 class Service:
     def __init__(self, paths: Sequence[Path], learn: bool, threads: int | None = None) -> None:
-        self.learn, self._threads = learn, threads
+        self._threads = threads
         self.projects: dict[str, Project] = {}
         for path in paths:
             project = Project(path, learn, threads)
@@ -42,7 +47,11 @@ class Service:
                     f"{first.path} and {project.path} would both be the project '{project.id}'. "
                     "Rename one, or serve it through a link of another name."
                 )
-        self._workers = ThreadPoolExecutor(max(_LEAST_WORKERS, threads or pool.thread_count()))
+        workers = max(_LEAST_WORKERS, threads or pool.thread_count())
+        # Explanations have threads of their own, so that they never make other jobs queue.
+        self._workers, self._explainers = ThreadPoolExecutor(workers), ThreadPoolExecutor(workers)
+        self._corrections, self._no_corrections = 0, threading.Event()
+        self._no_corrections.set()
         self._batcher = Batcher(threads)
 
     def start(self) -> None:
@@ -52,7 +61,8 @@ class Service:
     def stop(self) -> None:
         for project in self.projects.values():
             project.stop()
-        self._workers.shutdown(cancel_futures=True)
+        for executor in self._workers, self._explainers:
+            executor.shutdown(cancel_futures=True)
 
     def project(self, project_id: str) -> Project:
         if project_id not in self.projects:
@@ -60,17 +70,37 @@ class Service:
             raise HTTPException(404, f"Project '{project_id}' not found.{hint}")
         return self.projects[project_id]
 
-    async def run(self, work: Callable[[], Result]) -> Result:
-        """Off the event loop."""
+    async def run(self, work: Callable[[], Result], receive: Receive, slow: bool = False) -> Result:
+        """Run a job on a thread. It gives way to corrections, and stops if its client leaves."""
+        abandoned, resumed = threading.Event(), time.monotonic()
+
+        def checkpoint() -> None:
+            # Running beside a correction would slow it many times over, by competing for the GIL.
+            nonlocal resumed
+            if self._corrections and time.monotonic() - resumed > _RUN_SECONDS:
+                self._no_corrections.wait(_PAUSE_SECONDS)
+                resumed = time.monotonic()
+            if abandoned.is_set():
+                raise ClientDisconnect
 
         def limited() -> Result:
-            with pool.using_threads(self._threads):
+            with pool.using_threads(self._threads), pool.using_checkpoint(checkpoint):
                 return work()
 
-        return await asyncio.wrap_future(self._workers.submit(limited))
+        job = asyncio.wrap_future((self._explainers if slow else self._workers).submit(limited))
+        departure: asyncio.Future[Any] = asyncio.create_task(_disconnection(receive))
+        try:
+            await asyncio.wait([job, departure], return_when=asyncio.FIRST_COMPLETED)
+            if not job.done():
+                raise ClientDisconnect
+            return job.result()
+        finally:
+            abandoned.set()
+            job.cancel()
+            departure.cancel()
 
     async def predict(
-        self, project: Project, documents: Sequence[Document], request: Request
+        self, project: Project, documents: Sequence[Document], request: Request, receive: Receive
     ) -> list[Prediction]:
         model = project.model
         _refuse_unfit(model, documents)
@@ -78,13 +108,13 @@ class Service:
             return []
         if len(documents) == 1 and _is_quick(model, documents[0], request):
             return [await self._batcher.predict(model.classifier, documents[0], request)]
-        return await self.run(lambda: model.classifier.predict(Batch.of(documents), request))
+        return await self.run(
+            lambda: model.classifier.predict(Batch.of(documents), request), receive, request.explain
+        )
 
     def learner(self, project_id: str) -> Project:
         project = self.project(project_id)
-        if not self.learn:
-            raise HTTPException(403, "Learning is off. Start the server with --learn to allow it.")
-        if reason := why_not_teachable(project.model):
+        if reason := project.why_not_learning():
             raise HTTPException(403, reason)
         return project
 
@@ -96,12 +126,24 @@ class Service:
         _refuse_unfit(model, documents)
         if not documents:
             return Saved(), []
-        new = await self.run(lambda: _new_labels(model, documents))
-        change = await asyncio.wrap_future(project.correct(documents, replace))
+        self._corrections += 1
+        self._no_corrections.clear()
+        try:
+            new = await asyncio.to_thread(_new_labels, model, documents)
+            change = await asyncio.wrap_future(project.correct(documents, replace))
+        finally:
+            self._corrections -= 1
+            if not self._corrections:
+                self._no_corrections.set()
         if new:
             labels = counted(len(new), "new label")
             progress.note(f"{project.id} learned {labels}, such as '{new[0]}'.")
         return change, new
+
+
+async def _disconnection(receive: Receive) -> None:
+    while (await receive())["type"] != "http.disconnect":
+        pass
 
 
 def _is_quick(model: Model, document: Document, request: Request) -> bool:

@@ -6,11 +6,13 @@ import math
 import mmap
 import os
 import re
+import shutil
 import sys
+import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any, BinaryIO, Literal, TypedDict
 
 import numpy as np
 from xxhash import xxh3_64, xxh3_64_hexdigest, xxh3_64_intdigest
@@ -27,6 +29,10 @@ NUMERIC_KINDS = "biufc"
 OUR_FILE = re.compile(r"[0-9a-f]{32}\.classmark")
 _SPARE_DESCRIPTORS = 256
 _STEADY_USES, _BLOCKS_AHEAD = 100, 4
+
+#: What is mapped: the file itself, or a copy in memory or in a temporary file. A process dies of
+#: SIGBUS if it reads a mapped file that another has truncated, as `cp` does before it overwrites.
+Backing = Literal["file", "memory", "temporary"]
 
 
 class Entry(TypedDict):
@@ -99,18 +105,18 @@ class MappedBundle(Bundle):
     Threads need no lock: a block is marked only after it has passed, so a race checks it twice.
     """
 
-    def __init__(self, folder: Path, entry: Entry, *, just_written: bool = False) -> None:
+    def __init__(
+        self, folder: Path, entry: Entry, backing: Backing = "file", *, just_written: bool = False
+    ) -> None:
         super().__init__({})  # `_arrays` holds the arrays that have passed in full.
-        self.entry = entry
+        self.entry, self.backing = entry, backing
         self.path = folder / entry["file"]
-        descriptor = os.open(self.path, os.O_RDONLY)
-        try:
-            self._status = os.fstat(descriptor)
+        with self.path.open("rb") as file:
+            self._status = os.fstat(file.fileno())
             self._check_size(self._status.st_size)
-            _allow_more_files(descriptor)
-            self._map = mmap.mmap(descriptor, 0, access=mmap.ACCESS_READ)
-        finally:
-            os.close(descriptor)
+            _allow_more_files(file.fileno())
+            self._map = _mapped(file, entry["size"], backing)
+        self._buffer = memoryview(self._map).toreadonly()
         self._passed = np.full(-(-entry["footer"] // BLOCK), just_written)
         self._checked, self._uses = just_written, 0.0
         self._checksums: Array | None = None
@@ -186,16 +192,17 @@ class MappedBundle(Bundle):
     def _view(self, name: str) -> tuple[Array, int]:
         dtype, shape, offset = self.entry["arrays"][name]
         # Unlike the ndarray constructor, frombuffer refuses a dtype that holds pointers.
-        return np.frombuffer(self._map, dtype, math.prod(shape), offset).reshape(shape), offset
+        return np.frombuffer(self._buffer, dtype, math.prod(shape), offset).reshape(shape), offset
 
     def _check(self, blocks: Array) -> None:
         waiting = blocks[~self._passed[blocks]]
         if not len(waiting):
             return
         # Reading a map past the end of a file shortened since it was opened kills the process.
-        self._check_size(self._map.size())
+        if self.backing == "file":
+            self._check_size(self._map.size())
         expected = self._footer()
-        body = memoryview(self._map)[: self.entry["footer"]]
+        body = self._buffer[: self.entry["footer"]]
         for block in sorted(set(waiting.tolist())):
             start = block * BLOCK
             if xxh3_64_intdigest(body[start : start + BLOCK]) != int(expected[block]):
@@ -215,6 +222,22 @@ class MappedBundle(Bundle):
     def _check_size(self, size: int) -> None:
         if size != self.entry["size"]:
             raise damage(self.path, f"has {size:,} bytes and should have {self.entry['size']:,}")
+
+
+def _mapped(file: BinaryIO, size: int, backing: Backing) -> mmap.mmap:
+    """Map an open file, or a copy of it. A copy that came out short fails its checksums."""
+    if backing == "file":
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    if backing == "temporary":
+        # Memory has to do where no temporary folder has room.
+        with suppress(OSError), tempfile.TemporaryFile() as copy:
+            shutil.copyfileobj(file, copy)
+            copy.truncate(size)
+            return mmap.mmap(copy.fileno(), size, access=mmap.ACCESS_READ)
+        file.seek(0)
+    memory = mmap.mmap(-1, size, access=mmap.ACCESS_COPY)
+    file.readinto(memory)  # type: ignore[attr-defined]
+    return memory
 
 
 def _allow_more_files(descriptor: int) -> None:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import threading
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -21,6 +23,9 @@ if TYPE_CHECKING:
 
 #: What a file manager leaves in a folder that its user sees as empty.
 _LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
+#: Where files cannot be locked, a writer keeps touching this one, and deletes it at the end.
+LEASE, LEASE_SECONDS = "classmark.lease", 30.0
+_NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.ENOTSUP, errno.EOPNOTSUPP)
 
 
 @dataclass(slots=True)
@@ -30,6 +35,20 @@ class Claim:
     made: list[Path]
     #: Files written under this claim that no manifest names yet.
     pending: set[str] = field(default_factory=set)
+    #: The token in the lease file, if a lease stands in for the lock.
+    lease: str | None = None
+
+    def confirm(self) -> None:
+        """Raise if another writer took over the lease while this one was suspended."""
+        if self.lease is None:
+            return
+        with suppress(FileNotFoundError):
+            if self.lease in (self.folder / LEASE).read_text():
+                return
+        raise ModelError(
+            f"Another writer took over {self.folder} while this one stood still, so this change "
+            "was not made. Try again."
+        )
 
     def sweep(self, keep: set[str]) -> None:
         """Delete every file of ours but these."""
@@ -65,7 +84,7 @@ def claiming(folder: Path, timeout: float) -> Iterator[Claim]:
     try:
         lock = _lock(folder, timeout)
         try:
-            _claims[key] = claim
+            _claims[key], claim.lease = claim, getattr(lock, "token", None)
             if (in_use := _files_in_use(folder)) is not None:
                 claim.sweep(keep=in_use)
             yield claim
@@ -84,6 +103,11 @@ def claiming(folder: Path, timeout: float) -> Iterator[Claim]:
                 path.rmdir()
 
 
+def is_read_only(folder: Path) -> bool:
+    """Return whether permissions or the file system forbid this process to change the model."""
+    return any(path.exists() and not os.access(path, os.W_OK) for path in (folder, folder / LOCK))
+
+
 def _files_in_use(folder: Path) -> set[str] | None:
     """The files that the manifest names, in a folder that may be written to.
 
@@ -99,7 +123,7 @@ def _files_in_use(folder: Path) -> set[str] | None:
     if MANIFEST in names:
         with suppress(DamageError):
             return read_manifest(folder).files
-    elif names - _LITTER - {LOCK} and not any(map(OUR_FILE.fullmatch, names)):
+    elif names - _LITTER - {LOCK, LEASE} and not any(map(OUR_FILE.fullmatch, names)):
         raise _refusal(folder, "it holds other files")
     return None
 
@@ -111,9 +135,25 @@ def _refusal(folder: Path, reason: str) -> ModelError:
 
 
 def _lock(folder: Path, timeout: float) -> BaseFileLock:
-    from filelock import FileLock, Timeout  # Here, since readers need none and it loads asyncio.
+    # Imported here, since readers need no lock and filelock loads asyncio.
+    from filelock import FileLock, SoftFileLease
 
-    lock = FileLock(folder / LOCK)
+    try:
+        # filelock's own fallback would take any leftover lock file for a writer at work.
+        return _acquire(FileLock(folder / LOCK, fallback_to_soft=False), folder, timeout)
+    except OSError as error:
+        if error.errno not in _NO_LOCKS:
+            raise
+    # filelock never expires an empty lease, which is what a power cut can leave.
+    with suppress(FileNotFoundError):
+        status = (folder / LEASE).stat()
+        if not status.st_size and time.time() - status.st_mtime > LEASE_SECONDS:
+            (folder / LEASE).unlink()
+    return _acquire(SoftFileLease(folder / LEASE, lease_duration=LEASE_SECONDS), folder, timeout)
+
+
+def _acquire(lock: BaseFileLock, folder: Path, timeout: float) -> BaseFileLock:
+    from filelock import Timeout
 
     def acquired(seconds: float) -> bool:
         folder.mkdir(parents=True, exist_ok=True)

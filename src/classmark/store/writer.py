@@ -74,6 +74,7 @@ class Writer:
             # The files' names must be on the disk before a manifest that needs them.
             for folder in (self.path, *(made.parent for made in claim.made)):
                 _sync_folder(folder)
+            claim.confirm()
             try:
                 # First, or Ctrl-C just after the rename would clean away the new model's files.
                 claim.pending -= fresh
@@ -107,7 +108,7 @@ class Writer:
             if not (self.path / MANIFEST).exists():
                 return None
             try:
-                self._current = open_folder(self.path)
+                self._current = open_folder(self.path, copy=False)
             except DamageError as error:
                 return error
         return self._current

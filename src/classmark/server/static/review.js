@@ -15,7 +15,6 @@ const BEYOND_DECIDED = 5;
 const MOST_EXPLAINED = 100;
 const LONGEST_EXPLAINED = 1_000_000;
 const INVITATION = "Suggestions will appear here, with the model's own choice already ticked.";
-const LEARNING_IS_OFF = "Learning is off. To save corrections, start the server with --learn.";
 const FORMATS = {
   lines: (rows) => rows.map((row) => row.label).join("\n"),
   semicolons: (rows) => rows.map((row) => row.label).join("; "),
@@ -111,7 +110,7 @@ function showVerdicts() {
   byId("save").textContent = isSaved ? "Saved" : "Save and learn";
   byId("undo").hidden = !previous || !sheet.isBlank;
   if (!project.learning && !byId("status").textContent) {
-    say(project.searchable ? LEARNING_IS_OFF : "This model is an export, so it cannot learn.");
+    say(project.why_not_learning);
   }
   try {
     sessionStorage.setItem("sheet", JSON.stringify({ project: project.id, sheet }));
