@@ -172,7 +172,7 @@ def test_following_the_advice_keeps_sources_that_each_number_from_one(run, tmp_p
             (path / "spam").mkdir(parents=True)
             (path / "spam" / "1.txt").write_text(text)
         elif kind == "ris":
-            path.write_text(f"TY  - JOUR\nID  - 1\nTI  - {text}\nKW  - spam\nER  - \n")
+            path.write_text(f"TY  - JOUR\nID  - Ref1\nTI  - {text}\nKW  - spam\nER  - \n")
         else:
             path.write_text(f"id,text,label\n1,{text},spam\n")
         return path
