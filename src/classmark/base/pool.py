@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from contextvars import ContextVar, copy_context
@@ -25,7 +25,7 @@ Result = TypeVar("Result")
 
 
 class Cluster(Protocol):
-    """Other processes. They get `work` and the items by pickle, and may run an item twice."""
+    """Runs work in other processes, which get it by pickle and may run an item twice."""
 
     #: How many items it works on at once.
     slots: int
@@ -71,32 +71,32 @@ def on_cluster() -> bool:
 
 
 def parallel(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """`work` for each item, results in order. Work nested inside stays on its own thread."""
+    """Return `work` of each item, in order. Work nested inside stays on its own thread."""
     if len(items) == 1:
         _checkpoint.get()()
         return [work(items[0])]
-    return list(_on_threads(work, items, len(items)))
+    return list(in_order(work, items, len(items)))
 
 
 def spread(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
-    """As `parallel`, but on the cluster if there is one, and holding few results at a time."""
+    """Yield `work` of each item in order, from the cluster if there is one, or from threads."""
     if (cluster := _cluster.get()) is not None:
         return cluster.map(work, items)
-    return _on_threads(work, items, 4 * thread_count())
+    return in_order(work, items, 4)
 
 
 def in_turn(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """For work that uses all threads itself: one item at a time here, or many on the cluster."""
+    """Map work that uses all threads itself: one item at a time here, or many on the cluster."""
     cluster = _cluster.get()
     return map(work, items) if cluster is None else cluster.map(work, items)
 
 
-def _on_threads(
-    work: Callable[[Item], Result], items: Sequence[Item], ahead: int
-) -> Iterator[Result]:
-    threads = min(thread_count(), len(items))
-    checkpoint = _checkpoint.get()
-    if threads <= 1:
+def in_order(
+    work: Callable[[Item], Result], items: Iterable[Item], ahead: int = 2
+) -> Generator[Result]:
+    """Yield `work` of each item in order, with at most `ahead` items in hand for each thread."""
+    threads, checkpoint = thread_count(), _checkpoint.get()
+    if threads == 1 or (isinstance(items, Sized) and len(items) < 2):
         for item in items:
             checkpoint()
             yield work(item)
@@ -114,7 +114,7 @@ def _on_threads(
     try:
         for item in items:
             futures.append(pool.submit(copy_context().run, alone, item))
-            if len(futures) > ahead:
+            if len(futures) > ahead * threads:
                 yield futures.popleft().result()
         while futures:
             yield futures.popleft().result()
@@ -123,13 +123,13 @@ def _on_threads(
 
 
 def workers() -> int:
-    """How many items `spread` works on at once."""
+    """Return how many items `spread` works on at once."""
     cluster = _cluster.get()
     return thread_count() if cluster is None else max(thread_count(), cluster.slots)
 
 
 def zeros(size: int, dtype: type[np.generic]) -> NDArray[Any]:
-    """This thread's zeroed array of a type, for one kernel call that zeroes it again."""
+    """Return this thread's zeroed array of a type, for one kernel call that zeroes it again."""
     held: NDArray[Any] | None = getattr(_scratch, dtype.__name__, None)
     if held is None or len(held) < size:
         held = np.zeros(size + size // 8, dtype)

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from itertools import islice
 from typing import TypeVar
@@ -12,7 +11,6 @@ from typing import TypeVar
 from classmark.base.pool import thread_count
 
 Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 def one_ahead(items: Generator[Item]) -> Iterator[Item]:
@@ -35,22 +33,3 @@ def one_ahead(items: Generator[Item]) -> Iterator[Item]:
                 yield made.pop()
     finally:
         items.close()
-
-
-def in_order(work: Callable[[Item], Result], items: Iterable[Item]) -> Generator[Result]:
-    """`map` on all cores, holding only a few items for each."""
-    threads = thread_count()
-    if threads == 1:
-        yield from map(work, items)
-        return
-    pool = ThreadPoolExecutor(threads)
-    coming: deque[Future[Result]] = deque()
-    try:
-        for item in items:
-            coming.append(pool.submit(work, item))
-            if len(coming) > 2 * threads:
-                yield coming.popleft().result()
-        while coming:
-            yield coming.popleft().result()
-    finally:
-        pool.shutdown(cancel_futures=True)

@@ -115,7 +115,7 @@ def map_in_processes(
     work: Callable[[Job], Iterable[Result]], jobs: Iterable[Job]
 ) -> Iterator[Iterator[Result]]:
     """Yield the items of `work(job)` for each job in order. They wait in a temporary file."""
-    from classmark.formats.ahead import in_order
+    from classmark.base.pool import in_order
 
     idle: SimpleQueue[_Worker] = SimpleQueue()
     workers: list[_Worker] = []

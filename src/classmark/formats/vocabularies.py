@@ -89,7 +89,7 @@ def _annif(source: Source) -> Iterator[Entry]:
 
 
 def _descriptors(source: Source) -> Iterator[Entry]:
-    from classmark.formats.ahead import in_order
+    from classmark.base.pool import in_order
     from classmark.formats.xml import FIELD, ITEM, chunks
 
     each = f'<for-each select="{{}}"><value-of select="."/>{ITEM}</for-each>{FIELD}'.format

@@ -15,9 +15,8 @@ import numpy as np
 
 from classmark.base import progress
 from classmark.base.arrays import Array
-from classmark.base.pool import thread_count
+from classmark.base.pool import in_order, thread_count
 from classmark.formats import limits, processes
-from classmark.formats.ahead import in_order
 from classmark.formats.options import ReadOptions, SourceSummary
 from classmark.formats.records.citations import PARSERS
 from classmark.formats.source import Record, Source, batch_of, batched
