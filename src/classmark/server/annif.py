@@ -1,11 +1,13 @@
 """Annif's REST API, version 1, so that its clients work by changing a URL."""
 
 import asyncio
+from collections.abc import Callable
 from typing import Annotated, Any
 from urllib.parse import parse_qsl
 
 from fastapi import APIRouter, Body, Depends, FastAPI, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.routing import APIRoute
 from pydantic import BaseModel, Field, ValidationError
 
 import classmark
@@ -21,7 +23,6 @@ from classmark.values.document import Document
 from classmark.values.labels import Labels
 from classmark.values.strings import Strings
 
-_PREFIX, _SUGGEST = "/v1", "/projects/{project_id}/suggest"
 _FORM = "application/x-www-form-urlencoded"
 #: A longer form is decoded off the event loop.
 _QUICK_BYTES = 100_000
@@ -94,8 +95,18 @@ class AnnifProject(BaseModel):
     modification_time: str | None
 
 
+class _DirectRoute(APIRoute):
+    """Calls an endpoint that reads its own request, since FastAPI's parsing is slower."""
+
+    def get_route_handler(self) -> Callable[[Request], Any]:
+        async def handle(request: Request) -> Any:
+            return await self.endpoint(request=request, **request.path_params)
+
+        return handle
+
+
 def add_routes(app: FastAPI, service: Service) -> None:
-    router = APIRouter(prefix=_PREFIX, tags=["Annif"], responses=PROBLEMS)
+    router = APIRouter(prefix="/v1", tags=["Annif"], responses=PROBLEMS)
     form = {"required": True, "content": {_FORM: {"schema": SuggestForm.model_json_schema()}}}
 
     async def suggested(
@@ -110,12 +121,6 @@ def add_routes(app: FastAPI, service: Service) -> None:
         predictions = await service.predict(project, documents, request, http.receive)
         return [_results(model.index.labels, prediction) for prediction in predictions]
 
-    # It reads its own form, since FastAPI's parser is slower.
-    @router.post(
-        _SUGGEST,
-        response_model=Results,
-        openapi_extra={"requestBody": form},
-    )
     async def suggest(project_id: str, request: Request) -> Response:
         """Suggest labels for a text, best first."""
         project = service.project(project_id)
@@ -174,11 +179,12 @@ def add_routes(app: FastAPI, service: Service) -> None:
         """Each model's own vocabulary, under `vocabs`."""
         return reply({"vocabs": [_project(each)["vocab"] for each in service.projects.values()]})
 
-    async def suggest_directly(request: Request) -> Response:
-        return await suggest(request.path_params["project_id"], request)
-
-    # Matched first, so the busiest call skips FastAPI's routers and dependency solver.
-    app.router.add_route(_PREFIX + _SUGGEST, suggest_directly, ["POST"], include_in_schema=False)
+    # On the application itself, so that the busiest call is matched first.
+    app.router.add_api_route(
+        "/v1/projects/{project_id}/suggest", suggest, methods=["POST"], tags=["Annif"],
+        response_model=Results, responses=PROBLEMS, openapi_extra={"requestBody": form},
+        route_class_override=_DirectRoute,
+    )  # fmt: skip
     app.include_router(router)
 
 
