@@ -10,8 +10,7 @@ import pytest
 
 import classmark
 from classmark.server.access import Access
-from classmark.server.app import create_app
-from classmark.server.listening import listen, server_for, url_of
+from classmark.server.app import create_app, listen, server_for, url_of
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 

@@ -4,7 +4,7 @@ import pytest
 
 import classmark
 from classmark.model.classifier import Classifier, Request
-from classmark.server.batching import Batcher
+from classmark.server.service import Batcher
 
 TEXTS = ["asthma in a child", "stroke in the elderly", "", "carbon monoxide"]
 

@@ -11,7 +11,7 @@ import pytest
 import classmark
 from classmark import Document
 from classmark.server.project import Project
-from classmark.store import snapshot, writer
+from classmark.store import folder as store
 
 API = "/api/projects/medical"
 
@@ -81,7 +81,7 @@ def test_a_failed_save_is_reported_and_never_shows(learner, folder, refusal, mon
         raise OSError(errno.ENOSPC, "No space left on device")
 
     with monkeypatch.context() as patch:
-        patch.setattr(writer, "_sync_file", full)
+        patch.setattr(store, "_sync_file", full)
         assert "No space" in refusal(correct(learner, "zebrafish", "Stroke"), 503)
     assert best(learner, "zebrafish") is None
     assert correct(learner, "axolotl", "Asthma").status_code == 200
@@ -90,8 +90,8 @@ def test_a_failed_save_is_reported_and_never_shows(learner, folder, refusal, mon
 
 
 def test_waiting_corrections_share_a_commit_and_a_refused_one_fails_alone(folder, monkeypatch):
-    commits, commit = [], writer.Writer.commit
-    monkeypatch.setattr(writer.Writer, "commit", lambda *a: commits.append(1) or commit(*a))
+    commits, commit = [], store.Writer.commit
+    monkeypatch.setattr(store.Writer, "commit", lambda *a: commits.append(1) or commit(*a))
     project = Project(folder)
     first, refused, dropped, second = (
         project.correct([Document("fins", labels, "z")])
@@ -128,7 +128,7 @@ def test_a_change_on_disk_is_picked_up_with_no_failed_request(serve, folder):
 @pytest.mark.parametrize("small", [True, False])
 def test_a_folder_may_be_overwritten_in_place(serve, folder, tmp_path, monkeypatch, small):
     if not small:
-        monkeypatch.setattr(snapshot, "SMALL_MODEL_BYTES", 0)
+        monkeypatch.setattr(store, "SMALL_MODEL_BYTES", 0)
     client = serve(folder, learn=True)
     assert correct(client, "axolotl", "Newt").status_code == 200
     newer = shutil.copytree(folder, tmp_path / "newer")

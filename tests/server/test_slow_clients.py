@@ -9,7 +9,7 @@ import pytest
 
 from classmark.base import pool
 from classmark.model.classifier import Classifier
-from classmark.server import listening
+from classmark.server import app
 
 API = "/api/projects/medical"
 EXPLAIN = {"documents": [{"text": "asthma"}], "explain": True}
@@ -67,13 +67,13 @@ def test_a_job_stops_when_its_client_leaves(learner, endless):
     "sent", ["", HEAD, f"{HEAD}Content-Length: 99\r\n\r\n{{"], ids=["silent", "head", "body"]
 )
 def test_a_stalled_connection_is_closed(reader, monkeypatch, sent):
-    monkeypatch.setattr(listening, "_STALL_SECONDS", 0.05)
+    monkeypatch.setattr(app, "_STALL_SECONDS", 0.05)
     with connect(reader, sent) as connection:
         assert connection.recv(1) == b""
 
 
 def test_a_client_that_waits_for_a_long_job_is_not_cut_off(learner, endless, monkeypatch):
-    monkeypatch.setattr(listening, "_STALL_SECONDS", 0.2)
+    monkeypatch.setattr(app, "_STALL_SECONDS", 0.2)
     started, ended, finish = endless
     body = json.dumps(EXPLAIN)
     with connect(learner, f"{HEAD}Content-Length: {len(body)}\r\n\r\n{body}") as connection:

@@ -11,7 +11,8 @@ import pytest
 
 from classmark.base import progress
 from classmark.base.errors import ModelError
-from classmark.store import claim, snapshot
+from classmark.store import folder as store
+from classmark.store import lock
 from classmark.store.folder import Writer, open_folder, verify
 from classmark.values.bundle import Bundle
 
@@ -92,18 +93,18 @@ def no_flock(request, monkeypatch):
         raise OSError(request.param, "No locks")
 
     monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", unsupported)
-    monkeypatch.setattr(claim, "LEASE_SECONDS", 1.0)
+    monkeypatch.setattr(lock, "LEASE_SECONDS", 1.0)
 
 
 @pytest.mark.parametrize("leftover", ["lock", "lease", "empty lease"])
 def test_without_flock_a_leftover_file_blocks_no_writer(path, save, version, no_flock, leftover):
     save(path, 1)
     with Writer(path):
-        lease = (path / claim.LEASE).read_bytes()
+        lease = (path / lock.LEASE).read_bytes()
     (path / "classmark.lock").touch()
     if leftover != "lock":
-        (path / claim.LEASE).write_bytes(lease * (leftover == "lease"))
-        os.utime(path / claim.LEASE, (0, 0))
+        (path / lock.LEASE).write_bytes(lease * (leftover == "lease"))
+        os.utime(path / lock.LEASE, (0, 0))
     with Writer(path, timeout=10):
         save(path, 2)
     assert version(verify(path)) == 2
@@ -113,7 +114,7 @@ def test_without_flock_writers_still_exclude_each_other(path, save, version, no_
     save(path, 1)
     with Writer(path) as writer, ThreadPoolExecutor(1) as pool:
         assert "Another writer" in str(pool.submit(Writer(path, timeout=0.1).__enter__).exception())
-        (path / claim.LEASE).unlink()  # As a writer does that finds the lease expired.
+        (path / lock.LEASE).unlink()  # As a writer does that finds the lease expired.
         pool.submit(save, path, 2).result()
         with pytest.raises(ModelError, match="took over"):
             writer.commit({}, {})
@@ -125,11 +126,11 @@ def test_a_commit_between_reading_the_manifest_and_the_files(path, save, version
 
     def overtaken(folder):
         monkeypatch.undo()
-        manifest = snapshot.read_manifest(folder)
+        manifest = store.read_manifest(folder)
         save(path, 2)
         return manifest
 
-    monkeypatch.setattr(snapshot, "read_manifest", overtaken)
+    monkeypatch.setattr(store, "read_manifest", overtaken)
     assert version(open_folder(path)) == 2
 
 

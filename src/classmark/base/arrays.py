@@ -14,13 +14,13 @@ PADDING = 16
 
 
 def frozen(values: Any, dtype: DTypeLike | None = None) -> Array:
-    """A read-only, contiguous view. Kernels compile once for each type, flags included."""
+    """Return a read-only, contiguous view, since kernels compile anew for other flags."""
     array = np.ascontiguousarray(values, dtype)
     return sealed(array.view()) if array.flags.writeable else array
 
 
 def sealed(array: Array) -> Array:
-    """The array itself, made read-only."""
+    """Make the array itself read-only, and return it."""
     # By position, since the keyword is slower and one prediction comes here very often.
     array.setflags(False)  # type: ignore[call-arg, unused-ignore]
     return array
@@ -33,5 +33,5 @@ def offsets_of(lengths: Any) -> Array:
 
 
 def joined_offsets(parts: list[Array]) -> Array:
-    """The offsets of several ragged arrays laid end to end."""
+    """Return the offsets of several ragged arrays laid end to end."""
     return offsets_of(np.concatenate([p[1:] - p[:-1] for p in parts] or [np.zeros(0, np.int64)]))

@@ -12,7 +12,7 @@ _YOUNG_OBJECTS = 200_000
 
 @contextmanager
 def paused() -> Iterator[None]:
-    """For a short step that makes no cycles. Of two threads, the one that paused it resumes it."""
+    """Pause the collector for a short step. The thread that paused it resumes it."""
     if not gc.isenabled():
         yield
         return
@@ -24,6 +24,6 @@ def paused() -> Iterator[None]:
 
 
 def for_one_command() -> None:
-    """Most objects of a short process come from its imports and last until it ends."""
+    """Collect seldom, since most objects of a short process last until it ends."""
     gc.set_threshold(_YOUNG_OBJECTS)
     atexit.register(gc.freeze)

@@ -31,6 +31,6 @@ def place(source: str, line: int | None) -> str:
 
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
-    """A sentence that offers the nearest choice, with a leading space; empty if none is near."""
+    """Return a space and a sentence that offers the nearest choice, or nothing if none is near."""
     nearest = difflib.get_close_matches(word, list(choices), n=1, cutoff=0.5)
     return f" Did you mean '{nearest[0]}'?" if nearest else ""

@@ -10,6 +10,6 @@ def counted(number: int, noun: str) -> str:
 
 
 def listed(items: Sequence[str], most: int = 8, between: str = ", ", then: str = " and ") -> str:
-    """The first `most` items, and how many are left out."""
+    """Join the first `most` items, and say how many are left out."""
     rest = len(items) - most
     return between.join(items[:most]) + (f"{then}{rest:,} more" if rest > 0 else "")

@@ -32,7 +32,7 @@ _maps_lock = threading.Lock()
 
 
 def budget_of(size: int | str | None) -> int:
-    """Bytes, from what a user gives: a number of them, or a size such as "4G" or "500 MiB"."""
+    """Return the bytes meant by a number, or by a size such as "4G" or "500 MiB"."""
     if size is None:
         return DEFAULT_BUDGET
     amount = size if isinstance(size, int) else 0
@@ -51,7 +51,7 @@ def using(budget: int, folder: Path | None = None) -> AbstractContextManager[Non
 
 
 def block_size() -> int:
-    """How many entries of sparse rows a step may hold at once."""
+    """Return how many entries of sparse rows a step may hold at once."""
     return max(1, _room.get()[0] // _BUDGET_AN_ENTRY)
 
 
@@ -76,7 +76,7 @@ class Tape:
             self._file.write(frozen(values, self._dtype).data)
 
     def array(self) -> Array:
-        """All that was appended, mapped. The file lasts as long as the array."""
+        """Return all that was appended, mapped. The file lasts as long as the array."""
         if not self._file.tell():
             return np.zeros(0, self._dtype)
         with self._reporting():
@@ -109,7 +109,7 @@ def watch(array: Array) -> None:
 
 
 def crowded() -> bool:
-    """Whether this process holds over half its budget. Only Linux tells."""
+    """Return whether this process holds over half its budget. Only Linux tells."""
     try:
         pages = int(_STATUS.read_text().split()[1])
     except OSError:

@@ -24,14 +24,14 @@ def spans(count: int, most: int, least: int = 16) -> list[slice]:
 
 
 def turns(count: int, most: int) -> list[slice]:
-    """Slices for `in_turn`: as few as can be here, and enough to go round on a cluster."""
+    """Return slices for `in_turn`: as few as possible, or enough for a cluster's workers."""
     if on_cluster():
         return spans(count, most)
     return [slice(start, min(start + most, count)) for start in range(0, count, most)]
 
 
 def spans_by_cost(running: Array, most: int) -> list[slice]:
-    """Slices that cost about `most` at most. `running` is the cumulative cost, one more long."""
+    """Cut n items into slices that cost up to about `most`, given n + 1 cumulative costs."""
     total = running.item(-1) - running.item(0)
     if total < most // 64:
         return [slice(0, len(running) - 1)]
@@ -39,7 +39,7 @@ def spans_by_cost(running: Array, most: int) -> list[slice]:
 
 
 def steps_by_cost(running: Array, most: int) -> list[slice]:
-    """As `spans_by_cost`, for one thread to take in turn."""
+    """Cut items as `spans_by_cost` does, for a single thread."""
     total = running.item(-1) - running.item(0)
     if total <= most:
         return [slice(0, len(running) - 1)]
@@ -47,14 +47,14 @@ def steps_by_cost(running: Array, most: int) -> list[slice]:
 
 
 def shares(size: int, least: int = 0) -> list[slice]:
-    """Up to one slice a thread, of `least` or more, for a plain pass over so many elements."""
+    """Cut `size` elements into at most one slice a thread, each of `least` or more."""
     if size < WORTH_THREADS:
         return [slice(0, size)]
     return even(size, min(thread_count(), size // max(least, WORTH_THREADS // 2) or 1))
 
 
 def shares_by_cost(running: Array, least: int = 0) -> list[slice]:
-    """As `shares`, of rows with these offsets."""
+    """Cut rows with these offsets into at most one slice a thread, of similar sizes."""
     if (total := running.item(-1) - running.item(0)) < WORTH_THREADS:
         return [slice(0, len(running) - 1)]
     return _at_costs(running, shares(total, least))

@@ -41,8 +41,7 @@ def serve(
             "Serving needs FastAPI and uvicorn. Install them with: pip install 'classmark[server]'"
         )
     from classmark.server.access import Access
-    from classmark.server.app import create_app
-    from classmark.server.listening import listen, server_for, url_of
+    from classmark.server.app import create_app, listen, server_for, url_of
 
     access = Access(host, learn, token, tuple(allow_host or ()), tuple(allow_origin or ()))
     # Before the models load, so that a port in use is reported at once.

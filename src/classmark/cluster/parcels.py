@@ -16,7 +16,7 @@ from classmark.base import scratch
 from classmark.cluster.shared import SharedFolder
 from classmark.index.snapshot import Index
 from classmark.store.bundle_file import Entry, MappedBundle
-from classmark.store.snapshot import reporting
+from classmark.store.folder import reporting
 from classmark.values.bundle import Bundle
 
 _SMALL_BYTES = 1 << 16

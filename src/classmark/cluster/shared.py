@@ -10,8 +10,7 @@ from pathlib import Path
 
 from classmark.base.errors import ClassmarkError
 from classmark.store.bundle_file import Entry, MappedBundle, new_name, write_bundle
-from classmark.store.folder import Writer
-from classmark.store.snapshot import reporting
+from classmark.store.folder import Writer, reporting
 from classmark.values.bundle import Bundle
 
 _PREFIX = 12

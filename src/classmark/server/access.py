@@ -1,4 +1,4 @@
-"""Who may use the service, and for what."""
+"""Checks a request's host, origin, token and size before anything reads its body."""
 
 from __future__ import annotations
 
@@ -8,7 +8,13 @@ from dataclasses import dataclass
 from ipaddress import IPv4Address, IPv6Address, ip_address
 from urllib.parse import urlsplit
 
+from fastapi import Response
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
 from classmark.base.errors import SettingError
+from classmark.server import limits
+from classmark.server.replies import problem
 
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 
@@ -38,7 +44,7 @@ class Access:
             )
 
     def knows_host(self, header: str) -> bool:
-        """A stranger's DNS name that points here would make the stranger's pages same-origin."""
+        """Return whether a Host header names this server, which defeats DNS rebinding."""
         name = _host_name(header)
         if not name:
             return False
@@ -50,17 +56,17 @@ class Access:
         return origin in self.origins or origin.lower().partition("://")[2] == host.lower()
 
     def accepts(self, authorization: bytes) -> bool:
-        """The token as a Bearer token, or as either half of Basic credentials."""
+        """Return whether the header has the token, as Bearer or in Basic credentials."""
         if self.token is None:
             return True
-        scheme, _, given = authorization.partition(b" ")
-        offers = [given.strip()] if scheme.lower() == b"bearer" else []
+        scheme, _, value = authorization.partition(b" ")
+        candidates = [value.strip()] if scheme.lower() == b"bearer" else []
         if scheme.lower() == b"basic":
             try:
-                offers = base64.b64decode(given).split(b":", 1)
+                candidates = base64.b64decode(value).split(b":", 1)
             except ValueError:
                 return False
-        return any(hmac.compare_digest(offer, self.token.encode()) for offer in offers)
+        return any(hmac.compare_digest(candidate, self.token.encode()) for candidate in candidates)
 
 
 def is_loopback(name: str) -> bool:
@@ -78,7 +84,7 @@ def _address(name: str) -> IPv4Address | IPv6Address | None:
 
 
 def _host_name(authority: str) -> str | None:
-    """In lower case, without the port. None if this is more than a host and a port."""
+    """Return the host in lower case, or None if this is more than a host and a port."""
     try:
         parts = urlsplit(f"//{authority}")
     except ValueError:
@@ -86,17 +92,80 @@ def _host_name(authority: str) -> str | None:
     return parts.hostname if parts.netloc == authority and "@" not in authority else None
 
 
-def _checked_name(given: str) -> str:
-    if "*" in given or not (name := _host_name(given)):
-        raise SettingError(f"--allow-host takes a name such as labels.example.org, not '{given}'.")
+def _checked_name(value: str) -> str:
+    if "*" in value or not (name := _host_name(value)):
+        raise SettingError(f"--allow-host takes a name such as labels.example.org, not '{value}'.")
     return name
 
 
-def _checked_origin(given: str) -> str:
-    """As a browser would send it."""
-    scheme, _, authority = given.lower().removesuffix("/").partition("://")
+def _checked_origin(value: str) -> str:
+    """Return the origin as a browser would send it, or raise if it is not one."""
+    scheme, _, authority = value.lower().removesuffix("/").partition("://")
     if scheme not in _DEFAULT_PORTS or "*" in authority or not _host_name(authority):
         raise SettingError(
-            f"--allow-origin takes one origin, such as https://example.org, not '{given}'."
+            f"--allow-origin takes one origin, such as https://example.org, not '{value}'."
         )
     return f"{scheme}://{authority.removesuffix(f':{_DEFAULT_PORTS[scheme]}')}"
+
+
+HEALTH = "/health"
+_PAGES = ("/", "/docs")
+_TOO_LARGE = f"The body is past the limit of {limits.BODY_BYTES >> 20} MiB. Send less at a time."
+_CHALLENGE = {"WWW-Authenticate": 'Basic realm="classmark", charset="UTF-8"'}
+_PROTECTIONS = [
+    (
+        b"content-security-policy",
+        b"default-src 'self'; img-src 'self' data:; base-uri 'none'; frame-ancestors 'none'",
+    ),
+    (b"x-content-type-options", b"nosniff"),
+    (b"cache-control", b"no-store"),
+]
+
+
+class AccessMiddleware:
+    """Refuses requests that `Access` forbids. It is plain ASGI, since it runs on every one."""
+
+    def __init__(self, app: ASGIApp, access: Access) -> None:
+        self._app, self._access = app, access
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+            return
+        received = 0
+
+        async def counted() -> Message:
+            # A chunked body states no length.
+            nonlocal received
+            message = await receive()
+            received += len(message.get("body", b""))
+            if received > limits.BODY_BYTES:
+                raise HTTPException(413, _TOO_LARGE)
+            return message
+
+        async def protected(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                message["headers"] = [*message["headers"], *_PROTECTIONS]
+            await send(message)
+
+        await (self._refusal(scope) or self._app)(scope, counted, protected)
+
+    def _refusal(self, scope: Scope) -> Response | None:
+        headers: dict[bytes, bytes] = dict(scope["headers"])
+        host = headers.get(b"host", b"").decode("latin-1")
+        if not self._access.knows_host(host):
+            return problem(400, f"This server is not '{host}'. If it is, pass --allow-host.")
+        if b"origin" in headers:
+            origin = headers[b"origin"].decode("latin-1")
+            if not self._access.allows_origin(origin, host):
+                return problem(403, f"Pages from '{origin}' may not call this: see --allow-origin.")
+        # A browser names no origin for an image or a script. A link to a page is harmless.
+        elif headers.get(b"sec-fetch-site") in (b"cross-site", b"same-site") and not (
+            scope["path"] in _PAGES and headers.get(b"sec-fetch-dest") == b"document"
+        ):
+            return problem(403, "Pages from other origins may not load this.")
+        if scope["path"] != HEALTH and not self._access.accepts(headers.get(b"authorization", b"")):
+            return problem(401, "Send the token, as a Bearer token or a password.", _CHALLENGE)
+        if int(headers.get(b"content-length", 0)) > limits.BODY_BYTES:
+            return problem(413, _TOO_LARGE)
+        return None

@@ -126,9 +126,9 @@ def add_routes(app: FastAPI, service: Service) -> None:
         project = service.project(project_id)
         require_type(request, _FORM)
         body = await request.body()
-        given = _form(body) if len(body) < _QUICK_BYTES else await asyncio.to_thread(_form, body)
-        document = Document(given.text, title=given.metadata_title)
-        return reply({"results": (await suggested(project, [document], given, request))[0]})
+        fields = _form(body) if len(body) < _QUICK_BYTES else await asyncio.to_thread(_form, body)
+        document = Document(fields.text, title=fields.metadata_title)
+        return reply({"results": (await suggested(project, [document], fields, request))[0]})
 
     @router.post(
         "/projects/{project_id}/suggest-batch",
@@ -139,10 +139,14 @@ def add_routes(app: FastAPI, service: Service) -> None:
         project_id: str, batch: AnnifBatch, choice: Annotated[Choice, Query()], request: Request
     ) -> Response:
         """Suggest labels for several texts, in order."""
-        documents = [Document(given.text, title=given.metadata.title) for given in batch.documents]
+        documents = [
+            Document(record.text, title=record.metadata.title) for record in batch.documents
+        ]
         results = await suggested(service.project(project_id), documents, choice, request)
         pairs = zip(batch.documents, results, strict=True)
-        return reply([{"document_id": given.document_id, "results": own} for given, own in pairs])
+        return reply(
+            [{"document_id": record.document_id, "results": ranked} for record, ranked in pairs]
+        )
 
     @router.post(
         "/projects/{project_id}/learn",
@@ -161,22 +165,22 @@ def add_routes(app: FastAPI, service: Service) -> None:
 
     @router.get("/", response_model=dict[str, str])
     async def show_info() -> Response:
-        """The service's title and version."""
+        """Give the service's title and version."""
         return reply({"title": "classmark", "version": classmark.__version__})
 
     @router.get("/projects", response_model=dict[str, list[AnnifProject]])
     async def list_projects() -> Response:
-        """One project for each model, under `projects`."""
+        """List one project for each model, under `projects`."""
         return reply({"projects": list(map(_project, service.projects.values()))})
 
     @router.get("/projects/{project_id}", response_model=AnnifProject)
     async def show_project(project_id: str) -> Response:
-        """One project. Its id is the name of the model's folder."""
+        """Describe one project. Its id is the name of the model's folder."""
         return reply(_project(service.project(project_id)))
 
     @router.get("/vocabs", response_model=dict[str, list[Vocabulary]])
     async def list_vocabs() -> Response:
-        """Each model's own vocabulary, under `vocabs`."""
+        """List each model's own vocabulary, under `vocabs`."""
         return reply({"vocabs": [_project(each)["vocab"] for each in service.projects.values()]})
 
     # On the application itself, so that the busiest call is matched first.
@@ -214,7 +218,7 @@ def _results(labels: Labels, prediction: Prediction) -> list[dict[str, Any]]:
 
 
 def _indexed(labels: Labels, documents: list[IndexedDocument]) -> list[Document]:
-    """A subject goes by its URI, unless the model knows only its label."""
+    """Return documents whose labels are their subjects' URIs, or names if only those are known."""
 
     def spellings(subjects: list[Subject]) -> tuple[str, ...]:
         by_uri = labels.find(Strings.of(subject.uri for subject in subjects)) >= 0
@@ -225,8 +229,8 @@ def _indexed(labels: Labels, documents: list[IndexedDocument]) -> list[Document]
         return tuple((use_label and subject.label) or subject.uri for subject, use_label in pairs)
 
     return [
-        Document(given.text, spellings(given.subjects), title=given.metadata.title)
-        for given in documents
+        Document(record.text, spellings(record.subjects), title=record.metadata.title)
+        for record in documents
     ]
 
 

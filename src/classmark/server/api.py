@@ -15,8 +15,7 @@ from classmark.model.classifier import Request
 from classmark.model.model import Model
 from classmark.server import limits, schemas
 from classmark.server.completion import complete
-from classmark.server.preparing import why_not_searchable
-from classmark.server.project import Project
+from classmark.server.project import Project, why_not_searchable
 from classmark.server.replies import PROBLEMS, json_only, reply
 from classmark.server.service import Service
 from classmark.values.strings import Strings
@@ -33,25 +32,25 @@ def add_routes(app: FastAPI, service: Service) -> None:
         return router.post(path, response_model=replies, dependencies=[Depends(json_only)])
 
     @post("predict", schemas.Predictions)
-    async def predict(project_id: str, given: schemas.PredictRequest, http: Http) -> Response:
+    async def predict(project_id: str, body: schemas.PredictRequest, http: Http) -> Response:
         """Label documents, with the options and the records of `classmark predict`."""
         project = service.project(project_id)
-        documents = [record.document() for record in given.documents]
-        predictions = await service.predict(project, documents, _request(given), http.receive)
+        documents = [record.document() for record in body.documents]
+        predictions = await service.predict(project, documents, _request(body), http.receive)
         return reply({"predictions": [prediction.as_dict() for prediction in predictions]})
 
-    @post("search", schemas.Found)
-    async def search(project_id: str, given: schemas.SearchRequest, http: Http) -> Response:
+    @post("search", schemas.SearchResults)
+    async def search(project_id: str, body: schemas.SearchRequest, http: Http) -> Response:
         """Search the stored documents. Judged ids refine the query by Rocchio's feedback."""
         model = service.project(project_id).model
-        return await service.run(lambda: reply(_found(model, given)), http.receive)
+        return await service.run(lambda: reply(_search_results(model, body)), http.receive)
 
     @post("corrections", schemas.Saved)
-    async def correct(project_id: str, given: schemas.CorrectionRequest) -> Response:
+    async def correct(project_id: str, body: schemas.CorrectionRequest) -> Response:
         """Learn documents with their right labels. The reply comes once they are on disk."""
         project = service.learner(project_id)
-        documents = [record.document(tuple(record.labels)) for record in given.documents]
-        saved, new = await service.correct(project, documents, given.replace)
+        documents = [record.document(tuple(record.labels)) for record in body.documents]
+        saved, new = await service.correct(project, documents, body.replace)
         counts = {"added": saved.added, "replaced": saved.replaced}
         return reply({"ids": saved.ids, **counts, "new_labels": new})
 
@@ -59,47 +58,47 @@ def add_routes(app: FastAPI, service: Service) -> None:
     async def find_labels(
         project_id: str, http: Http, q: _Typed, limit: schemas.Limit = 10
     ) -> Response:
-        """Labels by part of a name, synonym or notation, or by a whole id."""
+        """Find labels by part of a name, synonym or notation, or by a whole id."""
         index = service.project(project_id).model.index
         return reply({"labels": await service.run(lambda: complete(index, q, limit), http.receive)})
 
     @router.get("/{project_id}/document", response_model=schemas.StoredDocument)
     async def show_document(project_id: str, id: _Typed, http: Http) -> Response:
-        """A stored document, in full."""
+        """Give a stored document in full."""
         index = service.project(project_id).model.index
         return await service.run(lambda: reply(_stored(index, id)), http.receive)
 
     @router.get("", response_model=schemas.Summaries)
     async def list_models() -> Response:
-        """The models, and what each can do."""
+        """List the models, and what each can do."""
         return reply({"projects": list(map(_summary, service.projects.values()))})
 
     app.include_router(router)
 
 
-def _request(given: schemas.PredictRequest) -> Request:
-    most = limits.EXPLAINED_LABELS if given.explain else limits.RESULTS
-    if given.explain and (
-        len(given.documents) > limits.EXPLAINED_DOCUMENTS
-        or (given.limit or 0) > most
-        or sum(len(d.title) + len(d.text) for d in given.documents) > limits.EXPLAINED_CHARACTERS
+def _request(body: schemas.PredictRequest) -> Request:
+    most = limits.EXPLAINED_LABELS if body.explain else limits.RESULTS
+    if body.explain and (
+        len(body.documents) > limits.EXPLAINED_DOCUMENTS
+        or (body.limit or 0) > most
+        or sum(len(d.title) + len(d.text) for d in body.documents) > limits.EXPLAINED_CHARACTERS
     ):
         raise InputError(
             f"One request can explain up to {most} labels each for {limits.EXPLAINED_DOCUMENTS} "
             f"documents, with {limits.EXPLAINED_CHARACTERS:,} characters in all."
         )
     # A threshold alone could let every label of a large vocabulary through.
-    limit = given.limit or (None if given.threshold is None else most)
-    scope = tuple(given.exclude), tuple(given.within)
-    return Request(limit, given.threshold, *scope, given.precision, given.explain)
+    limit = body.limit or (None if body.threshold is None else most)
+    scope = tuple(body.exclude), tuple(body.within)
+    return Request(limit, body.threshold, *scope, body.precision, body.explain)
 
 
-def _found(model: Model, given: schemas.SearchRequest) -> dict[str, Any]:
+def _search_results(model: Model, body: schemas.SearchRequest) -> dict[str, Any]:
     if reason := why_not_searchable(model):
         raise InputError(reason)
-    found = model.search(**given.model_dump())
-    hits, query = [hit.as_dict() for hit in found], list(map(asdict, found.query))
-    return {"hits": hits, "query": query, "reason": found.reason}
+    result = model.search(**body.model_dump())
+    hits, query = [hit.as_dict() for hit in result], list(map(asdict, result.query))
+    return {"hits": hits, "query": query, "reason": result.reason}
 
 
 def _stored(index: Index, identifier: str) -> dict[str, Any]:

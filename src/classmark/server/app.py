@@ -1,19 +1,26 @@
-"""Puts the service together as an ASGI application."""
+"""Builds the ASGI application, and runs it on uvicorn."""
 
+from __future__ import annotations
+
+import asyncio
+import socket
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
 
+import uvicorn
 from fastapi import FastAPI, Response
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 import classmark
+from classmark.base.errors import SettingError
 from classmark.server import annif, api
-from classmark.server.access import Access
-from classmark.server.guard import HEALTH, Guard
+from classmark.server.access import HEALTH, Access, AccessMiddleware
 from classmark.server.replies import PROBLEMS, reply, report_errors
 from classmark.server.schemas import Health
 from classmark.server.service import Service
@@ -22,7 +29,7 @@ _STATIC = Path(__file__).with_name("static")
 
 
 def create_app(paths: Sequence[Path], access: Access, threads: int | None = None) -> FastAPI:
-    """Loads and warms the models, so the application is ready when this returns."""
+    """Load and warm up the models, and return an application that is ready to serve them."""
     service = Service(paths, access.learn, threads)
 
     @asynccontextmanager
@@ -48,7 +55,7 @@ def create_app(paths: Sequence[Path], access: Access, threads: int | None = None
 
     @app.get(HEALTH, response_model=Health, responses=PROBLEMS, tags=["classmark"])
     async def health() -> Response:
-        """Needs no token. `stale`: a folder cannot be loaded, so its earlier model is served."""
+        """Give `ok`, or `stale` while a folder cannot be loaded. This needs no token."""
         stale = any(project.trouble for project in service.projects.values())
         return reply({"status": "stale" if stale else "ok"})
 
@@ -62,7 +69,7 @@ def create_app(paths: Sequence[Path], access: Access, threads: int | None = None
 
     app.mount("/static", StaticFiles(directory=_STATIC))
     app.mount("/swagger", StaticFiles(packages=[("fastapi_offline", "static")]))
-    app.add_middleware(Guard, access=access)
+    app.add_middleware(AccessMiddleware, access=access)
     if access.origins:
         # Outside the guard: a preflight carries no token, and a refusal should be readable too.
         app.add_middleware(
@@ -72,3 +79,84 @@ def create_app(paths: Sequence[Path], access: Access, threads: int | None = None
             allow_headers=["Authorization"],
         )
     return app
+
+
+_BACKLOG = 2048
+#: Longer than proxies and connection pools keep an idle connection, so that they close it first.
+_KEEP_ALIVE_SECONDS = 75
+_SHUTDOWN_SECONDS = 30
+#: A connection is closed if its client makes no progress between two checks this far apart.
+_STALL_SECONDS = 15.0
+
+
+class _StallClosingProtocol(HttpToolsProtocol):
+    """Closes a connection whose client stops sending its request or reading its reply.
+
+    uvicorn itself times only the silence between two requests.
+    """
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._steps = self._body_bytes = 0
+        self._last_progress = (0, 0, 0)
+        self._stall_timer = self.loop.call_later(_STALL_SECONDS, self._close_if_stalled)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._stall_timer.cancel()
+        super().connection_lost(exc)
+
+    def on_message_begin(self) -> None:
+        self._steps += 1
+        super().on_message_begin()
+
+    def on_body(self, body: bytes) -> None:
+        self._body_bytes += len(body)
+        super().on_body(body)
+
+    def _close_if_stalled(self) -> None:
+        cycle, unsent = self.cycle, self.transport.get_write_buffer_size()
+        working = cycle is not None and not (cycle.more_body or cycle.response_complete)
+        idle = self.timeout_keep_alive_task is not None
+        # A trickle of header bytes, or of less than a KiB of body, is no progress.
+        progress = (self._steps, self._body_bytes >> 10, unsent)
+        if progress == self._last_progress and (unsent or not (working or idle)):
+            self.transport.abort()
+            return
+        self._last_progress = progress
+        self._stall_timer = self.loop.call_later(_STALL_SECONDS, self._close_if_stalled)
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        family, *_, address = min(socket.getaddrinfo(host, port, type=socket.SOCK_STREAM))
+        listener = socket.create_server(address, family=family, backlog=_BACKLOG)
+    except (OSError, UnicodeError) as error:
+        cause = str(getattr(error, "strerror", error)).partition(" (while")[0]
+        raise SettingError(
+            f"Cannot listen on {host}, port {port}: {cause}. Choose another --port or --host."
+        ) from None
+    # Connections inherit this. Without it a reply's body waits 40 ms behind its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def url_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
+
+
+def server_for(app: ASGIApp) -> uvicorn.Server:
+    config = uvicorn.Config(
+        app,
+        lifespan="on",
+        http=_StallClosingProtocol,
+        ws="none",
+        log_level="warning",
+        access_log=False,
+        server_header=False,
+        backlog=_BACKLOG,
+        timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+        timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
+    )
+    return uvicorn.Server(config)

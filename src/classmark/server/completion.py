@@ -20,33 +20,35 @@ _MOST_WORDS = 10
 
 
 @dataclass(frozen=True)
-class _Spellings:
+class _LabelNames:
     written: Strings
     folded: Any
     owners: Array
     is_name: Array
 
     @classmethod
-    def of(cls, names: Strings, first: int, *aliases: tuple[Strings, Array]) -> _Spellings:
+    def of(cls, names: Strings, first: int, *aliases: tuple[Strings, Array]) -> _LabelNames:
         written = Strings.concatenate([names, *(strings for strings, _ in aliases)])
-        owners = np.concatenate([first + np.arange(len(names)), *(own for _, own in aliases)])
+        owners = np.concatenate(
+            [first + np.arange(len(names)), *(numbers for _, numbers in aliases)]
+        )
         return cls(written, _folded(written), owners, np.arange(len(written)) < len(names))
 
 
 # A vocabulary outlasts corrections, and is by far the larger part.
-_of_vocabulary: WeakKeyDictionary[Bundle, _Spellings] = WeakKeyDictionary()
-_of_others: WeakKeyDictionary[Labels, _Spellings] = WeakKeyDictionary()
+_of_vocabulary: WeakKeyDictionary[Bundle, _LabelNames] = WeakKeyDictionary()
+_of_others: WeakKeyDictionary[Labels, _LabelNames] = WeakKeyDictionary()
 
 
 def complete(index: Index, typed: str, limit: int) -> list[dict[str, Any]]:
-    """Best first: the whole spelling, its start, starts of its words, then any part of it."""
+    """Return matching labels: by whole name first, then by its start, its words, or any part."""
     labels, counts = index.labels, index.label_counts
     query = _folded(Strings.of([typed]))[0].as_py()
     exact = int(labels.find(Strings.of([typed.strip()]))[0])
     matches = [m for part in _spellings(labels) for m in _matches(part, query, counts, limit)]
-    found: dict[int, str | None] = {exact: None} if exact >= 0 else {}
+    aliases: dict[int, str | None] = {exact: None} if exact >= 0 else {}
     for _, number, alias in sorted(matches, key=lambda match: match[0]):
-        found[number] = alias
+        aliases[number] = alias
     return [
         {
             "label": labels.names[number],
@@ -54,26 +56,26 @@ def complete(index: Index, typed: str, limit: int) -> list[dict[str, Any]]:
             "matched": alias,
             "documents": int(counts[number]),
         }
-        for number, alias in list(found.items())[:limit]
+        for number, alias in list(aliases.items())[:limit]
     ]
 
 
-def _spellings(labels: Labels) -> list[_Spellings]:
+def _spellings(labels: Labels) -> list[_LabelNames]:
     if labels not in _of_others:
-        _of_others[labels] = _Spellings.of(labels.others.strings(), labels.concepts)
+        _of_others[labels] = _LabelNames.of(labels.others.strings(), labels.concepts)
     if labels.vocabulary is None:
         return [_of_others[labels]]
     if labels.vocabulary not in _of_vocabulary:
-        own = slice(0, labels.concepts)
-        notations = labels.notations.slice(own), np.arange(labels.concepts)
-        _of_vocabulary[labels.vocabulary] = _Spellings.of(
-            labels.names.slice(own), 0, labels.synonyms(), notations
+        concepts = slice(0, labels.concepts)
+        notations = labels.notations.slice(concepts), np.arange(labels.concepts)
+        _of_vocabulary[labels.vocabulary] = _LabelNames.of(
+            labels.names.slice(concepts), 0, labels.synonyms(), notations
         )
     return [_of_vocabulary[labels.vocabulary], _of_others[labels]]
 
 
 def _folded(strings: Strings) -> Any:
-    """Without case or accents, with a space before each word and after the last."""
+    """Return an Arrow array without case or accents, and with a space around each word."""
     buffers = pa.py_buffer(strings.offsets), pa.py_buffer(strings.data)
     array = pa.LargeStringArray.from_buffers(len(strings), *buffers)
     array = pc.utf8_lower(pc.utf8_normalize(array, "NFKD"))
@@ -83,25 +85,25 @@ def _folded(strings: Strings) -> Any:
     return pc.replace_substring_regex(array, r"[\pP\pZ\s]+", " ")
 
 
-def _holds(array: Any, part: str) -> Array:
-    found: Array = pc.match_substring(array, part).to_numpy(zero_copy_only=False)
-    return found
+def _contains(array: Any, part: str) -> Array:
+    mask: Array = pc.match_substring(array, part).to_numpy(zero_copy_only=False)
+    return mask
 
 
 def _matches(
-    spellings: _Spellings, query: str, counts: Array, limit: int
+    spellings: _LabelNames, query: str, counts: Array, limit: int
 ) -> list[tuple[tuple[int, ...], int, str | None]]:
-    """The best labels' sort keys, numbers, and the aliases that matched."""
+    """Return the best labels' sort keys, numbers, and the aliases that matched."""
     if not (words := query.split()[:_MOST_WORDS]):
         return []
     rows, folded = np.arange(len(spellings.owners)), spellings.folded
     for word in sorted(words, key=len, reverse=True):
-        kept = _holds(folded, word)
+        kept = _contains(folded, word)
         rows, folded = rows[kept], folded.filter(kept)
     tests = [
         pc.equal(folded, query).to_numpy(zero_copy_only=False),
         pc.starts_with(folded, query.rstrip()).to_numpy(zero_copy_only=False),
-        np.logical_and.reduce([_holds(folded, f" {word}") for word in words]),
+        np.logical_and.reduce([_contains(folded, f" {word}") for word in words]),
     ]
     owners, is_name = spellings.owners[rows], spellings.is_name[rows]
     tiers = np.select(tests, [0, 1, 2], 3)

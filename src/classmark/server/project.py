@@ -1,4 +1,4 @@
-"""A served model, kept in step with its folder.
+"""Keeps a served model in step with its folder.
 
 Requests read `Project.model`, which is replaced whole and only by a model that is on disk and
 ready to predict. One thread for each project makes every replacement, so none can race another.
@@ -21,9 +21,9 @@ from classmark.base import pool, progress
 from classmark.base.errors import ClassmarkError, InputError
 from classmark.index.intake import fingerprints
 from classmark.model.changes import Change, copies_of
-from classmark.model.model import Model
-from classmark.server.preparing import draft_of, private_copy, ready, warm, why_not_teachable
-from classmark.store.folder import Writer, is_read_only, revision_of
+from classmark.model.model import Model, load
+from classmark.store.bundle_file import MappedBundle
+from classmark.store.folder import Writer, copying, is_read_only, revision_of
 from classmark.values.document import Batch, Document
 
 POLL_SECONDS = 0.25
@@ -66,13 +66,15 @@ class Project:
         self.id = self.path.name
         self._learning, self._threads = learn, threads
         with pool.using_threads(threads):
-            self.model = private_copy(self.path)
+            self.model = load_private(self.path)
             warm(self.model, learn)
         #: Why the folder's latest state is not the one served, if it is not.
         self.trouble: str | None = None
         self._tried, self._polls = _revision(self.model), 0
         self._waiting: SimpleQueue[_Correction | None] = SimpleQueue()
-        self._keeper = threading.Thread(target=self._keep, name=f"keep {self.id}", daemon=True)
+        self._updater = threading.Thread(
+            target=self._update_loop, name=f"update {self.id}", daemon=True
+        )
 
     def why_not_learning(self) -> str | None:
         """Return the reason for which a correction would be refused now, if there is one."""
@@ -80,15 +82,15 @@ class Project:
             return "Learning is off. Start the server with --learn to allow it."
         if is_read_only(self.path):
             return f"The folder of {self.id} is read-only, so corrections cannot be saved."
-        return why_not_teachable(self.model)
+        return why_not_updatable(self.model)
 
     def start(self) -> None:
-        self._keeper.start()
+        self._updater.start()
 
     def stop(self) -> None:
-        """Returns once the corrections that were waiting are saved."""
+        """Save the corrections that are waiting, and end the update thread."""
         self._waiting.put(None)
-        self._keeper.join()
+        self._updater.join()
 
     def correct(self, documents: Sequence[Document], replace: bool = False) -> Future[Saved]:
         """Learn documents. The future ends once they are on disk and being served."""
@@ -96,7 +98,7 @@ class Project:
         self._waiting.put(correction)
         return correction.outcome
 
-    def _keep(self) -> None:
+    def _update_loop(self) -> None:
         with pool.using_threads(self._threads):
             while True:
                 try:
@@ -116,7 +118,7 @@ class Project:
         if self._polls % _POLLS_BETWEEN_RETRIES and self._polls.bit_count() > 1:
             return
         try:
-            self._catch_up()
+            self._reload_if_changed()
         except Exception as error:  # Whatever is in the folder, the last good model goes on.
             if self.trouble != str(error):
                 progress.note(f"Still serving the earlier {self.id}. {error}")
@@ -124,21 +126,21 @@ class Project:
                     logging.getLogger(__name__).exception("Could not load %s", self.path)
             self.trouble = str(error)
 
-    def _catch_up(self) -> None:
+    def _reload_if_changed(self) -> None:
         if revision_of(self.path) != _revision(self.model):
-            self.model = ready(private_copy(self.path, self.model))
+            self.model = ready(load_private(self.path, self.model))
             progress.note(f"{self.id} changed on disk, and the new model is being served.")
         self.trouble = None
 
     def _learn(self, corrections: list[_Correction]) -> None:
-        """One commit for all. One that the model refuses fails alone."""
+        """Save corrections in one commit. One that the model refuses fails alone."""
         if not corrections:
             return
         changes: list[tuple[_Correction, Saved]] = []
         try:
             with Writer(self.path):
-                self._catch_up()
-                draft = draft_of(self.model)
+                self._reload_if_changed()
+                draft = copy_of(self.model)
                 for correction in corrections:
                     try:
                         changes.append((correction, correction.apply(draft)))
@@ -147,7 +149,7 @@ class Project:
                 if changes:
                     # Before saving too, so that the folder gets only a model that works.
                     ready(draft).save()
-                    self.model = ready(private_copy(self.path, self.model))
+                    self.model = ready(load_private(self.path, self.model))
         except Exception as error:
             for correction in corrections:
                 if not correction.outcome.done():
@@ -168,3 +170,71 @@ def _with_row_id(document: Document) -> Document:
 
 def _revision(model: Model) -> str | None:
     return model.stored.revision if model.stored else None
+
+
+_SAMPLE_TERMS = 30
+#: Text beyond ASCII takes another way through the tokeniser.
+_BEYOND_ASCII = "Café İ 中文"
+
+
+def why_not_searchable(model: Model) -> str | None:
+    if model.settings.kind != "text":
+        return "Search is for text, and this model is for a table."
+    return None if model.index.holds_text else "This model is an export: it holds no documents."
+
+
+def why_not_updatable(model: Model) -> str | None:
+    if model.settings.search_only:
+        return "This model was made with --search-only, so it learns no labels."
+    return None if model.index.holds_text else "This model is an export, so it cannot learn."
+
+
+def copy_of(model: Model) -> Model:
+    """Return a copy to change. An index never changes, so the two share it."""
+    draft = Model(model.index, model.history, model.reading)
+    draft.stored = model.stored
+    return draft
+
+
+def load_private(path: Path, earlier: Model | None = None) -> Model:
+    """Load and check a model that nothing done to its folder can harm."""
+    with copying(earlier.stored if earlier else None):
+        model = load(path)
+    for bundle in model.stored.bundles.values() if model.stored else ():
+        if isinstance(bundle, MappedBundle):
+            bundle.verify()
+    return model
+
+
+def ready(model: Model) -> Model:
+    """Return the model after one request, which builds all that requests need."""
+    if model.settings.search_only:
+        model.search(_sample(model).text)
+    else:
+        model.predict([_sample(model)])
+    return model
+
+
+def warm(model: Model, learn: bool) -> None:
+    """Run each kind of request once, so that no client waits for a kernel to load or compile."""
+    sample = _sample(model)
+    if not why_not_searchable(model):
+        result = model.search(sample.text, pseudo=1)
+        _ = result.hits, result.query
+    if model.settings.search_only:
+        return
+    ready(model).predict([sample], 1, explain=True)
+    if learn and not why_not_updatable(model):
+        trial = copy_of(model)
+        for label in ("added", "replaced"):
+            trial.add([replace(sample, id="trial", labels=(label,))])
+            ready(trial)
+
+
+def _sample(model: Model) -> Document:
+    settings, terms = model.settings, model.index.terms
+    if settings.kind == "table":
+        numbers = dict.fromkeys(settings.numeric, 0.0)
+        return Document(attributes={**numbers, **dict.fromkeys(settings.categorical, "0")})
+    words = " ".join(terms[number] for number in range(min(_SAMPLE_TERMS, len(terms))))
+    return Document(words, title=_BEYOND_ASCII)

@@ -34,7 +34,7 @@ PROBLEMS: dict[int | str, dict[str, Any]] = {
 
 
 def reply(content: Any) -> Response:
-    """FastAPI passes a Response on as it is, which spares validating our own output."""
+    """Return JSON as a Response, which FastAPI sends without validating it."""
     return Response(_encode(content), media_type=JSON)
 
 
@@ -45,16 +45,16 @@ def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) 
 
 
 def require_type(request: Request, wanted: str) -> None:
-    given = request.headers.get("content-type", "").partition(";")[0].strip().lower()
-    if given != wanted:
-        raise HTTPException(415, f"Send the body as {wanted}, not '{given}'.")
+    actual = request.headers.get("content-type", "").partition(";")[0].strip().lower()
+    if actual != wanted:
+        raise HTTPException(415, f"Send the body as {wanted}, not '{actual}'.")
 
 
 async def json_only(request: Request) -> None:
     require_type(request, JSON)
 
 
-def _described(faults: Sequence[Any]) -> str:
+def _describe_errors(faults: Sequence[Any]) -> str:
     def one(fault: Any) -> str:
         if fault["type"] == "json_invalid":
             return f"The body is not JSON: {fault['ctx']['error']} at character {fault['loc'][1]}."
@@ -68,7 +68,7 @@ async def _as_problem(_: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         return problem(error.status_code, error.detail, error.headers)
     if isinstance(error, RequestValidationError):
-        return problem(400, _described(error.errors()))
+        return problem(400, _describe_errors(error.errors()))
     if isinstance(error, IdClashError):
         remedy = 'To keep both, send another id or none. To overwrite, send "replace": true.'
         return problem(409, f"{error.clash} {remedy}")

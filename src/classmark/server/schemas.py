@@ -18,12 +18,12 @@ Threshold = Annotated[float, Field(ge=0, le=1)]
 Weight = Annotated[FiniteFloat, Field(ge=0)]
 
 
-class Given(BaseModel):
+class StrictBody(BaseModel):
     # A misspelt option would otherwise be ignored without a word.
     model_config = ConfigDict(extra="forbid")
 
 
-class Record(Given):
+class Record(StrictBody):
     id: Id | None = None
     title: str = ""
     text: str = Field("", examples=["Acute carbon monoxide poisoning during pregnancy"])
@@ -33,7 +33,7 @@ class Record(Given):
         return Document(self.text, labels, (self.id or "").strip(), self.title, self.attributes)
 
 
-class PredictRequest(Given):
+class PredictRequest(StrictBody):
     """With no `limit`, `threshold` or `precision`, the model decides how many labels to give."""
 
     documents: list[Record] = Field(max_length=limits.BATCH_DOCUMENTS)
@@ -49,12 +49,12 @@ class LabelledRecord(Record):
     labels: Names = Field(min_length=1, description="All its labels, by id, name or synonym.")
 
 
-class CorrectionRequest(Given):
+class CorrectionRequest(StrictBody):
     documents: list[LabelledRecord] = Field(max_length=limits.BATCH_DOCUMENTS)
     replace: bool = Field(False, description="Let a different text overwrite a stored id.")
 
 
-class SearchRequest(Given):
+class SearchRequest(StrictBody):
     query: str = Field("", max_length=limits.QUERY_CHARACTERS, examples=["carbon monoxide"])
     limit: Limit = 10
     relevant: Names = []
@@ -94,7 +94,7 @@ class Predictions(BaseModel):
     predictions: list[Prediction]
 
 
-class Found(BaseModel):
+class SearchResults(BaseModel):
     hits: list[Hit]
     query: list[QueryTerm] = Field(description="As it was run, after any feedback.")
     reason: str | None = Field(description="Why there are no hits.")

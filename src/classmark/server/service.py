@@ -1,4 +1,4 @@
-"""What the routes share: the projects, and the ways in which work is run for them."""
+"""Holds the served projects, and schedules their work: in batches, or on threads."""
 
 from __future__ import annotations
 
@@ -18,10 +18,9 @@ from classmark.base import pool, progress
 from classmark.base.errors import InputError, SettingError, did_you_mean
 from classmark.base.phrases import counted
 from classmark.formats.cells import clean_labels
-from classmark.model.classifier import Request
+from classmark.model.classifier import Classifier, Request
 from classmark.model.model import Model
 from classmark.model.results import Prediction
-from classmark.server.batching import Batcher
 from classmark.server.project import Project, Saved
 from classmark.values.document import Batch, Document
 from classmark.values.strings import Strings
@@ -103,7 +102,7 @@ class Service:
         self, project: Project, documents: Sequence[Document], request: Request, receive: Receive
     ) -> list[Prediction]:
         model = project.model
-        _refuse_unfit(model, documents)
+        _validate_documents(model, documents)
         if not documents:
             return []
         if len(documents) == 1 and _is_quick(model, documents[0], request):
@@ -121,9 +120,9 @@ class Service:
     async def correct(
         self, project: Project, documents: Sequence[Document], replace: bool = False
     ) -> tuple[Saved, list[str]]:
-        """What changed, and the labels that were new to the model."""
+        """Learn documents, and return what changed and the labels that were new."""
         model = project.model
-        _refuse_unfit(model, documents)
+        _validate_documents(model, documents)
         if not documents:
             return Saved(), []
         self._corrections += 1
@@ -152,7 +151,7 @@ def _is_quick(model: Model, document: Document, request: Request) -> bool:
     return plain and model.settings.kind == "text" and size <= _QUICK_CHARACTERS
 
 
-def _refuse_unfit(model: Model, documents: Sequence[Document]) -> None:
+def _validate_documents(model: Model, documents: Sequence[Document]) -> None:
     settings = model.settings
     if settings.search_only:
         raise InputError("This model was made with --search-only, so it has no labels to give.")
@@ -165,13 +164,70 @@ def _refuse_unfit(model: Model, documents: Sequence[Document]) -> None:
 
 
 def _new_labels(model: Model, documents: Sequence[Document]) -> list[str]:
-    """Also refuses a document that `add` would pass over, since the reply says that it is saved."""
-    given: dict[str, None] = {}
+    """Return the labels that the model lacks, or raise for a document that `add` would skip."""
+    names: dict[str, None] = {}
     for number, document in enumerate(documents, 1):
         if not (labels := clean_labels(document.labels)):
             raise InputError(f"Document {number} has no label. Nothing was learned.")
         if not (document.text.strip() or document.title.strip() or document.attributes):
             raise InputError(f"Document {number} is empty. Nothing was learned.")
-        given |= dict.fromkeys(labels)
-    numbers = model.index.labels.find(Strings.of(given))
-    return [label for label, number in zip(given, numbers, strict=True) if number < 0]
+        names |= dict.fromkeys(labels)
+    numbers = model.index.labels.find(Strings.of(names))
+    return [label for label, number in zip(names, numbers, strict=True) if number < 0]
+
+
+_Waiter = tuple[Document, asyncio.Future[Prediction]]
+
+#: After a shared call, the next waits this share of its time for the clients just answered.
+#: Without that, busy clients settle into small groups that take turns.
+#: For a lone client the wait soon fades to nothing.
+_LINGER_SHARE, _MOST_LINGER_SECONDS = 0.25, 0.002
+
+
+class Batcher:
+    """Answers the requests that arrive together with one call of the classifier.
+
+    Much of a call's cost is fixed. It runs on the event loop, which spares two hops between
+    threads, and the requests that queue in their sockets meanwhile make the next batch.
+    """
+
+    def __init__(self, threads: int | None) -> None:
+        self._threads = threads
+        self._groups: dict[tuple[Classifier, Request], list[_Waiter]] = {}
+        self._linger = 0.0
+
+    def predict(
+        self, classifier: Classifier, document: Document, request: Request
+    ) -> asyncio.Future[Prediction]:
+        loop = asyncio.get_running_loop()
+        if not self._groups:
+            loop.call_later(self._linger, self._answer_all)
+        answer: asyncio.Future[Prediction] = loop.create_future()
+        self._groups.setdefault((classifier, request), []).append((document, answer))
+        return answer
+
+    def _answer_all(self) -> None:
+        groups, self._groups, start = self._groups, {}, time.perf_counter()
+        with pool.using_threads(self._threads):
+            for (classifier, request), waiters in groups.items():
+                if wanted := [waiter for waiter in waiters if not waiter[1].cancelled()]:
+                    _answer(classifier, request, wanted)
+        if any(len(waiters) > 1 for waiters in groups.values()):
+            self._linger = min(_LINGER_SHARE * (time.perf_counter() - start), _MOST_LINGER_SECONDS)
+        else:
+            self._linger /= 2
+
+
+def _answer(classifier: Classifier, request: Request, waiters: list[_Waiter]) -> None:
+    try:
+        predictions = classifier.predict(Batch.of([document for document, _ in waiters]), request)
+    except Exception as error:
+        if len(waiters) == 1:
+            waiters[0][1].set_exception(error)
+            return
+        # One client's document must not fail another's.
+        for waiter in waiters:
+            _answer(classifier, request, [waiter])
+    else:
+        for (_, answer), prediction in zip(waiters, predictions, strict=True):
+            answer.set_result(prediction)

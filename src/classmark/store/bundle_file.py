@@ -59,7 +59,7 @@ def damage(path: Path, fault: str) -> DamageError:
 
 
 def new_name() -> str:
-    """Never used twice, so that a reader cannot take a later file for the one it wants."""
+    """Return a file name that is never used twice, so that no reader opens the wrong file."""
     return f"{os.urandom(16).hex()}.classmark"
 
 
@@ -86,7 +86,7 @@ def write_bundle(path: Path, bundle: Bundle) -> Entry:
 
 
 def _block_checksums(pieces: list[memoryview]) -> Iterator[int]:
-    """The checksum of each block of the pieces laid end to end."""
+    """Yield the checksum of each block of the pieces laid end to end."""
     digest, room = xxh3_64(), BLOCK
     for piece in pieces:
         while len(piece) >= room:
@@ -117,7 +117,7 @@ class MappedBundle(Bundle):
             _allow_more_files(file.fileno())
             self._map = _mapped(file, entry["size"], backing)
         self._buffer = memoryview(self._map).toreadonly()
-        self._passed = np.full(-(-entry["footer"] // BLOCK), just_written)
+        self._verified = np.full(-(-entry["footer"] // BLOCK), just_written)
         self._checked, self._uses = just_written, 0.0
         self._checksums: Array | None = None
 
@@ -154,7 +154,7 @@ class MappedBundle(Bundle):
         counts = (offset + stops[filled] * row - 1) // BLOCK + 1 - first
         places = offsets_of(counts)
         self._check(np.repeat(first - places[:-1], counts) + np.arange(places[-1]))
-        if self._passed[offset // BLOCK : (offset + array.nbytes - 1) // BLOCK + 1].all():
+        if self._verified[offset // BLOCK : (offset + array.nbytes - 1) // BLOCK + 1].all():
             self._arrays[name] = array
         return array
 
@@ -163,7 +163,7 @@ class MappedBundle(Bundle):
         self._uses += 1
         if self._uses > _STEADY_USES:
             try:
-                self._check(np.flatnonzero(~self._passed)[:_BLOCKS_AHEAD])
+                self._check(np.flatnonzero(~self._verified)[:_BLOCKS_AHEAD])
             except DamageError:  # It is reported to whoever needs that block.
                 self._uses = -math.inf
 
@@ -173,10 +173,10 @@ class MappedBundle(Bundle):
 
     def verify(self) -> None:
         """Check every block that has not yet passed."""
-        self._check(np.arange(len(self._passed)))
+        self._check(np.arange(len(self._verified)))
 
     def lies_in(self, folder: Path) -> bool:
-        """Whether the folder holds this very file: a namesake in a copied folder may differ."""
+        """Return whether the folder holds this very file, and not just one of its name."""
         try:
             status = (folder / self.entry["file"]).stat()
         except FileNotFoundError:
@@ -195,7 +195,7 @@ class MappedBundle(Bundle):
         return np.frombuffer(self._buffer, dtype, math.prod(shape), offset).reshape(shape), offset
 
     def _check(self, blocks: Array) -> None:
-        waiting = blocks[~self._passed[blocks]]
+        waiting = blocks[~self._verified[blocks]]
         if not len(waiting):
             return
         # Reading a map past the end of a file shortened since it was opened kills the process.
@@ -207,8 +207,8 @@ class MappedBundle(Bundle):
             start = block * BLOCK
             if xxh3_64_intdigest(body[start : start + BLOCK]) != int(expected[block]):
                 raise damage(self.path, f"fails its checksum in the block at byte {start:,}")
-            self._passed[block] = True
-        if self._passed.all():
+            self._verified[block] = True
+        if self._verified.all():
             self._checked = True
 
     def _footer(self) -> Array:

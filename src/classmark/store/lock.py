@@ -1,4 +1,4 @@
-"""The right to write to a model folder: one thread of one process has it at a time."""
+"""Locks a model folder, so that one thread of one process writes to it at a time."""
 
 from __future__ import annotations
 
@@ -22,18 +22,20 @@ if TYPE_CHECKING:
     from filelock import BaseFileLock
 
 #: What a file manager leaves in a folder that its user sees as empty.
-_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
+_FILE_MANAGER_FILES = {".DS_Store", "Thumbs.db", "desktop.ini"}
 #: Where files cannot be locked, a writer keeps touching this one, and deletes it at the end.
 LEASE, LEASE_SECONDS = "classmark.lease", 30.0
 _NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.ENOTSUP, errno.EOPNOTSUPP)
 
 
 @dataclass(slots=True)
-class Claim:
+class FolderLock:
+    """A held lock, with what must be cleaned up if no commit follows."""
+
     folder: Path
     #: Folders that did not exist before, innermost first.
-    made: list[Path]
-    #: Files written under this claim that no manifest names yet.
+    created_folders: list[Path]
+    #: Files written under this lock that no manifest names yet.
     pending: set[str] = field(default_factory=set)
     #: The token in the lease file, if a lease stands in for the lock.
     lease: str | None = None
@@ -50,7 +52,7 @@ class Claim:
             "was not made. Try again."
         )
 
-    def sweep(self, keep: set[str]) -> None:
+    def delete_unused(self, keep: set[str]) -> None:
         """Delete every file of ours but these."""
         names = {path.name for path in self.folder.iterdir()} - keep
         self.delete(filter(OUR_FILE.fullmatch, names))
@@ -67,38 +69,38 @@ class Claim:
 
 
 # By process too, since a forked child inherits this table and not the right to write.
-_claims: dict[tuple[int, int, str], Claim] = {}
+_held_locks: dict[tuple[int, int, str], FolderLock] = {}
 
 
 @contextmanager
-def claiming(folder: Path, timeout: float) -> Iterator[Claim]:
+def locked(folder: Path, timeout: float) -> Iterator[FolderLock]:
     """Lock the folder, and at the end remove what was not committed. Re-entrant in a thread."""
     key = (os.getpid(), threading.get_ident(), os.path.realpath(folder))
-    if key in _claims:
-        yield _claims[key]
+    if key in _held_locks:
+        yield _held_locks[key]
         return
     _files_in_use(folder)  # Refuses a stranger's folder before a lock file is put in it.
-    claim = Claim(
+    folder_lock = FolderLock(
         folder, list(takewhile(lambda path: not path.exists(), [folder, *folder.parents]))
     )
     try:
         lock = _lock(folder, timeout)
         try:
-            _claims[key], claim.lease = claim, getattr(lock, "token", None)
+            _held_locks[key], folder_lock.lease = folder_lock, getattr(lock, "token", None)
             if (in_use := _files_in_use(folder)) is not None:
-                claim.sweep(keep=in_use)
-            yield claim
+                folder_lock.delete_unused(keep=in_use)
+            yield folder_lock
         finally:
             try:
-                _claims.pop(key, None)
-                claim.delete(list(claim.pending))
+                _held_locks.pop(key, None)
+                folder_lock.delete(list(folder_lock.pending))
                 if not (folder / MANIFEST).exists():
                     with suppress(OSError):
                         (folder / LOCK).unlink()
             finally:
                 lock.release()
     finally:
-        for path in claim.made:
+        for path in folder_lock.created_folders:
             with suppress(OSError):  # Not empty: it holds a commit, or the next writer's lock.
                 path.rmdir()
 
@@ -109,9 +111,9 @@ def is_read_only(folder: Path) -> bool:
 
 
 def _files_in_use(folder: Path) -> set[str] | None:
-    """The files that the manifest names, in a folder that may be written to.
+    """Return the files that the manifest names, or raise if the folder is not a model's.
 
-    None if there is no sound manifest. The files there may then be all that is left of a model,
+    Return None if there is no sound manifest. The files may then be all that is left of a model,
     so they stay until a commit replaces them.
     """
     try:
@@ -123,7 +125,7 @@ def _files_in_use(folder: Path) -> set[str] | None:
     if MANIFEST in names:
         with suppress(DamageError):
             return read_manifest(folder).files
-    elif names - _LITTER - {LOCK, LEASE} and not any(map(OUR_FILE.fullmatch, names)):
+    elif names - _FILE_MANAGER_FILES - {LOCK, LEASE} and not any(map(OUR_FILE.fullmatch, names)):
         raise _refusal(folder, "it holds other files")
     return None
 
