@@ -15,4 +15,5 @@ def test_a_line_of_json_is_the_dumped_dict(labels, identifier, explained):
     prediction.id, prediction.reason = identifier, None if labels else "the document is empty"
     for label in labels:
         label.evidence = Evidence([], [], []) if explained else None
-    assert prediction.as_json() == json.dumps(prediction.as_dict(), ensure_ascii=False)
+    assert json.loads(prediction.as_json()) == prediction.as_dict()
+    assert "\n" not in prediction.as_json()

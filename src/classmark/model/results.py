@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import json
 from dataclasses import asdict, dataclass
-from functools import lru_cache
 from typing import Any, Literal
 
-_quoted = json.JSONEncoder(ensure_ascii=False).encode
+import orjson
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,17 +91,8 @@ class Prediction(list[Suggestion]):
         return {"id": self.id, "labels": [label.as_dict() for label in self], **reason}
 
     def as_json(self) -> str:
-        """`as_dict` as one line. The usual case is spelled out, since `dumps` outlasts ranking."""
-        if not self or self.id is None or self[0].evidence:
-            return json.dumps(self.as_dict(), ensure_ascii=False)
-        labels = ", ".join([f"{_opening(own.label, own.uri)}{own.score!r}}}" for own in self])
-        return f'{{"id": {_quoted(self.id)}, "labels": [{labels}]}}'
-
-
-@lru_cache(maxsize=1 << 16)
-def _opening(label: str, uri: str | None) -> str:
-    """A suggestion's JSON, up to the value of its score."""
-    return json.dumps(Suggestion(label, 0, uri).as_dict(), ensure_ascii=False).removesuffix("0}")
+        """Return `as_dict` as one line of JSON."""
+        return orjson.dumps(self.as_dict(), option=orjson.OPT_SERIALIZE_NUMPY).decode()
 
 
 @dataclass(frozen=True, slots=True)
