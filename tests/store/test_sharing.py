@@ -80,11 +80,10 @@ def test_a_reader_keeps_its_snapshot(path, save, version):
 
 
 def test_a_reader_of_a_small_model_outlives_the_overwriting_of_its_files(path, save, version):
-    save(path, 1)
-    reader = open_folder(path)
+    saved, opened = save(path, 1), open_folder(path)
     for file in path.iterdir():
         file.write_bytes(b"")
-    assert version(reader) == 1
+    assert version(saved) == version(opened) == 1
 
 
 @pytest.fixture(params=[errno.ENOSYS, errno.ENOLCK])

@@ -106,7 +106,7 @@ def open_folder(path: str | os.PathLike[str], *, copy: bool = True) -> Stored:
         while True:
             manifest = read_manifest(folder)
             backing: Backing = "file"
-            if copy and sum(e["size"] for e in manifest.entries.values()) <= SMALL_MODEL_BYTES:
+            if copy and _is_small(manifest):
                 backing = "memory"
             elif copy and copies is not None:
                 backing = "temporary"
@@ -123,6 +123,10 @@ def open_folder(path: str | os.PathLike[str], *, copy: bool = True) -> Stored:
                     raise damage(Path(error.filename), "is missing") from None
             else:
                 return Stored.of(folder, manifest, files)
+
+
+def _is_small(manifest: Manifest) -> bool:
+    return sum(entry["size"] for entry in manifest.entries.values()) <= SMALL_MODEL_BYTES
 
 
 def verify(path: str | os.PathLike[str]) -> Stored:
@@ -204,7 +208,12 @@ class Writer:
             _sync_folder(self.path)
             folder_lock.delete_unused(keep=set(files))
         folder_lock.pending.clear()
-        self._current = Stored.of(self.path, decode(content, self.path), files)
+        manifest = decode(content, self.path)
+        if _is_small(manifest):
+            with reporting("read", self.path):
+                for name in [name for name in files if files[name].backing == "file"]:
+                    files[name] = MappedBundle(self.path, files[name].entry, "memory")
+        self._current = Stored.of(self.path, manifest, files)
         return self._current
 
     @property
