@@ -18,7 +18,11 @@ TRAIN = [
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):
     path = tmp_path_factory.mktemp("cli") / "model"
-    varied = [(f"{text} n{n}{len(labels)}", labels) for text, labels in TRAIN for n in range(20)]
+    varied = [
+        (f"{text} n{n}{len(labels)} m{n}{len(labels)}", labels)
+        for text, labels in TRAIN
+        for n in range(20)
+    ]
     classmark.train(varied, "knn", output=path)
     return str(path)
 
@@ -65,6 +69,11 @@ def test_csv_keeps_a_tables_columns(run, model, corpus):
 def test_precision_reports_its_recall(run, model):
     printed = run("predict", model, "--text", "café", "--precision", "0.9")
     assert "Café" in printed.out and "100.0% of the true labels" in printed.err
+
+
+def test_recall_is_for_one_label(run, model):
+    printed = run("predict", model, "--text", "café", "--recall", "0.8", "--within", "Café 足球")
+    assert "Café" in printed.out and "of the true labels" in printed.err
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from classmark.kernels.names import MATCH_COLUMNS, RESEMBLANCE_COLUMNS
 from classmark.kernels.network import take_steps
 from classmark.rankers.auto import plan
 from classmark.rankers.auto.names import PARTIAL, PHRASE, SCATTERED, TIERS, Names
-from classmark.rankers.auto.network import corrections, fit_network
+from classmark.rankers.auto.network import Table, corrections, fit_network
 from classmark.rankers.auto.wording import Reading, grams_of
 from classmark.values.bundle import Bundle
 from classmark.values.rows import Rows
@@ -240,9 +240,15 @@ def test_the_network_learns_and_its_kernel_matches_numpy():
     draw = np.random.default_rng(0)
     inputs = draw.normal(size=(20_000, 5)).astype(np.float32)
     right = inputs[:, 0] * inputs[:, 1] > 0
-    network = fit_network(inputs, np.zeros(len(right), np.float32), right, seed=0)
+    columns, parts = tuple("abcde"), np.arange(len(right)) % 3
+    network, unseen = fit_network(Table(inputs, columns), np.zeros(len(right)), right, parts, 0)
+    assert ((unseen > 0) == right).mean() > 0.93
     fresh = 1.5 * draw.normal(size=(500, 5)).astype(np.float32)
-    odds = corrections(Bundle(network), fresh)
+    odds = corrections(Bundle(network), Table(fresh, columns))
+    wider = Table(np.column_stack([fresh[:, ::-1], fresh[:, 0]]), tuple("edcbaf"))
+    assert corrections(Bundle(network), wider).tolist() == odds.tolist()
+    with pytest.raises(classmark.ModelError, match="not there: e"):
+        corrections(Bundle(network), Table(fresh, tuple("abcdf")))
     assert ((odds > 0) == (fresh[:, 0] * fresh[:, 1] > 0)).mean() > 0.93
     clipped = np.clip(fresh, network["lowest"], network["highest"])
     hidden = np.maximum(clipped @ network["weights"][:5] + network["biases"], 0)

@@ -28,7 +28,7 @@ def held(scores, right):
 def test_the_curve_counts_what_each_cut_accepts():
     random = np.random.default_rng(0)
     scores, right = random.integers(30, size=200), random.random(200) < 0.6
-    curve = learn_curve(held(scores, right))
+    curve = learn_curve(held(scores, right), multilabel=False)
     assert curve["cuts"].tolist() == sorted(set(scores), reverse=True)
     assert curve["accepted"].tolist() == [(scores >= cut).sum() for cut in curve["cuts"]]
     assert curve["right"].tolist() == [right[scores >= cut].sum() for cut in curve["cuts"]]

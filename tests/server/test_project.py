@@ -42,7 +42,7 @@ def test_a_correction_is_on_disk_and_served_when_it_is_acknowledged(learner, fol
     assert first["ids"][0] in set(classmark.load(folder).index.ids)
     assert best(learner, "zebrafish fins regrow") == "Zebrafish"
 
-    again = correct(learner, "zebrafish fins regrow", "High Blood Pressure").json()
+    again = correct(learner, "Zebrafish fins  regrow!\n", "High Blood Pressure").json()
     assert again == {"ids": first["ids"], "added": 0, "replaced": 1, "new_labels": []}
     assert best(learner, "zebrafish fins regrow") == "Hypertension"
     assert classmark.load(folder).info()["documents"] == 119

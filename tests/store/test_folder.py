@@ -70,7 +70,7 @@ def test_facts_of_a_commit(path):
     assert first.revision != second.revision == opened.revision == revision_of(path)
     assert before <= opened.modified <= datetime.now(UTC)
     assert opened.size == second.size == sum(file.stat().st_size for file in path.iterdir())
-    assert json.loads((path / "manifest.json").read_text())["format"] == 1
+    assert json.loads((path / "manifest.json").read_text())["format"] == 2
 
 
 def test_a_stored_bundle_pickles_as_a_plain_one(path, save):
@@ -145,9 +145,9 @@ def test_a_missing_model(path):
 def test_a_newer_format_is_neither_read_nor_replaced(path, save):
     save(path, 1)
     manifest = path / "manifest.json"
-    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format": 2}))
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format": 99}))
     for use in (open_folder, commit):
-        with pytest.raises(ModelError, match="format 2, from a newer classmark"):
+        with pytest.raises(ModelError, match="format 99, from a newer classmark"):
             use(path)
 
 

@@ -63,15 +63,18 @@ def test_commands_name_the_damaged_file_or_are_right(method, folder_of, run, tmp
 
 def test_a_refit_or_export_names_the_damaged_file_or_is_right(folder_of, tmp_path):
     folder, queries = folder_of("rocchio"), examples("test")
-    right = [pytest.approx(row, abs=2e-5) for row in scores(classmark.load(folder), queries)]
+
+    def exported(path):
+        return classmark.load(path).export(tmp_path / "x")
 
     def refitted(path):
         with classmark.edit(path) as model:
             model.refit()
         return model
 
-    for copy, name in damaged_copies(folder, Random(1)):
-        for change in lambda path: classmark.load(path).export(tmp_path / "x"), refitted:
+    for change in exported, refitted:
+        right = [pytest.approx(row, abs=2e-5) for row in scores(change(folder), queries)]
+        for copy, name in damaged_copies(folder, Random(1)):
             try:
                 assert scores(change(copy), queries) == right
             except classmark.ModelError as error:

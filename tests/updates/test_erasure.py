@@ -5,6 +5,8 @@ from command_line import write_jsonl
 from updating import EXAMPLES, TEXT_METHODS, all_bytes, examples, record
 
 import classmark
+from classmark.rankers.auto.wording import grams_of
+from classmark.values.strings import Strings
 
 SECRET = {
     "id": "patient-xq7731",
@@ -56,6 +58,27 @@ def test_an_added_document_leaves_no_trace(method, folder_of, run, tmp_path):
     assert traces_in(folder) == TRACES
     assert run("remove", folder, SECRET["id"]).code == 0
     assert traces_in(folder) == []
+
+
+@pytest.mark.parametrize("holders", [1, 2, 3])
+def test_auto_forgets_the_fragments_and_pairs_of_removed_documents(holders):
+    notes = [(f"{word} says the code is 4929, asthma child", "Asthma") for word in "xyz"[:holders]]
+    secrets = [classmark.Document(text, (label,), text[0]) for text, label in notes]
+    model, test = classmark.train([*secrets, *examples("train")]), examples("test")
+    before = classmark.evaluate(model, test)["map"]
+
+    def traces():
+        extras = model.index.learned_parts["auto.extras"]
+        one, other = model.index.terms.find(Strings.of(["asthma", "child"])).tolist()
+        pairs = Strings.stored(extras, "keys").used.view("<u8")
+        fragments = set(grams_of(Strings.of(["4929"])).ids) & set(extras["grams"])
+        return bool(fragments), one << 32 | other in pairs
+
+    for secret in secrets:
+        assert traces() == (holders > 1, holders > 1)
+        model.remove(secret.id)
+    assert traces() == (False, False)
+    assert classmark.evaluate(model, test)["map"] == pytest.approx(before, abs=0.02)
 
 
 def test_pairs_and_grams_go_too(tmp_path):

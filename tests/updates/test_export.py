@@ -1,5 +1,4 @@
 from dataclasses import replace
-from itertools import pairwise
 from random import Random
 
 import numpy as np
@@ -8,6 +7,8 @@ from updating import EXAMPLES, TEXT_METHODS, all_bytes, assert_same_scores, exam
 
 import classmark
 from classmark import Document, ModelError
+from classmark.rankers.auto.wording import grams_of
+from classmark.values.rows import Rows
 from classmark.values.strings import Strings
 
 SETTINGS = [
@@ -20,64 +21,68 @@ SETTINGS = [
 ]
 
 
+TICKET = "Mrs Quuxwick says card 4929771 was charged twice at the Zorblatt garage on Monday"
+
+
 @pytest.mark.parametrize("settings", SETTINGS, ids=str)
-def test_an_export_predicts_the_same_and_holds_no_text(settings, tmp_path):
-    documents = [replace(d, id=f"note of {d.title}") for d in examples("train")[::2]]
+def test_an_export_is_nearly_as_good_and_holds_nothing_of_one_document(settings, tmp_path):
+    documents = [replace(d, id=f"note of {d.title}") for d in examples("train")]
     model = classmark.train(documents, **settings)
-    late = [Document(f"Antivenom for a viper's bite, case {n}", ("Bites",)) for n in range(3)]
-    model.add(late)
-    model.remove(documents[0].id)
-    model.export(tmp_path / "x")
-    shared, queries = classmark.load(tmp_path / "x"), examples("test") + documents[:9] + late
-    for request in {"limit": 1000}, {"limit": None}, {"precision": 0.3}:
-        assert_same_scores(shared, model, queries, **request)
-    assert not shared.info()["holds_text"]
-    content = all_bytes(tmp_path / "x")
-    assert b"note of" not in content
-    assert not any(d.text[:30].encode() in content for d in documents + late)
-    assert not any(code.tobytes() in content for code in model.index.fingerprints)
+    copies = [TICKET, TICKET.lower(), f"Re: {TICKET}", f"Fwd: Re: {TICKET}. Thanks, Vexqor"]
+    model.add([Document(text, ("Asthma", "Xylo Case"), f"t{n}") for n, text in enumerate(copies)])
+    in_memory = model.export(tmp_path / "x")
+    shared, test = classmark.load(tmp_path / "x"), examples("test")
+    assert_same_scores(shared, in_memory, test)
+    theirs, ours = (classmark.evaluate(each, test)["ndcg@10"] for each in (model, shared))
+    assert ours > theirs - 0.05
+    assert not shared.index.segments and not shared.info()["holds_text"]
+    content = all_bytes(tmp_path / "x").lower()
+    traces = b"note of", b"quuxwick", b"4929771", b"zorblat", b"vexqor", b"xylo"
+    assert [trace for trace in traces if trace in content] == []
+    assert not any(code.tobytes() in all_bytes(tmp_path / "x") for code in model.index.fingerprints)
+    terms = shared.index.terms.strings()
+    assert list(terms) == sorted(terms, key=str.encode)
+    assert model.index.counts().column_counts()[model.index.terms.find(terms)].min() >= 3
     (prediction,) = shared.predict(documents[1:2], 2, explain=True)
     assert [each.evidence.documents for each in prediction] == [[]] * len(prediction) != []
 
 
-@pytest.mark.parametrize("method", ["rocchio", "nb", "linear", "gis", "categorical"])
-def test_a_table_export_predicts_the_same_without_its_rows(method, tmp_path):
+@pytest.mark.parametrize("method", ["rocchio", "nb", "linear", "gis", "knn", "categorical"])
+def test_a_table_export_has_no_row_and_no_rare_category(method, tmp_path):
     random = Random(0)
-    rows = [random_row(random, str(n), method != "categorical") for n in range(60)]
-    model = classmark.train(rows[:40], method)
+    rows = [random_row(random, str(n), method != "categorical") for n in range(200)]
+    rows[0] = replace(rows[0], attributes=rows[0].attributes | {"colour": "quuxwick"})
+    model = classmark.train(rows[:150], method)
     shared = model.export(tmp_path / "x")
-    assert_same_scores(shared, model, rows)
-    assert np.isnan(shared.index.counts().values).all()
+    theirs, ours = (classmark.evaluate(each, rows[150:])["accuracy"] for each in (model, shared))
+    assert ours > min(theirs - 0.1, 0.6)
+    assert not shared.index.segments and b"quuxwick" not in all_bytes(tmp_path / "x")
     assert shared.predict(rows[:1], explain=True)[0][0].evidence.documents == []
 
 
-def test_ties_fall_the_same_way(tmp_path):
-    ids = ["b", "10", "é", "9", "B", "a b", "a", "z", "Z", "0", "_"]
-    model = classmark.train([Document("same", (f"L{i}",), i) for i in ids], "knn", k=4)
-    assert_same_scores(model.export(tmp_path / "x"), model, ["same"])
-
-
-@pytest.mark.parametrize("method", ["knn", "auto", "nb"])
-def test_an_export_does_not_show_the_order_of_words(method, folder_of, tmp_path):
-    index = classmark.load(folder_of(method)).export(tmp_path / "x").index
-    terms = [term.encode() for term in index.terms.strings()]
-    assert terms == sorted(terms)
-    counts = index.counts()
-    assert bool(len(counts.ids)) == (method != "nb")
-    assert all(a < b for row in range(len(counts)) for a, b in pairwise(counts.row(row)[0]))
-
-
-def test_auto_keeps_no_pair_that_only_one_document_has(tmp_path):
-    texts = ["alpha omega alpha omega", "red fox", "red fox runs", "blue hen"]
-    model = classmark.train(list(zip(texts, "abba", strict=True)), stem=False)
+def test_auto_keeps_only_the_pairs_and_fragments_of_three_documents(tmp_path):
+    texts = ["red fox hen", "red fox", "cub red fox", "hen cub hen cub", "hen cub 4929", "fox 4929"]
+    model = classmark.train(list(zip(texts, "aaabbb", strict=True)), stem=False)
     index = model.export(tmp_path / "x").index
-    keys = Strings.stored(index.learned_parts["auto.extras"], "keys").used.view("<u8").tolist()
+    extras = index.learned_parts["auto.extras"]
+    keys = Strings.stored(extras, "keys").used.view("<u8").tolist()
     assert [(index.terms[key >> 32], index.terms[key % 2**32]) for key in keys] == [("red", "fox")]
+    common = grams_of(Strings.of(["red", "fox", "hen", "cub"])).ids
+    assert sorted(extras["grams"]) == sorted(common)
+
+
+def test_a_rare_label_of_the_vocabulary_has_no_weights(folder_of, tmp_path):
+    model = classmark.load(folder_of("auto"))
+    model.remove([document.id for document in model.documents(label="Asthma")][2:])
+    index = model.export(tmp_path / "x").index
+    weights = Rows.stored(index.learned_parts["auto.knowledge"], "weights.0", len(index.labels))
+    assert np.array_equal(weights.column_counts() > 0, index.label_counts >= 3)
+    assert 2 in index.label_counts
 
 
 def test_an_export_says_what_it_cannot_do(folder_of, run, tmp_path):
     shared = tmp_path / "x"
-    assert "still reveals" in run("export", folder_of("nb"), "-o", shared).err
+    assert "held-out micro-F1 is 0." in run("export", folder_of("nb"), "-o", shared).err
     for words in (
         ("refit", shared),
         ("add", shared, EXAMPLES / "test.jsonl"),
@@ -100,9 +105,9 @@ def test_an_export_does_not_overwrite_a_whole_model(folder_of, run, tmp_path):
     assert run("export", folder, "-o", other).code == 0
 
 
-def test_a_model_that_is_its_documents_is_not_exported(tmp_path):
-    with pytest.raises(ModelError, match="sentences"):
-        classmark.train([("a b", "x")], "knn", pairs=True).export(tmp_path / "x")
-    with pytest.raises(ModelError, match="every row"):
-        classmark.train([random_row(Random(0), "1")], "knn").export(tmp_path / "x")
+def test_a_model_of_too_few_documents_is_not_exported(tmp_path):
+    with pytest.raises(ModelError, match="No label has 3 unrelated"):
+        classmark.train([(TICKET, "x"), (f"Re: {TICKET}", "x"), ("c", "x")]).export(tmp_path / "x")
+    with pytest.raises(ModelError, match="No word is in 3 unrelated"):
+        classmark.train([(word, "x") for word in "abc"]).export(tmp_path / "x")
     assert not (tmp_path / "x").exists()

@@ -9,6 +9,7 @@ from typer import Option
 
 import classmark
 from classmark.base import progress
+from classmark.base.phrases import counted
 from classmark.cli.options import ModelPath, Threads
 
 
@@ -20,11 +21,15 @@ def export(
     ] = False,
     threads: Threads = None,
 ) -> None:
-    """Write a model for sharing, which predicts the same and holds no text, titles or ids."""
-    from classmark.model.export import reveals
-
-    shared = classmark.load(model_path).export(output, replace=replace, threads=threads)
+    """Write a model for sharing, fitted on only what three or more unrelated documents have."""
+    model = classmark.load(model_path)
+    shared = model.export(output, replace=replace, threads=threads)
+    before, after = model.info(), shared.info()
+    measure = "micro-F1" if before["multilabel"] else "accuracy"
     progress.note(
-        f"Saved the export in {output}. It holds no text, titles or ids, and cannot be searched "
-        f"or updated. It still reveals {reveals(shared.settings)}."
+        f"Saved the export in {output}, as {after['method']} with {after['labels']:,} of "
+        f"{counted(before['labels'], 'label')} and {after['terms']:,} of "
+        f"{counted(before['terms'], 'term')}. Its held-out {measure} is "
+        f"{shared.held_out_quality():.3f}, and the model's is "
+        f"{model.held_out_quality(threads=threads):.3f}. It cannot be searched or updated."
     )

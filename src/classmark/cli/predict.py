@@ -49,6 +49,10 @@ def predict(
         float | None,
         Option(help="Give only labels so sure that this share is right, such as 0.9.", metavar="P"),
     ] = None,
+    recall: Annotated[
+        float | None,
+        Option(help="Find this share of the documents of the one --within label.", metavar="R"),
+    ] = None,
     explain: Annotated[
         bool, Option("--explain", help="Show the words and documents behind each label.")
     ] = False,
@@ -69,11 +73,14 @@ def predict(
         raise InputError("Give either input files (- is standard input) or --text TEXT.")
     if explain and output_format not in (Format.table, Format.jsonl):
         raise SettingError(f"--format {output_format} has no place for --explain. Use jsonl.")
-    request = Request(limit, threshold, exclude or (), within or (), precision, explain)
+    request = Request(limit, threshold, exclude or (), within or (), precision, explain, recall)
     documents = classmark.read(inputs, **reading) if inputs else _typed(text or [], title or [])
     model = classmark.load(model_path)
-    if precision is not None:
-        progress.note(str(model.operating_point(precision, threads=threads)))
+    if precision or recall:
+        point = model.operating_point(
+            precision, recall=recall, within=within or (), threads=threads
+        )
+        progress.note(str(point))
     with _workers(cluster) as workers, results(for_people=output_format is Format.table):
         stream = partial(model.stream, request=request, threads=threads, client=workers)
         lines = {Format.jsonl: _jsonl, Format.table: _table}

@@ -8,6 +8,7 @@ from typing import Any
 
 from classmark.base.phrases import counted
 from classmark.evaluation.scoring import CUTOFFS, Evaluation
+from classmark.model.results import LabelResult
 
 NO_LABEL = "(no label)"
 
@@ -23,15 +24,23 @@ def findings(result: Evaluation) -> list[str]:
     notes = {
         "unlabelled": ("Left out for having no label", "record"),
         "seen_in_training": (
-            "Also in the training data, which flatters the figures",
+            "Also in the training data, or nearly, which flatters the figures",
             "document",
         ),
         "unseen_labels": ("True but on no training document", "label"),
         "unanswered": ("Given no label", "document"),
     }
-    return [
+    lines = [
         f"{what}: {counted(result[k], noun)}." for k, (what, noun) in notes.items() if result[k]
     ]
+    for where, figures in (
+        ("", result),
+        (" at the precision asked for", result.get("at_precision")),
+    ):
+        if figures and figures["worst_labels"]:
+            worst = "; ".join(str(LabelResult(**counts)) for counts in figures["worst_labels"])
+            lines.append(f"Labels that fare worst{where}: {worst}.")
+    return lines
 
 
 def headline(result: Evaluation) -> list[tuple[str, float, list[float] | None]]:

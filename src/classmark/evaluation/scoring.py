@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Mapping
+from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -25,7 +26,7 @@ from classmark.metrics.hierarchy import score_hierarchy
 from classmark.metrics.pairs import mean, without_labels
 from classmark.metrics.ranks import RankScores, score_ranks
 from classmark.metrics.sets import SetScores, score_sets
-from classmark.model.classifier import Classifier
+from classmark.model.classifier import Classifier, Request, worst_results
 from classmark.model.model import Model
 from classmark.model.reading import recalled
 from classmark.values.rows import Rows
@@ -66,6 +67,7 @@ class Evaluation(Mapping[str, Any]):
             self._figures["at_precision"] = self._at_precision(precision)
         self._figures |= {
             "intervals": _intervals(self.sets, ranks),
+            "worst_labels": self._worst(self.sets),
             "by_frequency": breakdowns.by_frequency(self.sets.labels, self.trained),
             "by_label": breakdowns.by_label(self.sets.labels, self.trained, trial.labels),
         }
@@ -120,13 +122,19 @@ class Evaluation(Mapping[str, Any]):
         )
         return {"without_check_tags": quality(truth, decided, ranking)} if len(truth.ids) else {}
 
+    def _worst(self, sets: SetScores) -> list[dict[str, Any]]:
+        counts = sets.labels.true, sets.labels.decided, sets.labels.right
+        return [asdict(result) for result in worst_results(self.trial.labels, *counts)]
+
     def _at_precision(self, wanted: float) -> dict[str, Any]:
         accepted = self.classifier.calibration.cut(wanted).apply(self.trial.ranking)
-        point = self.classifier.operating_point(wanted)
+        sets = score_sets(self.trial.truth, accepted)
+        point = self.classifier.operating_point(Request(precision=wanted))
         return {
             "wanted": wanted,
             "threshold": point.threshold,
-            **score_sets(self.trial.truth, accepted).micro._asdict(),
+            **sets.micro._asdict(),
+            "worst_labels": self._worst(sets),
             "answered": mean(accepted.lengths > 0),
             "held_out_precision": point.precision,
             "held_out_recall": point.recall,
@@ -187,7 +195,7 @@ def evaluate(
         classifier, tally = model.classifier, Tally()
         depth = max(DEPTH, classifier.decision.depth)
         if precision is not None:
-            classifier.operating_point(precision)  # Refuses a bad one before the corpus is read.
+            model.operating_point(precision)  # Refuses a bad one before the corpus is read.
             depth = max(depth, classifier.calibration.cut(precision).depth)
         trial = run_trial(classifier, as_batches(documents), depth, tally)
         if not tally.records:

@@ -8,13 +8,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from classmark.base.arrays import Array
+from classmark.features.analyzer import Terms
 from classmark.index.intake import Tally, fingerprints
+from classmark.index.segment import Records, Segment
+from classmark.index.snapshot import Index
 from classmark.metrics.sets import score_sets
 from classmark.model.classifier import Classifier
 from classmark.values.document import Batch
 from classmark.values.labels import Labels
 from classmark.values.ranking import Ranking, score_at
 from classmark.values.rows import Rows
+from classmark.values.strings import Strings
 
 #: How far down each document's ranking is scored.
 DEPTH = 100
@@ -41,15 +45,39 @@ class Trial:
     #: Both with raw scores.
     ranking: Ranking
     decided: Ranking
-    #: Whether each document's text is also a training document's.
+    #: Whether each document's text is also a training document's, or nearly.
     seen: Array
     mistakes: list[Mistake]
+
+
+class _Overlap:
+    """Finds the test documents that are duplicates or near-duplicates of training documents."""
+
+    def __init__(self, index: Index) -> None:
+        self._index, self._terms = index, index.terms
+        self._segments: list[Segment] = []
+
+    def add(self, batch: Batch) -> None:
+        index, counts = self._index, Rows.empty(len(batch), 0)
+        if index.settings.kind == "text" and index.holds_text:
+            self._terms, counts = Terms.of(batch, index.settings).count(self._terms, grow=True)
+        blank, none = Strings.blank(len(batch)), Rows.empty(len(batch), 0)
+        self._segments.append(
+            Segment.of(Records(blank, counts, none, fingerprints(batch), blank, blank))
+        )
+
+    def seen(self) -> Array:
+        index, segments = self._index, (*self._index.segments, *self._segments)
+        if not index.holds_text:
+            return np.zeros(sum(map(len, self._segments)), np.bool_)
+        groups = Index(index.settings, self._terms, index.labels, segments).groups
+        return np.isin(groups[len(index) :], groups[: len(index)])
 
 
 def run_trial(classifier: Classifier, batches: Iterable[Batch], depth: int, tally: Tally) -> Trial:
     ranker, labels = classifier.ranker, classifier.index.labels
     truths, rankings, decisions = [], [], []
-    contents = [np.zeros(0, np.uint64)]
+    overlap = _Overlap(classifier.index)
     mistakes: list[Mistake] = []
     first = 0
     for batch in batches:
@@ -65,12 +93,11 @@ def run_trial(classifier: Classifier, batches: Iterable[Batch], depth: int, tall
         truths.append(truth)
         rankings.append(ranking)
         decisions.append(decided)
-        contents.append(fingerprints(batch))
+        overlap.add(batch)
         first += len(batch)
     whole = (Rows.concatenate(p).with_width(len(labels)) for p in (truths, rankings, decisions))
     truth, ranking, decided = whole
-    seen = np.isin(np.concatenate(contents), classifier.index.fingerprints)
-    return Trial(labels, truth, ranking, decided, seen, mistakes)
+    return Trial(labels, truth, ranking, decided, overlap.seen(), mistakes)
 
 
 def _worst(batch: Batch, first: int, truth: Rows, decided: Ranking) -> list[Mistake]:

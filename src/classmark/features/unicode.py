@@ -20,11 +20,12 @@ IGNORABLE = re.compile(
     "\U0001d173-\U0001d17a\U000e0000-\U000e0fff]"
 )
 # Scripts written without spaces: Thai, Lao, Myanmar, Khmer, Tai, kana, Han and Yi.
-_UNSPACED = re.compile(
-    "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u1950-\u19df\u1a20-\u1aaf\u3005-\u3007\u3040-\u312f"
+UNSPACED_SCRIPTS = (
+    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u1950-\u19df\u1a20-\u1aaf\u3005-\u3007\u3040-\u312f"
     "\u31f0-\u31ff\u3400-\u9fff\ua000-\ua48f\uf900-\ufaff\U0001b000-\U0001b16f"
-    "\U00020000-\U0003ffff]"
+    "\U00020000-\U0003ffff"
 )
+_UNSPACED = re.compile(f"[{UNSPACED_SCRIPTS}]")
 _FIRST_PICTURE = "\u2600"
 _DOT_ON_I = re.compile("\u0307(?<=[iịįḭ].)\u0307*")
 

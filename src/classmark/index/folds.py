@@ -1,4 +1,4 @@
-"""Splits documents into folds: stratified, with duplicate texts together, whatever their order."""
+"""Splits documents into folds: stratified, with near-duplicates together, whatever their order."""
 
 from __future__ import annotations
 
@@ -27,9 +27,7 @@ def assign_folds(index: Index, folds: int) -> Array:
     by_name = np.argsort(np.argsort(np.array(names, object), kind="stable"))
     rarity = (index.label_counts * len(names) + by_name)[labels.ids]
     strata = np.minimum.reduceat(rarity, labels.offsets[:-1])
-    keys, groups = np.unique(
-        shuffled_keys(index.fingerprints, index.settings.seed), return_inverse=True
-    )
+    keys, groups = np.unique(shuffled_keys(index.groups, index.settings.seed), return_inverse=True)
     group_strata = np.full(len(keys), np.iinfo(np.int64).max)
     np.minimum.at(group_strata, groups, strata)
     fold_of_group = np.empty(len(keys), np.int64)
@@ -52,3 +50,23 @@ def content_order(index: Index) -> Array:
     twins = np.flatnonzero(np.append(same, False) | np.append(False, same))
     order[twins] = sorted(order[twins].tolist(), key=lambda row: (keys[row], index.ids[row]))
     return order
+
+
+def distinct_documents(index: Index, keys: Array) -> Array:
+    """A mask that keeps one of the documents that share a key and their labels: the shortest."""
+    labels, names = index.label_rows, index.labels.names
+    codes = shuffled_keys(np.arange(1, len(names) + 1, dtype=np.uint64), 1) ** np.uint64(3)
+    running = np.append(np.uint64(0), np.cumsum(codes[labels.ids]))
+    order = content_order(index)
+    order = order[np.argsort(index.lengths[order], kind="stable")]
+    firsts = np.unique((keys + np.diff(running[labels.offsets]))[order], return_index=True)[1]
+    keep = np.zeros(len(index), np.bool_)
+    keep[order[firsts]] = True
+    return keep
+
+
+def scored_once(index: Index) -> Array:
+    """A mask of the documents that held-out figures count. A table's equal rows all count."""
+    if index.settings.kind != "text":
+        return np.ones(len(index), np.bool_)
+    return distinct_documents(index, index.groups)

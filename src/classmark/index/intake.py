@@ -13,6 +13,7 @@ from classmark.base import pool
 from classmark.base.arrays import Array
 from classmark.base.errors import InputError
 from classmark.features.analyzer import Terms
+from classmark.features.fingerprints import text_fingerprints
 from classmark.features.table import Cells, refuse_other_kind, row_fingerprints
 from classmark.features.tokens import tokenise
 from classmark.index.postings import SEGMENT_DOCUMENTS
@@ -58,12 +59,13 @@ def fingerprints(batch: Batch) -> Array:
     """A hash of each document's content, without its id and labels."""
     if batch.attributes:
         return row_fingerprints(batch)
-    hashes: Array = _hashes(batch.titles) * _ODD + _hashes(batch.texts)
-    return hashes
+    return text_fingerprints(batch.titles, batch.texts)
 
 
 def _record_hashes(batch: Batch, content: Array) -> Array:
-    """A hash of content and labels, whatever the labels' order."""
+    """A hash of the exact content and the labels, whatever the labels' order."""
+    if not batch.attributes:
+        content = _hashes(batch.titles) * _ODD + _hashes(batch.texts)
     labels, ids = distinct(batch.labels)
     running = np.append(np.uint64(0), np.cumsum(_hashes(labels)[ids]))
     hashes: Array = content * _ODD + np.diff(running[batch.label_offsets])

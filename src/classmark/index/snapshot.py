@@ -13,7 +13,8 @@ from classmark.base.arrays import Array, offsets_of
 from classmark.features.analyzer import Features, Terms
 from classmark.features.scaling import TableWeighting, column_ranges
 from classmark.features.table import Cells, refuse_other_kind
-from classmark.features.weighting import Weighting
+from classmark.features.weighting import Weighting, document_frequencies
+from classmark.index.duplicates import near_duplicates
 from classmark.index.memory import release_freed
 from classmark.index.postings import Postings, Searcher, across, invert
 from classmark.index.segment import Segment, Sink, in_memory
@@ -22,12 +23,14 @@ from classmark.values.bundle import Bundle
 from classmark.values.document import Batch
 from classmark.values.labels import Labels
 from classmark.values.lexicon import Lexicon
-from classmark.values.piles import piled
+from classmark.values.piles import blocks, piled
 from classmark.values.rows import Rows
 from classmark.values.settings import Settings
 from classmark.values.strings import Strings
 
 Arrays = dict[str, Array]
+
+_TINY_CORPUS, _MULTILABEL_SHARE = 5, 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,22 +88,61 @@ class Index:
         return np.concatenate([np.zeros(0, np.uint64), *parts])
 
     @cached_property
+    def groups(self) -> Array:
+        """A key for each document, which it shares with its duplicates and near-duplicates."""
+        if self.settings.kind != "text":
+            return self.fingerprints
+
+        def group() -> Arrays:
+            counts = [segment.counts() for segment in self.segments]
+            frequencies = document_frequencies(counts, len(self.terms))
+            given = self.fingerprints, self.lengths, self.counts, self.terms.strings(), frequencies
+            return {"keys": near_duplicates(*given)}
+
+        return self.derived("groups", group)["keys"]
+
+    @property
+    def lengths(self) -> Array:
+        """Each document's number of distinct terms."""
+        return np.concatenate([np.diff(s.data["counts.offsets"]) for s in self.segments])
+
+    @cached_property
     def label_rows(self) -> Rows:
         """Each document's labels."""
         return Rows.concatenate([s.labels() for s in self.segments]).with_width(len(self.labels))
 
     @cached_property
+    def _label_statistics(self) -> Bundle:
+        def count() -> Arrays:
+            documents = np.array([len(self), np.count_nonzero(self.label_rows.lengths > 1)])
+            return {"counts": self.label_rows.column_counts(), "documents": documents}
+
+        return self.derived("labels", count)
+
+    @cached_property
     def label_counts(self) -> Array:
         """Each label's number of documents."""
-        return self.derived("labels", lambda: {"counts": self.label_rows.column_counts()})["counts"]
+        return self._label_statistics["counts"]
+
+    @property
+    def documents(self) -> int:
+        """How many documents it counts. An export keeps this number, and none of the documents."""
+        return int(self._label_statistics["documents"][0])
+
+    @property
+    def several_labels(self) -> int:
+        """How many documents have more than one label."""
+        return int(self._label_statistics["documents"][1])
 
     @cached_property
     def holds_text(self) -> bool:
-        return all(segment.holds_text for segment in self.segments)
+        return bool(self.segments) and all(segment.holds_text for segment in self.segments)
 
     @property
     def multilabel(self) -> bool:
-        return int(self.label_counts.sum()) > len(self)
+        """A stray record with two labels does not make a corpus multi-label."""
+        least = 1 if self.documents <= _TINY_CORPUS else max(2, _MULTILABEL_SHARE * self.documents)
+        return self.several_labels >= least
 
     @property
     def sizes(self) -> tuple[int, int]:
@@ -116,6 +158,8 @@ class Index:
 
     def labels_of(self, documents: Array) -> Rows:
         """As `label_rows.take`, which is built only once enough has been asked to repay it."""
+        if not len(documents):
+            return Rows.empty(0, len(self.labels)).with_values(None)
         asked = vars(self)["_labels_asked"] = vars(self).get("_labels_asked", 0) + len(documents)
         if asked > len(self) // 32 or "label_rows" in vars(self):
             return self.label_rows.take(documents)
@@ -155,6 +199,12 @@ class Index:
 
     def weighting_with(self, stretch: Array | None) -> Weighting:
         settings, counts = self.settings, [segment.counts() for segment in self.segments]
+        if self.keeps_weighting:  # A text that is stored many times counts once.
+            firsts = np.sort(np.unique(self.fingerprints, return_index=True)[1])
+            if len(firsts) < len(self):
+                counts = [
+                    piled(self.counts(firsts[s]) for s in blocks(offsets_of(self.lengths[firsts])))
+                ]
         if settings.kind != "table":
             return Weighting.fit(settings, counts, len(self.terms), stretch)
         ranges = self.learned("ranges", lambda: column_ranges(settings, counts))
@@ -221,7 +271,8 @@ class Index:
         sink = self.sink if self.entries > scratch.block_size() else in_memory
         masks = zip(self.segments, np.split(keep, self.firsts[1:-1]), strict=True)
         segments = pool.in_turn(partial(_kept, sink), [part for part in masks if part[1].any()])
-        return replace(self.afresh(), segments=tuple(segments), sink=sink)
+        groups = {"groups": Bundle({"keys": self.groups[keep]})}
+        return replace(self.afresh(), segments=tuple(segments), derived_parts=groups, sink=sink)
 
 
 def _inverted(weighting: Weighting, sink: Sink, segment: Segment) -> Bundle:

@@ -124,7 +124,7 @@ def _cross_validated(index: Index) -> Array:
 def _sample(index: Index, most: int) -> Index:
     if len(index) <= most:
         return index
-    keys = shuffled_keys(index.fingerprints, index.settings.seed)
+    keys = shuffled_keys(index.groups, index.settings.seed)
     return index.subset(keys <= np.partition(keys, most)[most])
 
 

@@ -14,12 +14,13 @@ from classmark.base.arrays import Array
 from classmark.base.errors import ModelError, SettingError
 from classmark.features.analyzer import Features
 from classmark.index.snapshot import Index
-from classmark.model.results import OperatingPoint, Prediction, Suggestion
-from classmark.model.scope import allowed_labels
-from classmark.rankers.calibration import Calibration
+from classmark.model.results import LabelResult, OperatingPoint, Prediction, Suggestion
+from classmark.model.scope import allowed_labels, label_numbers
+from classmark.rankers.calibration import Calibration, Cut, worst_labels
 from classmark.rankers.decision import Decision
 from classmark.rankers.registry import ranker_for
 from classmark.values.document import Batch
+from classmark.values.labels import Labels
 from classmark.values.parsing import require_whole
 from classmark.values.ranking import Ranking, head
 from classmark.values.rows import Rows
@@ -40,6 +41,8 @@ class Request:
     #: Accept only scores at which this share of labels is right.
     precision: float | None = None
     explain: bool = False
+    #: Give the one label in `within` to enough documents to find this share of those that have it.
+    recall: float | None = None
 
     def __post_init__(self) -> None:
         if self.limit is not None:
@@ -47,13 +50,17 @@ class Request:
         threshold = self.threshold
         if threshold is not None and not (isinstance(threshold, Real) and 0 <= threshold <= 1):
             raise SettingError(f"threshold must be a number from 0 to 1, not {threshold!r}.")
-        precision = self.precision
-        if precision is not None and not (isinstance(precision, Real) and 0 < precision < 1):
+        for name, share in (("precision", self.precision), ("recall", self.recall)):
+            if share is not None and not (isinstance(share, Real) and 0 < share < 1):
+                raise SettingError(
+                    f"{name} must be above 0 and below 1, such as 0.9, not {share!r}."
+                )
+        if sum(cut is not None for cut in (threshold, self.precision, self.recall)) > 1:
             raise SettingError(
-                f"precision must be above 0 and below 1, such as 0.9, not {precision!r}."
+                "precision and recall each choose a threshold. Give only one of the three."
             )
-        if precision is not None and threshold is not None:
-            raise SettingError("precision chooses a threshold. Give one or the other.")
+        if self.recall is not None and not (isinstance(self.within, str) or len(self.within) == 1):
+            raise SettingError("recall is for one label. Name it with --within (within=).")
 
 
 class Classifier:
@@ -72,6 +79,10 @@ class Classifier:
     def choose(self, features: Features, request: Request) -> Ranking:
         """The requested labels, with raw scores."""
         allowed = allowed_labels(self.index.labels, request.exclude, request.within)
+        if request.recall is not None:
+            label, cut = self._cut_for_recall(request)
+            wanted = np.arange(len(self.index.labels)) == label
+            return cut.apply(self.ranker.rank(features, 1, wanted & allowed))
         if request.precision is not None:
             cut = self.calibration.cut(request.precision)
             # Filtered last, since the cut was measured on whole rankings.
@@ -84,7 +95,7 @@ class Classifier:
                 return ranking.where(self.scores(ranking) >= request.threshold)
             return ranking
         if not self.decision.multilabel:
-            return self.ranker.rank(features, 1, allowed)
+            return self.decision.apply(self.ranker.rank(features, self.decision.depth, allowed))
         # Filtered last, or leaving out the best label would lower the bar for the others.
         decided = self.decision.apply(self.ranker.rank(features, self.decision.depth))
         return decided if allowed is None else decided.where(allowed[decided.ids])
@@ -106,10 +117,21 @@ class Classifier:
         pool.parallel(show, slicing.spans(len(raw), _SCORES_A_STEP))
         return scores
 
-    def operating_point(self, precision: float) -> OperatingPoint:
-        Request(precision=precision)
-        cut = self.calibration.cut(precision)
-        return OperatingPoint(float(self._shown(np.array([cut.raw]))[0]), cut.precision, cut.recall)
+    def _cut_for_recall(self, request: Request) -> tuple[int, Cut]:
+        label = int(label_numbers(self.index.labels, request.within)[0])
+        return label, self.calibration.cut_for_recall(request.recall or 0, label)
+
+    def operating_point(self, request: Request) -> OperatingPoint:
+        """The cut for the request's precision or recall, and what it gave on held-out documents."""
+        if request.recall is not None:
+            cut, worst = self._cut_for_recall(request)[1], []
+        elif request.precision is not None:
+            cut = self.calibration.cut(request.precision)
+            worst = worst_results(self.index.labels, *self.calibration.label_counts(cut))
+        else:
+            raise SettingError("Give a precision, or a recall and its label.")
+        threshold = float(self._shown(np.array([cut.raw]))[0])
+        return OperatingPoint(threshold, cut.precision, cut.recall, tuple(worst))
 
     def _shown(self, raw: Array) -> Array:
         probabilities = self.calibration.probabilities(raw)
@@ -171,11 +193,22 @@ class Classifier:
         settings = self.index.settings
         if settings.alpha == 0 and not len(self.ranker.rank(own, 1).ids):
             return "with alpha=0, every label is impossible; set alpha above 0"
+        if request.recall is not None:
+            return f"the label scores too low to be needed for a recall of {request.recall:g}"
         if request.exclude or request.within:
             return "no permitted label scores high enough"
         if request.precision is not None:
             return f"no label is sure enough for a precision of {request.precision:g}"
         return "no label scores high enough"
+
+
+def worst_results(labels: Labels, true: Array, given: Array, right: Array) -> list[LabelResult]:
+    """From each label's counts, those of the labels that a pooled figure hides."""
+    return [
+        LabelResult(labels.names[label], *(int(counts[label]) for counts in (true, given, right)))
+        for label in worst_labels(true, given, right).tolist()
+        if labels.names[label]
+    ]
 
 
 def fitted(index: Index) -> Index:

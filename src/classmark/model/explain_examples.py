@@ -28,7 +28,7 @@ class Neighbourhood:
         self.is_text = index.settings.kind == "text"
         self.index = index = searchable(index) if self.is_text else index
         by_lists = self.is_text and index.settings.method != "knn"
-        self._space = index.searcher if by_lists else space_of(index)
+        self._space = index.searcher if by_lists or not index.segments else space_of(index)
         self._similarity = "dot" if by_lists else index.settings.similarity
         self._counts = index.features(single).counts
         self.query = index.weighting.queries(self._counts)

@@ -1,4 +1,4 @@
-"""A model for sharing: it predicts the same, and keeps no more of the documents than that takes."""
+"""A model for sharing: fitted again on what several unrelated documents have, and without them."""
 
 from __future__ import annotations
 
@@ -8,84 +8,100 @@ import numpy as np
 
 from classmark.base.arrays import Array
 from classmark.base.errors import ModelError
+from classmark.features.weighting import document_frequencies
+from classmark.index.folds import content_order
 from classmark.index.segment import Records, Segment
 from classmark.index.snapshot import Index
 from classmark.model.classifier import Classifier
-from classmark.model.renumbering import Renumbering
 from classmark.values.bundle import Bundle
-from classmark.values.rows import Rows
-from classmark.values.settings import Settings
+from classmark.values.labels import Labels
+from classmark.values.lexicon import Lexicon
+from classmark.values.ranking import tie_order
+from classmark.values.settings import SHARED_BY, Settings
 from classmark.values.strings import Strings
 
-#: Methods that compare a text with each stored document, and so need each one's counts.
-_BY_NEIGHBOURS = ("knn", "auto")
+#: These keep single documents, or prototypes made from a few, so another method stands in.
+_BY_EXAMPLE = ("knn", "gis")
 
 
-def without_text(classifier: Classifier) -> Index:
-    index, settings = classifier.index, classifier.index.settings
-    _refuse_what_would_show(settings)
+def exported(index: Index) -> Index:
+    """Return a fitted index that has no segments."""
+    if index.settings.search_only:
+        raise ModelError("This model was made with --search-only, so it has nothing to export.")
     if not index.holds_text:
+        if index.segments:
+            raise ModelError("This is an earlier export. Export the model that it was made from.")
         return index
-    classifier.calibration.curve()  # Learned from the documents, so now or never.
-    learned, derived = dict(index.learned_parts), dict(index.derived_parts)
-    derived.pop("scan", None)  # It has each document's terms in the order of its text.
-    terms, numbers = index.terms, np.arange(len(index.terms))
-    if settings.kind == "text":
-        renumbering = Renumbering(index)
-        learned, derived = renumbering.parts(learned), renumbering.parts(derived)
-        terms, numbers = renumbering.terms, renumbering.numbers
-    ranks, segments = _ranks(index.ids), []
-    for first, segment in zip(index.firsts.tolist(), index.segments, strict=False):
-        own, blank = ranks[first : first + len(segment)], Strings.blank(len(segment))
-        # Numbers in the order of the ids, since ties go to the lower id.
-        ids = Strings.of(f"{rank:0{len(str(len(index)))}}" for rank in own.tolist())
-        counts = _needed(segment.counts(), settings, numbers)
-        records = Records(ids, counts, segment.labels(), own.astype(np.uint64), blank, blank)
-        segments.append(Segment(Segment.of(records).data, Bundle({})))
-    return replace(
-        index, terms=terms, segments=tuple(segments), learned_parts=learned, derived_parts=derived
-    )
-
-
-def reveals(settings: Settings) -> str:
-    """What an export still tells its reader."""
-    if settings.kind != "text":
-        return "the columns, their categories and ranges, and each label's averages"
-    words = "word stems and pairs of adjacent words" if settings.pairs else "word stems"
-    if settings.method not in _BY_NEIGHBOURS:
-        return f"the corpus's {words}, names and numbers included, and their weight for each label"
-    pairs = ", and word pairs that several documents share" * (settings.method == "auto")
-    return (
-        "each document's labels and how often it has each word stem, names and numbers included, "
-        f"in no order{pairs}"
-    )
-
-
-def _refuse_what_would_show(settings: Settings) -> None:
-    if settings.method not in _BY_NEIGHBOURS:
-        return
-    if settings.kind != "text":
+    unrelated = np.zeros(len(index), np.bool_)
+    order = content_order(index)
+    keys = index.groups if index.settings.kind == "text" else np.arange(len(index))
+    unrelated[order[np.unique(keys[order], return_index=True)[1]]] = True
+    truth = index.labels_of(np.flatnonzero(unrelated))
+    common = truth.column_counts() >= SHARED_BY
+    # `auto` finds a vocabulary's rare labels by name, and gives them no weights.
+    common[: index.labels.concepts] |= _settings(index.settings).method == "auto"
+    keep = unrelated & (index.label_rows.where(common[index.label_rows.ids]).lengths > 0)
+    if not keep.any():
         raise ModelError(
-            "knn needs every row of its table, so an export would hide nothing. "
-            "Train a model to share with linear, rocchio or nb."
+            f"No label has {SHARED_BY} unrelated documents, so an export would show them or be "
+            "empty. Add documents first."
         )
-    if settings.pairs:
+    shared = _restricted(index, keep, common)
+    curve = Classifier(shared).calibration.curve()
+    # Documents and labels that were left out would all have been missed.
+    wanted, depth = curve["sizes"]
+    shared.learned_parts["curve"] = Bundle(
+        {name: curve[name] for name in curve.names()}
+        | {"accepted": curve["accepted"] * (len(truth) / len(shared))}
+        | {"sizes": np.array([wanted * len(truth.ids) // shared.sizes[1], depth])}
+    )
+    derived = {k: part for k, part in shared.derived_parts.items() if k not in ("groups", "scan")}
+    return replace(shared, segments=(), derived_parts=derived)
+
+
+def _restricted(index: Index, keep: Array, common: Array) -> Index:
+    """An index of the kept documents, with only the common labels and the terms that are shared."""
+    settings, parts = _settings(index.settings), []
+    for segment, mask in zip(index.segments, np.split(keep, index.firsts[1:-1]), strict=True):
+        parts += [segment.records().take(np.flatnonzero(mask))] * bool(mask.any())
+    terms = index.terms.strings()
+    used = document_frequencies([part.counts for part in parts], len(terms)) >= SHARED_BY
+    fixed = len(settings.numeric) if settings.kind != "matrix" else len(terms)
+    used[:fixed] = False
+    terms, term_numbers = _sorted(terms, used, fixed)
+    labels = index.labels
+    named = np.append(np.zeros(labels.concepts, np.bool_), common[labels.concepts :])
+    names, label_numbers = _sorted(labels.names, named, labels.concepts)
+    label_numbers[~common] = -1
+    if not len(terms):
         raise ModelError(
-            f"With pairs=true, {settings.method} needs each document's word pairs, from which its "
-            "sentences can be rebuilt. Train a model to share without that setting."
+            f"No word is in {SHARED_BY} unrelated documents, so an export would be empty. "
+            "Add documents first."
         )
 
+    def segment_of(records: Records) -> Segment:
+        counts = records.counts.renumbered(term_numbers, len(terms))
+        own = records.labels.renumbered(label_numbers, len(names))
+        return Segment.of(replace(records, counts=counts, labels=own))
 
-def _ranks(strings: Strings) -> Array:
-    encoded = list(map(bytes, strings.views()))
-    return np.argsort(sorted(range(len(encoded)), key=encoded.__getitem__))
+    others = Lexicon.of(names.slice(slice(labels.concepts, len(names))))
+    segments = tuple(map(segment_of, parts))
+    return Index(settings, Lexicon.of(terms), Labels(labels.vocabulary, others), segments)
 
 
-def _needed(counts: Rows, settings: Settings, numbers: Array) -> Rows:
-    """What the method needs of the documents' counts, with each row in the order of its terms."""
-    if settings.method in _BY_NEIGHBOURS:
-        renumbered = Rows(counts.offsets, numbers[counts.ids], counts.values, len(numbers))
-        return renumbered.transposed().transposed()
-    # A table's rows keep their shape, with every cell missing.
-    cells = counts.where(counts.ids < len(settings.numeric))
-    return cells.with_values(np.full(len(cells.ids), np.nan))
+def _sorted(strings: Strings, keep: Array, fixed: int) -> tuple[Strings, Array]:
+    """The first `fixed` strings, then the kept ones in order, and each one's new number or -1.
+
+    Strings are numbered as they are first met, so the plain list would retell the first documents.
+    """
+    kept = np.flatnonzero(keep)
+    order = np.append(np.arange(fixed), kept[tie_order(strings.take(kept))])
+    numbers = np.full(len(strings), -1)
+    numbers[order] = np.arange(len(order))
+    return strings.take(order), numbers
+
+
+def _settings(settings: Settings) -> Settings:
+    if settings.method in _BY_EXAMPLE:
+        settings = settings.changed({"method": "auto" if settings.kind == "text" else "linear"})
+    return replace(settings, for_export=True)

@@ -9,7 +9,8 @@ from classmark.features.language import stemmer_mark
 from classmark.index.segment import Segment
 from classmark.index.snapshot import Index
 from classmark.model.changes import Change
-from classmark.store.folder import Stored
+from classmark.model.migrations import migrated
+from classmark.store.folder import FORMAT, Stored
 from classmark.values.bundle import Bundle
 from classmark.values.labels import Labels
 from classmark.values.lexicon import Lexicon
@@ -60,7 +61,7 @@ def pack(
     settings = asdict(index.settings)
     stemmer = settings.pop("other_stemmer") or _own_stemmer(index.settings)
     meta = {"settings": settings, "history": asdict(history), "reading": reading}
-    return meta | {"stemmer": stemmer}, bundles
+    return meta | {"stemmer": stemmer, "format": FORMAT}, bundles
 
 
 def _own_stemmer(settings: Settings) -> str:
@@ -68,6 +69,8 @@ def _own_stemmer(settings: Settings) -> str:
 
 
 def unpack(meta: dict[str, Any], bundles: dict[str, Bundle]) -> tuple[Index, History]:
+    bundles = migrated(meta, bundles)
+
     def named(group: str) -> dict[str, Bundle]:
         names = (name for name in bundles if name.startswith(f"{group}/"))
         return {name.partition("/")[2]: bundles[name] for name in names}

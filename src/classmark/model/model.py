@@ -68,15 +68,17 @@ class Model:
 
     def predict(
         self, documents: Any, limit: int | None = None, threshold: float | None = None, *,
-        precision: float | None = None, explain: bool = False, exclude: Sequence[str] = (),
-        within: Sequence[str] = (), threads: int | None = None, client: Any = None,
+        precision: float | None = None, recall: float | None = None, explain: bool = False,
+        exclude: Sequence[str] = (), within: Sequence[str] = (), threads: int | None = None,
+        client: Any = None,
     ) -> list[Prediction]:  # fmt: skip
         """One list of labels for each document, in order, best first.
 
         With no `limit`, `threshold` or `precision`, these are the labels that the model decides on.
+        `recall` is for the one label that `within` names.
         With `client`, a Dask client or a scheduler's address, its workers do the work.
         """
-        request = Request(limit, threshold, exclude, within, precision, explain)
+        request = Request(limit, threshold, exclude, within, precision, explain, recall)
         return list(self.stream(documents, request, threads, client))
 
     def stream(
@@ -97,10 +99,14 @@ class Model:
                 predictions = classifier.predict(batch, request)
             yield from predictions
 
-    def operating_point(self, precision: float, *, threads: int | None = None) -> OperatingPoint:
-        """The cut that `predict(precision=...)` uses, and the recall that it leaves."""
+    def operating_point(
+        self, precision: float | None = None, *, recall: float | None = None,
+        within: Sequence[str] = (), threads: int | None = None,
+    ) -> OperatingPoint:  # fmt: skip
+        """The cut that `predict` uses for a precision or a recall, and what it gave in training."""
+        request = Request(precision=precision, recall=recall, within=within)
         with pool.using_threads(threads):
-            return self.classifier.operating_point(precision)
+            return self.classifier.operating_point(request)
 
     def search(
         self, query: Query, limit: int = 10, *, relevant: Ids | None = None,
@@ -144,6 +150,10 @@ class Model:
             return self._apply(*without_documents(self.index, ids, missing_ok))
 
     def _apply(self, index: Index, change: Change) -> Change:
+        if "auto.extras" in index.learned_parts and (change.replaced or change.removed):
+            from classmark.rankers.auto.forgetting import forget
+
+            forget(self.index, index)
         self.index, self.history = index, self.history.after(change)
         return change
 
@@ -192,12 +202,12 @@ class Model:
                 self._commit(writer)
 
     def export(self, path: Location, *, replace: bool = False, threads: int | None = None) -> Model:
-        """Save and return a model that predicts the same, with no text, titles or ids."""
-        from classmark.model.export import without_text
+        """Save and return a model for sharing, fitted on what three or more documents have."""
+        from classmark.model.export import exported
 
         with pool.using_threads(threads), Writer(path) as writer:
             refuse_to_overwrite(writer, self.stored, replace)
-            shared = Model(fitted(without_text(self.classifier)), reading=self.reading)
+            shared = Model(exported(self.index), reading=self.reading)
             shared._commit(writer)
             return shared
 
@@ -205,6 +215,11 @@ class Model:
         self.stored = writer.commit(*layout.pack(self.index, self.history, self.reading))
         # From now on the arrays are the folder's, and the next save writes only what is new.
         self.index, _ = layout.unpack(self.stored.meta, self.stored.bundles)
+
+    def held_out_quality(self, *, threads: int | None = None) -> float:
+        """The accuracy on held-out training documents or, if multi-label, the best micro-F1."""
+        with pool.using_threads(threads):
+            return self.classifier.calibration.quality()
 
     def profile(self, label: str, limit: int = TERMS) -> dict[str, Any]:
         """A label's prior, and its top terms with the method's probabilities or weights."""
@@ -214,7 +229,8 @@ class Model:
         return model_facts(self.index, self.history, self.stored)
 
     def __repr__(self) -> str:
-        return f"<classmark.Model: {self.settings.method}, {counted(len(self.index), 'document')}>"
+        size = counted(self.index.documents, "document")
+        return f"<classmark.Model: {self.settings.method}, {size}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpacked, layout.pack(self.index, self.history, self.reading)
@@ -249,7 +265,7 @@ def train(
 
 
 def load(path: Location) -> Model:
-    """Open a model folder. This maps its files and reads almost nothing."""
+    """Open a model folder. A large one is mapped, and read as it is used."""
     stored = open_folder(path)
     model = _unpacked(stored.meta, stored.bundles)
     model.stored = stored

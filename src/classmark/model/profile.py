@@ -12,7 +12,7 @@ from classmark.index.snapshot import Index
 from classmark.model.layout import History
 from classmark.model.scope import label_numbers
 from classmark.rankers.registry import ranker_for
-from classmark.store.folder import FORMAT, Stored
+from classmark.store.folder import Stored
 from classmark.values.ranking import best
 from classmark.values.settings import BAYES
 
@@ -21,12 +21,12 @@ TERMS = 20
 
 def model_facts(index: Index, history: History, stored: Stored | None) -> dict[str, Any]:
     folder = {} if stored is None else {
-        "path": str(stored.path), "format": FORMAT, "bytes": stored.size,
+        "path": str(stored.path), "format": stored.meta.get("format", 1), "bytes": stored.size,
         "modified": stored.modified.isoformat(timespec="seconds"),
     }  # fmt: skip
     return {
         "method": index.settings.method,
-        "documents": len(index),
+        "documents": index.documents,
         "labels": int(np.count_nonzero(index.label_counts)),
         "multilabel": index.multilabel,
         "vocabulary": index.labels.concepts,
@@ -34,7 +34,7 @@ def model_facts(index: Index, history: History, stored: Stored | None) -> dict[s
         "segments": len(index.segments),
         "holds_text": index.holds_text,
         "changes": asdict(history),
-        "changed_since_fit": round(history.share(len(index)), 6),
+        "changed_since_fit": round(history.share(index.documents), 6),
         "settings": index.settings.relevant(),
         **folder,
     }
@@ -58,4 +58,4 @@ def label_profile(index: Index, label: str, limit: int = TERMS) -> dict[str, Any
             terms.append({"term": names[term], **values})
     uri = {"uri": index.labels.uris[number]} if index.labels.uris[number] else {}
     facts = {"label": index.labels.names[number], **uri, "method": index.settings.method}
-    return facts | {"documents": documents, "prior": documents / len(index), "terms": terms}
+    return facts | {"documents": documents, "prior": documents / index.documents, "terms": terms}

@@ -96,17 +96,34 @@ class Prediction(list[Suggestion]):
 
 
 @dataclass(frozen=True, slots=True)
+class LabelResult:
+    """How many documents had a label, how many were given it, and how many both."""
+
+    label: str
+    true: int
+    given: int
+    right: int
+
+    def __str__(self) -> str:
+        wrong = self.given - self.right
+        return f"{self.label} (found {self.right:,} of {self.true:,}, {wrong:,} given wrongly)"
+
+
+@dataclass(frozen=True, slots=True)
 class OperatingPoint:
-    """The cut that a wanted precision leads to, and what it gave on held-out training documents."""
+    """The cut for a wanted precision or recall, and what it gave on held-out training documents."""
 
     #: The lowest score that is accepted.
     threshold: float
     precision: float
     recall: float
+    #: Up to three labels that did clearly worse than all together.
+    worst: tuple[LabelResult, ...] = ()
 
     def __str__(self) -> str:
+        worst = f" Labels that fared worse: {'; '.join(map(str, self.worst))}." * bool(self.worst)
         return (
             f"Accepting scores from {self.threshold:.6g}. On held-out training documents "
             f"{self.precision:.1%} of those labels were right, and they were {self.recall:.1%} "
-            "of the true labels (recall)."
+            f"of the true labels (recall).{worst}"
         )

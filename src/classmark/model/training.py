@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any
 
+import numpy as np
+
 from classmark.base import collector, progress
 from classmark.base.arrays import Array
 from classmark.base.errors import InputError
@@ -100,11 +102,26 @@ def _settled(settings: Settings, batches: Iterator[Batch]) -> tuple[Settings, It
         by_kind = {name: only_tables or isinstance(c, Strings) for name, c in columns.items()}
         categorical = [name for name in columns if by_kind[name]]
         numeric = [name for name in columns if not by_kind[name]]
+        for name in numeric:
+            _refuse_lost_digits(name, sample)
         settings = settings.for_table(numeric, categorical)
         whole = (_whole_row(batch, settings) for batch in whole)
     if sample:
         refuse_idle(settings)
     return settings, whole
+
+
+def _refuse_lost_digits(name: str, sample: list[Batch]) -> None:
+    """Numbers are stored to seven digits, in which timestamps of one day barely differ."""
+    columns = [batch.attributes.get(name) for batch in sample]
+    cells = np.concatenate([column for column in columns if isinstance(column, np.ndarray)])
+    cells = np.unique(cells[np.abs(cells) < np.finfo(np.float32).max])
+    if len(cells) > 1 and np.ptp(cells) < 100 * np.spacing(np.abs(cells).max().astype(np.float32)):
+        raise InputError(
+            f"The numbers in column '{name}' differ only after their fifth digit, and would be "
+            f"rounded together. Subtract {cells[0]:.15g} from them, or if they are codes, name "
+            "the column with --categorical-column."
+        )
 
 
 def _whole_row(batch: Batch, settings: Settings) -> Batch:

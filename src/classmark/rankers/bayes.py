@@ -71,7 +71,7 @@ class NaiveBayes(TableRanker):
             return np.zeros(len(sizes))
         if not self._against_rest:
             return finite_log(sizes)
-        others = len(self.index) - sizes
+        others = self.index.documents - sizes
         return np.where(others > 0, finite_log(sizes) - finite_log(others), CERTAIN)
 
     def _apply(self, name: str, documents: Rows, priors: Array | float = 0.0) -> Array:
@@ -107,7 +107,7 @@ class NaiveBayes(TableRanker):
         size, own = int(self.index.label_counts[label]), label_sum(self.index, label)
         inside = self.likelihood.probabilities(own, size)
         outside = self.likelihood.probabilities(
-            np.maximum(self.tables["totals"] - own, 0), max(len(self.index) - size, 1)
+            np.maximum(self.tables["totals"] - own, 0), max(self.index.documents - size, 1)
         )
         telling = inside * np.log(np.maximum(inside, 1e-30) / np.maximum(outside, 1e-30))
         columns = {"probability": inside, "probability elsewhere": outside}

@@ -14,10 +14,12 @@ from classmark.rankers.decision import decision_depth
 from classmark.rankers.heldout import HeldOut, held_out
 from classmark.values.bundle import Bundle
 from classmark.values.ranking import Ranking, head
+from classmark.values.rows import Rows
 
 _CURVE_POINTS = 4096
 #: Standard errors of margin: one-sided 95% confidence.
 _MARGIN = 1.645
+_LEAST_TO_JUDGE = 5
 
 
 class Cut(NamedTuple):
@@ -34,19 +36,27 @@ class Cut(NamedTuple):
         return ranking.where(ranking.values >= self.raw)
 
 
-def learn_curve(held: HeldOut) -> Arrays:
-    """For cuts from high to low: how many held-out labels each accepts, and how many rightly."""
-    if held.truth.lengths.max(initial=0) <= 1:
-        held = HeldOut(head(held.ranking, 1), held.truth)
+def learn_curve(held: HeldOut, multilabel: bool) -> Arrays:
+    """For cuts from high to low: how many held-out labels each accepts, and how many rightly.
+
+    Each label also keeps its held-out scores, with 2 x place + whether it was right as their ids.
+    """
+    ranking, right = held.ranking, held.right
+    order, counts = np.lexsort((ranking.values, ranking.ids)), ranking.column_counts()
+    marks = (2 * ranking.place_of_entries() + right)[order]
+    by_label = Rows(np.append(0, counts.cumsum()), marks, ranking.values[order], 0)
+    if not multilabel:
+        held = HeldOut(head(ranking, 1), held.truth)
     cuts, groups, sizes = np.unique(held.ranking.values, return_inverse=True, return_counts=True)
     accepted = np.cumsum(sizes[::-1])
     right = np.cumsum(np.bincount(groups, held.right, len(cuts))[::-1])
     # Geometric steps keep every one of the high cuts, where a few labels matter.
     steps = np.geomspace(1, max(1, len(cuts)), _CURVE_POINTS).round().astype(np.int64) - 1
     keep = np.unique(steps)[: len(cuts)]
-    return {
+    return by_label.arrays("scores") | {
         "cuts": cuts[::-1][keep], "accepted": accepted[keep], "right": right[keep],
         "sizes": np.array([len(held.truth.ids), held.ranking.lengths.max(initial=1)]),
+        "true": held.truth.with_width(ranking.width).column_counts(),
     }  # fmt: skip
 
 
@@ -77,7 +87,7 @@ class Calibration:
         if index.settings.calibrate and index.settings.method != "auto":
             held = cache(self._held_out)
             self._map = index.learned("probabilities", lambda: learn_probabilities(held()))
-            index.learned("curve", lambda: learn_curve(held()))
+            index.learned("curve", lambda: learn_curve(held(), index.multilabel))
 
     def _held_out(self) -> HeldOut:
         return held_out(self._index, decision_depth(self._index))
@@ -90,24 +100,58 @@ class Calibration:
         return mapped
 
     def curve(self) -> Bundle:
-        return self._index.learned("curve", lambda: learn_curve(self._held_out()))
+        index = self._index
+        return index.learned("curve", lambda: learn_curve(self._held_out(), index.multilabel))
+
+    def quality(self) -> float:
+        """The held-out micro-F1 at the best cut or, with one label a document, the accuracy."""
+        curve = self.curve()
+        accepted, right, (wanted, depth) = curve["accepted"], curve["right"], curve["sizes"]
+        given = accepted if depth > 1 else wanted
+        return float((2 * right / np.maximum(given + wanted, 1)).max(initial=0))
 
     def cut(self, precision: float) -> Cut:
         """The lowest cut whose held-out precision is at least that, beyond the reach of luck."""
         curve = self.curve()
         accepted, right, (wanted, depth) = curve["accepted"], curve["right"], curve["sizes"]
-        assured = lower_bound(right, accepted)
-        good = np.flatnonzero(assured >= precision)
-        if not len(good):
-            most = np.floor(100 * assured.max(initial=0)) / 100
-            remedy = f"The most that they support is {most:g}. Ask for that, or train"
-            raise SettingError(
-                f"This model cannot reach a precision of {precision:g} on held-out training "
-                f"documents. {remedy if most else 'Train'} on more documents."
-            )
-        last = good[-1]
+        last = _supported(lower_bound(right, accepted), precision, "precision")[-1]
         reached, recall = float(right[last] / accepted[last]), float(right[last] / wanted)
         return Cut(float(curve["cuts"][last]), int(depth), reached, recall)
+
+    def cut_for_recall(self, recall: float, label: int) -> Cut:
+        """The highest cut that keeps so much of one label's documents, beyond the reach of luck."""
+        scores, true = self._by_label()
+        if not len(true):
+            raise SettingError("This model kept no held-out scores by label. Refit it first.")
+        marks, cuts = (
+            scores.row(label) if label < len(true) else scores.slice(slice(0, 0)).parts[1:]
+        )
+        right, total = cuts[marks & 1 == 1][::-1], true[label] if len(marks) else 1
+        assured = lower_bound(np.arange(1, len(right) + 1), np.array(total))
+        cut = right[_supported(assured, recall, "recall")[0]]
+        kept = np.count_nonzero(right >= cut)
+        return Cut(float(cut), 1, kept / np.count_nonzero(cuts >= cut), float(kept / total))
+
+    def label_counts(self, cut: Cut) -> tuple[Array, Array, Array]:
+        """For each label, on held-out documents: how often it was true, accepted, and both."""
+        scores, true = self._by_label()
+        accepted = scores.where((scores.values >= cut.raw) & (scores.ids < 2 * cut.depth))
+        return true, accepted.lengths, accepted.where(accepted.ids & 1 == 1).lengths
+
+    def _by_label(self) -> tuple[Rows, Array]:
+        return Rows.stored(self.curve(), "scores", 0), self.curve()["true"]
+
+
+def _supported(assured: Array, wanted: float, measure: str) -> Array:
+    """The places at which `assured` reaches what is wanted. There must be one."""
+    if not len(places := np.flatnonzero(assured >= wanted)):
+        most = np.floor(100 * assured.max(initial=0)) / 100
+        remedy = f"The most that they support is {most:g}. Ask for that, or train"
+        raise SettingError(
+            f"This model cannot reach a {measure} of {wanted:g} on held-out training "
+            f"documents. {remedy if most else 'Train'} on more documents."
+        )
+    return places
 
 
 def lower_bound(right: Array, total: Array) -> Array:
@@ -115,3 +159,14 @@ def lower_bound(right: Array, total: Array) -> Array:
     spread = _MARGIN * np.sqrt(right * (total - right) / total + _MARGIN**2 / 4)
     bound: Array = (right + _MARGIN**2 / 2 - spread) / (total + _MARGIN**2)
     return bound
+
+
+def worst_labels(true: Array, given: Array, right: Array, limit: int = 3) -> Array:
+    """The labels whose precision or recall is most surely below that of all labels together."""
+    shortfall = np.zeros(len(true))
+    for total in (true, given):
+        pooled = right.sum() / max(total.sum(), 1)
+        at_best = 1 - lower_bound(total - right, np.maximum(total, 1))
+        shortfall = np.maximum(shortfall, (pooled - at_best) * (total >= _LEAST_TO_JUDGE))
+    order = np.argsort(-shortfall, kind="stable")[:limit]
+    return order[shortfall[order] > 0]

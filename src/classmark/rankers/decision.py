@@ -18,6 +18,11 @@ _SHARES_OF_RELATIVE = np.array([1, 2 / 3, 1 / 3, 0])
 # New documents are less like the training set than its own held-out ones, and a lower F1 calls
 # for lower thresholds. Where they are alike after all, F1 is nearly flat and little is lost.
 _KEPT_ON_NEW_DOCUMENTS = 0.9
+_LEAST_DEPTH = 10
+#: The log-odds of a stored text's own labels, which pass any rule.
+_AS_STORED = 2.9
+#: With fewer documents than this share that have several labels, every text gets its best one.
+_ROUTER_SHARE = 0.25
 
 
 class Decision:
@@ -26,11 +31,14 @@ class Decision:
     def __init__(self, index: Index) -> None:
         self.multilabel, self._settings = index.multilabel, index.settings
         self.depth, self.relative, self.threshold = 1, 0.0, -np.inf
-        self._by_label = np.zeros(0)
+        self._by_label, self._keeps_best = np.zeros(0), True
         if self.multilabel:
             rule = index.learned("decision", lambda: _learn(index))
             depth, self.relative, self.threshold = rule["rule"].tolist()
             self.depth, self._by_label = int(depth), rule["thresholds"]
+            self._keeps_best = bool(rule["keeps_best"][0])
+        elif index.several_labels and index.settings.method == "auto":
+            self.depth, self.threshold = _LEAST_DEPTH, np.inf
 
     def thresholds(self, labels: Array) -> Array:
         """A label that came after training takes the global threshold."""
@@ -40,13 +48,14 @@ class Decision:
 
     def apply(self, ranking: Ranking) -> Ranking:
         """`ranking` is `depth` deep."""
-        if not self.multilabel:
+        if self.depth == 1:
             return ranking
         scores, tops = _levels(ranking, self._settings)
-        passed = ranking.where(scores - self.relative * tops >= self.thresholds(ranking.ids))
-        if self._settings.method == "auto":
+        stored = (scores >= _AS_STORED) & (self._settings.method == "auto")
+        passes = scores - self.relative * tops >= self.thresholds(ranking.ids)
+        passed = ranking.where(passes | stored)
+        if not self._keeps_best:
             return passed
-        # Only `auto` has probabilities, by which even the best label can be ruled out.
         fallback = ranking.spread(passed.lengths == 0) & (ranking.place_of_entries() == 0)
         return ranking.where(passed.contains(ranking) | fallback)
 
@@ -65,7 +74,7 @@ def _levels(ranking: Ranking, settings: Settings) -> tuple[Array, Array]:
 
 
 def decision_depth(index: Index) -> int:
-    return int(max(10, 2 * np.quantile(index.label_rows.lengths, 0.99)))
+    return int(max(_LEAST_DEPTH, 2 * np.quantile(index.label_rows.lengths, 0.99)))
 
 
 def _learn(index: Index) -> Arrays:
@@ -95,7 +104,11 @@ def learn_rule(index: Index, held: HeldOut, depth: int) -> Arrays:
         for share, common, gain, own in pool.parallel(by_label, shares):
             if gain > most:
                 most, relative, threshold, thresholds = gain, share, common, own
-    return {"rule": np.array([depth, relative, threshold]), "thresholds": thresholds}
+    # Only `auto` has probabilities, by which even the best label can be ruled out.
+    routes = index.several_labels < _ROUTER_SHARE * len(index)
+    keeps_best = np.array([routes or index.settings.method != "auto"])
+    rule = np.array([depth, relative, threshold])
+    return {"rule": rule, "thresholds": thresholds, "keeps_best": keeps_best}
 
 
 def best_rule(held: HeldOut, settings: Settings) -> tuple[float, float, float]:

@@ -10,7 +10,7 @@ import numpy as np
 from classmark.base import pool, progress, slicing
 from classmark.base.arrays import Array
 from classmark.features.analyzer import Features
-from classmark.index.folds import content_order, fold_masks, shuffled_keys
+from classmark.index.folds import content_order, fold_masks, scored_once, shuffled_keys
 from classmark.index.memory import release_freed
 from classmark.index.snapshot import Index
 from classmark.rankers.registry import ranker_for
@@ -41,7 +41,7 @@ def held_masks(index: Index) -> list[Array]:
         masks = fold_masks(index, _FOLDS)
     else:
         release_freed()
-        keys = shuffled_keys(index.fingerprints, index.settings.seed)
+        keys = shuffled_keys(index.groups, index.settings.seed)
         masks = [keys < np.partition(keys, _SAMPLE)[_SAMPLE]]
     return [mask for mask in masks if mask.any()]
 
@@ -52,9 +52,10 @@ def training_side(index: Index, held: Array) -> Index:
 
 
 def held_order(index: Index, masks: list[Array]) -> tuple[Array, Rows]:
-    """All rounds' documents in a random order that content alone settles, and their labels."""
+    """The places of all rounds' documents that count, in content order, and their labels."""
     tried = np.concatenate([np.flatnonzero(mask) for mask in masks])
     order = np.argsort(np.argsort(content_order(index))[tried])
+    order = order[scored_once(index)[tried[order]]]
     return order, index.labels_of(tried[order])
 
 

@@ -73,7 +73,7 @@ class Multinomial:
 
     def __init__(self, index: Index, totals: Array) -> None:
         self.alpha, self.totals = index.settings.alpha, totals
-        self.sizes, self.documents = index.label_counts, len(index)
+        self.sizes, self.documents = index.label_counts, index.documents
         self.weighting = index.weighting
 
     @cached_property

@@ -90,7 +90,7 @@ def _request(body: schemas.PredictRequest) -> Request:
     # A threshold alone could let every label of a large vocabulary through.
     limit = body.limit or (None if body.threshold is None else most)
     scope = tuple(body.exclude), tuple(body.within)
-    return Request(limit, body.threshold, *scope, body.precision, body.explain)
+    return Request(limit, body.threshold, *scope, body.precision, body.explain, body.recall)
 
 
 def _search_results(model: Model, body: schemas.SearchRequest) -> dict[str, Any]:

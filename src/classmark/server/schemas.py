@@ -40,6 +40,8 @@ class PredictRequest(StrictBody):
     limit: Limit | None = None
     threshold: Threshold | None = None
     precision: Annotated[float, Field(gt=0, lt=1)] | None = None
+    #: For the one label in `within`.
+    recall: Annotated[float, Field(gt=0, lt=1)] | None = None
     exclude: Names = []
     within: Names = []
     explain: bool = False

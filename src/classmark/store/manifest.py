@@ -16,7 +16,7 @@ from xxhash import xxh3_128_hexdigest
 from classmark.base.errors import ModelError
 from classmark.store.bundle_file import OUR_FILE, DamageError, Entry, damage
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "manifest.json"
 LOCK = "classmark.lock"
 

@@ -184,6 +184,11 @@ class Rows:
         pool.parallel(keep_share, slicing.shares_by_cost(self.offsets))
         return Rows.filled(offsets, ids, None if self._values is None else values, self.width)
 
+    def renumbered(self, numbers: Array, width: int) -> Rows:
+        """Each column under its new number. Those numbered -1 are dropped."""
+        kept = self.where(numbers.take(self.ids) >= 0)
+        return Rows(kept.offsets, numbers.take(kept.ids), kept._values, width)
+
     def merged(self) -> Rows:
         """Rows that may repeat a column, with each column once and its values summed."""
         offsets, ids, values = outputs(len(self), len(self.ids))

@@ -13,6 +13,8 @@ from classmark.values.parsing import ALL, parse, setting
 BAYES = ("nb", "bernoulli", "complement", "categorical")
 METHODS = ("auto", "knn", *BAYES, "rocchio", "gis", "linear")
 DEFAULT_METHOD = "auto"
+#: An export keeps what at least so many unrelated documents have.
+SHARED_BY = 3
 
 #: Methods that ask only whether a feature is there.
 BY_PRESENCE = ("bernoulli", "categorical")
@@ -104,6 +106,8 @@ class Settings:
     categorical: tuple[str, ...] = ()
     #: In a model that another version of the stemmer made, the mark of that one.
     other_stemmer: str = ""
+    #: Whether the model must keep nothing that fewer than SHARED_BY documents have.
+    for_export: bool = False
     #: The keys that the user set, which no default may override.
     given: tuple[str, ...] = field(default=(), compare=False)
 

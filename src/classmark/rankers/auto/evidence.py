@@ -8,10 +8,12 @@ import numpy as np
 
 from classmark.base import pool
 from classmark.base.arrays import Array, frozen
+from classmark.index.duplicates import in_order
 from classmark.index.snapshot import Index
 from classmark.kernels.evidence import pool_entries
 from classmark.kernels.names import MATCH_COLUMNS, RESEMBLANCE_COLUMNS
 from classmark.rankers.auto.names import PHRASE, TIERS, Names
+from classmark.rankers.auto.network import Table
 from classmark.rankers.auto.poll import SHARES, Poll
 from classmark.rankers.auto.scoring import Margins
 from classmark.rankers.auto.views import Kind
@@ -21,17 +23,26 @@ from classmark.values.bundle import Bundle
 from classmark.values.ranking import Ranking, best, head, score_at
 from classmark.values.rows import Rows
 
-_NEIGHBOURS = 100
+_NEIGHBOURS, _SPARE_NEIGHBOURS = 100, 16
 _FROM_NEIGHBOURS, _FROM_NAMES, _FROM_MARGINS = 80, 60, 20
 #: With up to this many labels, all are candidates.
 _ALL_LABELS = 128
-_LEAST_MARGIN, _LEAST_PROMISE = -0.85, 0.012
+_LEAST_MARGIN, _LEAST_MARGIN_ALONE, _LEAST_PROMISE = -0.85, -1.0, 0.012
 #: The chance that a match of each tier is right, until training shows better.
 _NAME_PRIORS = np.array([0.3, 0.05, 0.02], np.float32)
 _COVER, _TITLE_COVER = (MATCH_COLUMNS.index(column) for column in ("cover", "title_cover"))
 _COUNTED = [MATCH_COLUMNS.index(column) for column in ("phrases", "near", "outermost", "rarest")]
 
+_NAME_COLUMNS = (
+    *MATCH_COLUMNS, "preferred", "words", "weight", "seen", "trust_in_title", "trust",
+)  # fmt: skip
+
+#: Columns that follow the number of a label's training documents.
+BY_LABEL_SIZE = ("label.size", "label.bias", "label.name_precision", "label.name_recall")
+
 Columns = dict[str, Array]
+#: A key for each stored document, and one for each text. Those with its key are no neighbours.
+Hidden = tuple[Array, Array]
 
 
 @dataclass(frozen=True)
@@ -40,10 +51,9 @@ class Evidence:
 
     candidates: Rows
     #: A row for each candidate.
-    table: Array
-    #: For each document, how surely it is a copy of stored ones; for each candidate, their vote.
-    copied: Array
-    copy_votes: Array
+    table: Table
+    #: Each document's nearest stored documents.
+    neighbours: Ranking
 
 
 def pooled(candidates: Rows, entries: Rows, sources: Array, amounts: Array, summed: int) -> Array:
@@ -60,8 +70,8 @@ def pooled(candidates: Rows, entries: Rows, sources: Array, amounts: Array, summ
     return table
 
 
-def as_table(columns: Columns) -> Array:
-    return np.ascontiguousarray(np.array(list(columns.values()), np.float32).T)
+def as_table(columns: Columns) -> Table:
+    return Table(np.ascontiguousarray(np.array([*columns.values()], np.float32).T), (*columns,))
 
 
 def _rows_or_zeros(table: Array, rows: Array) -> Array:
@@ -79,48 +89,52 @@ class Witnesses:
     ) -> None:
         self._index, self._names, self._knowledge = index, names, knowledge
         self._margins = Margins(index, knowledge, recent)
+        self.word_frequencies = self._margins.word_frequencies
         self._sizes = np.log1p(counts).astype(np.float32)
-        self._exists = index.label_counts > 0
+        self._exists = counts > 0
         self._exists[: index.labels.concepts] = True
         self._all: Rows | None = None
         if np.count_nonzero(self._exists) <= _ALL_LABELS:
             # In the order of their names, which the corpus's order does not change.
             self._all = best(self._exists[None], _ALL_LABELS, index.labels.names, above=0)
 
-    def hear(self, reading: Reading, fingerprints: Array | None = None) -> Evidence:
-        """With `fingerprints`, these are stored documents, and may not be their own neighbours."""
+    def hear(self, reading: Reading, hidden: Hidden | None = None) -> Evidence:
         queries = self._index.weighting.queries(reading.all_counts)
-        poll = Poll(self._index, self._neighbours(queries, fingerprints))
+        neighbours = self._neighbours(queries, hidden)
+        # A text that is stored many times votes once.
+        texts = self._index.fingerprints[neighbours.ids]
+        again = (texts == np.roll(texts, 1)) & (neighbours.place_of_entries() > 0)
+        poll = Poll(self._index, neighbours.where(~again))
         named, name_facts = self._name_facts(*self._names.matches(reading.wording))
         candidates, margins = self._candidates(reading, poll, named)
 
         votes = pooled(candidates, poll.ballots, poll.voters, poll.weights, len(SHARES))
         columns = dict(zip((*SHARES, "nearest"), votes.T, strict=True))
-        copy_votes = columns.pop("copies")
-        columns |= {name: np.sqrt(columns[name]) for name in SHARES if name in columns}
+        columns |= {name: np.sqrt(columns[name]) for name in SHARES}
         columns |= {f"margin.{place}": margin for place, margin in enumerate(margins)}
         for name in ("sharp", "nearest", *(f"margin.{place}" for place in range(len(margins)))):
             tops = candidates.with_values(columns[name]).row_maxima(-9)
             columns[f"{name}.gap"] = columns[name] - candidates.spread(tops)
         by_name = pooled(candidates, named, np.arange(len(named.ids)), name_facts, 0)
-        columns |= {f"name.{place}": column for place, column in enumerate(by_name.T)}
+        columns |= {f"name.{n}": column for n, column in zip(_NAME_COLUMNS, by_name.T, strict=True)}
         resemblance = self._names.resemblance(reading.wording, candidates)
         columns |= dict(zip(RESEMBLANCE_COLUMNS, resemblance.T, strict=True))
         columns |= self._about_labels(candidates.ids)
         known = reading.counts
-        if fingerprints is not None:
+        if hidden is not None:
             # A word that no other document has would be unknown, were this one new.
             known = known.where(self._margins.word_frequencies[known.ids] > 1)
         about = _about_documents(
             known.lengths / np.maximum(reading.all_counts.lengths, 1), queries, poll
         )
         columns |= {f"document.{name}": candidates.spread(about[name]) for name in about}
+        nearest = columns["nearest"] == columns["document.top"]
+        columns["copy"] = candidates.spread(self._copied(reading, neighbours)) * nearest
 
         guess = self._guess(columns, margins, name_trust=by_name[:, -1])
         support = self._names.support(reading.wording, candidates.with_values(logistic(guess)))
         columns |= {f"support.{place}": column for place, column in enumerate(support.T)}
-        copied = _copied(about["top"], queries.lengths)
-        return Evidence(candidates.with_values(guess), as_table(columns), copied, copy_votes)
+        return Evidence(candidates.with_values(guess), as_table(columns), neighbours)
 
     def _candidates(self, reading: Reading, poll: Poll, named: Rows) -> tuple[Rows, list[Array]]:
         """The labels worth judging, and each linear model's score for them."""
@@ -131,9 +145,12 @@ class Witnesses:
             voted = best(poll.tally("sharp"), _FROM_NEIGHBOURS, spellings)
             promising = best(named, _FROM_NAMES, spellings, _LEAST_PROMISE)
             given, cut = Rows.beside([voted, promising]).merged(), _LEAST_MARGIN
-        candidates, margins = self._margins.score(reading, given, cut, _FROM_MARGINS)
+        more = _FROM_MARGINS
+        if self._index.settings.for_export and self._all is None:
+            more, cut = _FROM_MARGINS + _FROM_NEIGHBOURS, _LEAST_MARGIN_ALONE
+        candidates, margins = self._margins.score(reading, given, cut, more)
         # A text with no known word and no name in it is like nothing, and gets no label.
-        readable = (poll.neighbours.lengths > 0) | (named.lengths > 0)
+        readable = (reading.counts.lengths > 0) | (named.lengths > 0)
         keep = self._exists[candidates.ids] & candidates.spread(readable)
         candidates, margins = candidates.where(keep), [margin[keep] for margin in margins]
         for margin, kind in zip(margins, self._margins.kinds, strict=True):
@@ -152,12 +169,23 @@ class Witnesses:
         guess += name_trust * (2 + 6 * columns["label.unused"])
         return guess
 
-    def _neighbours(self, queries: Rows, fingerprints: Array | None) -> Ranking:
-        if fingerprints is None:
+    def _neighbours(self, queries: Rows, hidden: Hidden | None) -> Ranking:
+        if self._index.settings.for_export:
+            return Rows.empty(len(queries), 0)
+        if hidden is None:
             return self._index.searcher.search(queries, _NEIGHBOURS)
-        found = self._index.searcher.search(queries, _NEIGHBOURS + 2)
-        others = self._index.fingerprints[found.ids] != found.spread(fingerprints)
-        return head(found.where(others), _NEIGHBOURS)
+        found = self._index.searcher.search(queries, _NEIGHBOURS + _SPARE_NEIGHBOURS)
+        return head(found.where(hidden[0][found.ids] != found.spread(hidden[1])), _NEIGHBOURS)
+
+    def _copied(self, reading: Reading, neighbours: Ranking) -> Array:
+        """How nearly each text holds all of its nearest document, word for word."""
+        nearest = head(neighbours, 1)
+        nearest, copied = nearest.where(nearest.values > 0.5), np.zeros(len(reading), np.float32)
+        if len(rows := np.flatnonzero(nearest.lengths)):
+            stored = self._index.counts(nearest.ids)
+            matched = stored.where(in_order(stored, reading.counts.take(rows))).lengths
+            copied[rows] = np.maximum(10 * matched / stored.lengths - 9, 0)
+        return copied
 
     def _name_facts(self, matches: Rows, facts: Array) -> tuple[Rows, Array]:
         """The matches' labels, valued by their promise, and facts that end with their trust."""
@@ -197,10 +225,3 @@ def _about_documents(known: Array, queries: Rows, poll: Poll) -> Columns:
         "known": known,
         "labels": np.log1p(poll.usual_label_count()),
     }
-
-
-def _copied(similarity: Array, terms: Array) -> Array:
-    """Short texts can be much alike and differ in meaning, so only long ones may differ at all."""
-    doubt = np.where(terms < 20, 0.02, 0.15)
-    sureness: Array = np.clip((similarity - (1 - doubt)) / (0.8 * doubt), 0, 1)
-    return sureness

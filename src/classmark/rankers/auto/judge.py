@@ -8,7 +8,7 @@ import numpy as np
 
 from classmark.base.arrays import Array
 from classmark.rankers.auto.evidence import Evidence, as_table
-from classmark.rankers.auto.network import corrections
+from classmark.rankers.auto.network import Table
 from classmark.rankers.ranker import logistic
 from classmark.values.bundle import Bundle
 from classmark.values.labels import Labels
@@ -16,8 +16,6 @@ from classmark.values.ranking import Ranking, best, head, score_at
 from classmark.values.rows import Rows
 
 _FINALISTS, _LEADERS = 40, 16
-#: How far the labels of a stored copy override all else.
-_COPY_TRUST = 0.95
 
 
 @dataclass(frozen=True)
@@ -25,7 +23,7 @@ class Final:
     """The best candidates of the first pass, with their evidence and context."""
 
     finalists: Ranking
-    table: Array
+    table: Table
     #: Each finalist's place among all candidates.
     places: Array
 
@@ -38,10 +36,10 @@ class Context:
         self._broader = labels.broader.with_values(labels.broader.values)
         self._narrower = self._broader.transposed()
 
-    def final(self, evidence: Evidence, first: Bundle) -> tuple[Rows, Final]:
+    def final(self, evidence: Evidence, corrections: Array) -> tuple[Rows, Final]:
         """All candidates with their first-pass log-odds, and the finalists."""
         guessed = evidence.candidates
-        scored = guessed.with_values(guessed.values + corrections(first, evidence.table))
+        scored = guessed.with_values(guessed.values + corrections)
         finalists = best(scored, _FINALISTS, self._labels.names)
         odds, chances = finalists.values, finalists.with_values(logistic(finalists.values))
         leaders = head(chances, _LEADERS)
@@ -67,21 +65,19 @@ class Context:
             }
         within_row = scored.with_values(scored.place_of_entries()).at(finalists).astype(np.int64)
         places = within_row + finalists.spread(scored.offsets[:-1])
-        table = np.hstack([evidence.table[places], as_table(columns)])
+        values, names = as_table(columns)
+        table = Table(
+            np.hstack([evidence.table.values[places], values]), evidence.table.columns + names
+        )
         return scored, Final(finalists, table, places)
 
 
-def verdict(evidence: Evidence, scored: Rows, final: Final, second: Bundle) -> Rows:
+def verdict(scored: Rows, final: Final, corrections: Array) -> Rows:
     """Every candidate's log-odds."""
-    settled = final.finalists.values + corrections(second, final.table)
+    settled = final.finalists.values + corrections
     # The other candidates stay behind the finalists, in their own order.
     lowest = -final.finalists.with_values(-settled).row_maxima(-np.inf)
     bar = score_at(final.finalists, _FINALISTS - 1)
     odds = scored.values - scored.spread(np.maximum(bar - lowest, 0))
     odds[final.places] = settled
-    if evidence.copied.any():
-        trust = scored.spread(evidence.copied * _COPY_TRUST)
-        chances = logistic(np.clip(odds, -30, 30)) * (1 - trust) + evidence.copy_votes * trust
-        chances = np.minimum(chances, 1 - 1e-7)
-        odds = np.where(trust > 0, np.log(chances) - np.log1p(-chances), odds)
     return scored.with_values(odds)

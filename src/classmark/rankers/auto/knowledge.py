@@ -28,6 +28,7 @@ from classmark.values import piles
 from classmark.values.bundle import Bundle
 from classmark.values.ranking import best
 from classmark.values.rows import Rows
+from classmark.values.settings import SHARED_BY
 
 _READ_AT_ONCE = 24_000
 _MATCHED_AT_ONCE = 1024
@@ -71,18 +72,26 @@ class Teacher:
         #: The common labels of a large corpus, and each view's weights and biases from its fold.
         self._common: Array | None = None
         self._from_fold: list[tuple[Rows, Array]] = []
+        self._extras: Extras
         counts, places = self._read(names)
         frequencies = counts.column_counts()
+        # What one document alone has teaches nothing, and would outlive that document.
+        least = SHARED_BY if index.settings.for_export else 2
+        keep, first_word = frequencies >= least, self._extras.first_word
+        keep[first_word:] = True
+        extras = index.learned("auto.extras", lambda: self._extras.keeping(keep[:first_word]))
+        self._extras, frequencies = Extras(index, extras), frequencies[keep]
+        numbers = np.where(keep, np.cumsum(keep) - 1, -1).astype(np.int32)
+        counts = piles.changed(counts, lambda block, _: block.renumbered(numbers, len(frequencies)))
         index.learned("auto.frequencies", lambda: {"documents": frequencies.astype(np.float32)})
         self._vectors = []
         for place, view in enumerate(plan.views):
-            statistics = Bundle(self._extras.statistics(view, frequencies))
+            statistics = Bundle(self._extras.statistics(view, frequencies, len(order)))
             index.learned_parts[f"auto.view.{place}"] = statistics
             blocks = piles.reordered(counts, np.argsort(places))
             self._vectors.append(piles.piled(seen_through(index, statistics, b) for b in blocks))
         del counts
-        lengths = np.concatenate([segment.counts().lengths for segment in index.segments])
-        spans = piles.blocks(offsets_of(lengths[order]))
+        spans = piles.blocks(offsets_of(index.lengths[order]))
         words = piles.piled(index.weighting.documents(index.counts(order[s])) for s in spans)
         index.release()
         self._miner = Miner(words, self._labels, index.terms.strings())
@@ -91,7 +100,7 @@ class Teacher:
         """Every document's counts of all kinds of term, and each row's place in content order."""
         index, order = self._index, self._order
         # Past the first sample, documents are read as they lie in the files, a few files at a time.
-        first, named, rest = np.split(np.arange(len(index)), [_PAIR_SAMPLE, _NAME_SAMPLE])
+        first, named, rest = np.split(np.arange(len(order)), [_PAIR_SAMPLE, _NAME_SAMPLE])
         named, rest = (places[np.argsort(order[places])] for places in (named, rest))
         sightings: list[tuple[Rows, Rows]] = []
 
@@ -105,10 +114,10 @@ class Teacher:
                 advance(len(own))
                 yield own
 
-        with progress.task("Reading pairs and names", len(index)) as advance:
+        with progress.task("Reading pairs and names", len(order)) as advance:
             sample = list(pool.in_turn(partial(_reading, index), cut(first)))
             chosen = choose_extras(index, sample, self._plan.pair_uses, self._plan.grams)
-            self._extras = Extras(index, index.learned("auto.extras", lambda: chosen))
+            self._extras = Extras(index, Bundle(chosen))
             stints = chain(
                 (_Stint(documents, True, sample.pop(0)) for documents in cut(first)),
                 (_Stint(documents, True) for documents in cut(named)),
@@ -127,12 +136,19 @@ class Teacher:
         index.release()
         sampled = labels.slice(slice(0, len(self._by_label.seen))).column_counts()
         arrays = {"counts": labels.column_counts(), "sampled": sampled.astype(np.float32)}
+        arrays["copies"] = index.label_counts - self._labels.column_counts()
         arrays |= self._by_name.tally("by_name", keep) | self._by_label.tally("by_label", keep)
+        if index.settings.for_export:
+            for name in ("by_name", "by_label"):
+                arrays[name] *= arrays[name][:, :1] >= SHARED_BY
         arrays |= _companions(labels, int(keep.sum()), index).arrays("companions")
         settled = self._common if keep.all() else None
         if len(index) > _LARGE_CORPUS and not keep.all():
             self._common, self._from_fold = arrays["counts"] >= _COMMON_LABEL, []
-        examples = self._miner.examples(self._vectors[0], keep, skip=settled)
+        # The weights of a label with one or two documents would spell those out.
+        rare = (arrays["counts"] < SHARED_BY) & index.settings.for_export
+        skip = rare if settled is None else rare | settled
+        examples = self._miner.examples(self._vectors[0], keep, skip=skip if skip.any() else None)
         for place, statistics in enumerate(stored_views(index)):
             index.release()
             weights, biases = train_view(statistics, self._vectors[place], examples)
@@ -143,7 +159,7 @@ class Teacher:
             elif self._common is not None:
                 self._from_fold.append((weights, biases))
             arrays |= piles.transposed(weights, WEIGHT_BLOCKS).arrays(f"weights.{place}")
-            arrays[f"biases.{place}"] = biases
+            arrays[f"biases.{place}"] = np.where(rare, np.float32(-1), biases)
         index.release()
         return arrays
 
@@ -181,6 +197,8 @@ def _companions(labels: Rows, documents: int, index: Index) -> Rows:
     def strongest(span: slice) -> Rows:
         together = members.slice(span).times(lent)
         together = together.where(together.ids != together.row_of_entries() + span.start)
+        if index.settings.for_export:
+            together = together.where(together.values >= SHARED_BY)
         lift = together.values / together.spread(counts[span] + 2)
         lift -= counts[together.ids] / documents
         chosen = best(together.with_values(np.abs(lift)), _COMPANIONS, index.labels.names)

@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import threading
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
 from classmark.base import pool
 from classmark.base.arrays import Array, frozen
+from classmark.base.errors import ModelError
+from classmark.base.phrases import listed
 from classmark.index.snapshot import Arrays
 from classmark.kernels.network import LANES, apply_layer, take_steps
 from classmark.values.bundle import Bundle
@@ -15,13 +19,32 @@ from classmark.values.bundle import Bundle
 _HIDDEN = 48
 _BATCH = 256
 _RATE, _WARM_UP = 0.006, 50
-_MOST_STEPS, _MOST_PASSES = 4500, 12
-_STEPS_A_TURN = 450
-#: Networks trained apart and averaged. With few true labels to learn from, each is more erratic.
-_MEMBERS, _MEMBERS_FOR_FEW, _FEW_LABELS = 2, 3, 25_000
+_MOST_STEPS, _MOST_PASSES = 3500, 12
+_STEPS_A_TURN, _ROWS_AT_ONCE = 450, 1 << 14
+#: Each member of the ensemble is trained without one part of the documents, and scores that part.
+MEMBERS = 3
 
 
-def corrections(network: Bundle, inputs: Array) -> Array:
+class Table(NamedTuple):
+    """A row for each candidate, and the names of the columns."""
+
+    values: Array
+    columns: tuple[str, ...]
+
+    def select(self, names: tuple[str, ...]) -> Array:
+        if names == self.columns:
+            return self.values
+        if missing := [name for name in names if name not in self.columns]:
+            raise ModelError(
+                f"This model's network needs evidence that is not there: {listed(missing)}. "
+                "Run 'classmark refit' on the model, or use the classmark that made it."
+            )
+        return self.values.take([self.columns.index(name) for name in names], axis=1)
+
+
+def corrections(network: Bundle, table: Table) -> Array:
+    """Return what a network adds to each row's log-odds. It takes its columns by name."""
+    inputs = table.select(_columns_of(network))
     out = np.empty(len(inputs), np.float32)
     bounds = network["lowest"], network["highest"]
     layers = network["weights"], network["biases"], network["outputs"]
@@ -30,41 +53,70 @@ def corrections(network: Bundle, inputs: Array) -> Array:
     return out
 
 
-def fit_network(inputs: Array, guesses: Array, right: Array, seed: int) -> Arrays:
-    """Minimise log loss. With too little to learn from, the guesses stay as they are."""
-    width = inputs.shape[1]
-    if not len(inputs):
-        inputs, guesses, right = np.zeros((1, width), np.float32), np.zeros(1), np.zeros(1)
-    sample = inputs[:: max(1, len(inputs) // 20_000)]
+def _columns_of(network: Bundle) -> tuple[str, ...]:
+    return tuple(network["columns"].tobytes().decode().split())
+
+
+def column_names(columns: Iterable[str]) -> Arrays:
+    """The names as a network stores them."""
+    return {"columns": np.frombuffer(" ".join(columns).encode(), np.uint8)}
+
+
+def fit_network(
+    table: Table, guesses: Array, right: Array, parts: Array, seed: int
+) -> tuple[Arrays, Array]:
+    """Minimise log loss. With too little to learn from, the guesses stay as they are.
+
+    `parts` has each row's part, below MEMBERS. Return the ensemble as one network, and each row's
+    correction by the member that never saw it.
+    """
+    inputs, width = table.values, len(table.columns)
+    known = inputs if len(inputs) else np.zeros((1, width), np.float32)
+    sample = known[:: max(1, len(known) // 20_000)]
     centre, spread = sample.mean(axis=0), sample.std(axis=0)
     scale = np.where(spread > 1e-6, 1 / np.maximum(spread, 0.05), 0).astype(np.float32)
     # Most candidates are plainly wrong. They are drawn less often, and count for more when drawn.
     chances = np.where(right, 1, np.clip(np.exp(np.minimum(guesses, 0)) * 8, 0.1, 1))
-    running = np.cumsum(chances, dtype=np.float64)
-    steps = min(_MOST_STEPS, int(running[-1]) * _MOST_PASSES // _BATCH)
-    # Evenly spaced draws: each row is drawn once for each of them that falls in its share.
-    draws = np.ceil(running / running[-1] * (steps * _BATCH)).astype(np.int64)
-    drawn = np.arange(len(running)).repeat(np.diff(draws, prepend=0))
     targets = np.column_stack([guesses, right, 1 / chances]).astype(np.float32)
     data = frozen(inputs, np.float32), centre, scale, targets
-
-    count = _MEMBERS_FOR_FEW if right.sum() < _FEW_LABELS else _MEMBERS
-    members = [_Member(data, drawn, [seed, member]) for member in range(count)]
+    members = [_Member(data, _drawn(chances * (parts != m)), [seed, m]) for m in range(MEMBERS)]
     # In turns, so that three members keep two threads busy.
-    pool.parallel(_Member.go_on, members * -(-steps // _STEPS_A_TURN))
-    # The mean of several such networks is one wider network.
-    weights = np.hstack([member.weights for member in members]) * scale[:, None]
-    biases = np.hstack([member.biases for member in members])
-    constant = sum(member.outputs[-1:] for member in members)
-    lowest, highest = pool.parallel(lambda bound: bound(inputs, axis=0), [np.min, np.max])
-    return {
-        # Inputs are clipped to the range seen here, so that nothing is extrapolated.
-        "lowest": lowest,
-        "highest": highest,
-        "weights": np.pad(weights, ((0, -width % LANES), (0, 0))),
-        "biases": biases - (centre[:, None] * weights).sum(axis=0),
-        "outputs": np.hstack([*(member.outputs[:-1] for member in members), constant]) / count,
-    }
+    pool.parallel(_Member.go_on, members * -(-_MOST_STEPS // _STEPS_A_TURN))
+    lowest, highest = pool.parallel(lambda bound: bound(known, axis=0), [np.min, np.max])
+
+    def mean_of(members: list[_Member]) -> Arrays:
+        """The mean of several such networks is one wider network."""
+        weights = np.hstack([member.weights for member in members]) * scale[:, None]
+        biases = np.hstack([member.biases for member in members])
+        constant = sum(member.outputs[-1:] for member in members)
+        outputs = np.hstack([*(member.outputs[:-1] for member in members), constant])
+        return column_names(table.columns) | {
+            # Inputs are clipped to the range seen here, so that nothing is extrapolated.
+            "lowest": lowest,
+            "highest": highest,
+            "weights": np.pad(weights, ((0, -width % LANES), (0, 0))),
+            "biases": biases - (centre[:, None] * weights).sum(axis=0),
+            "outputs": outputs / len(members),
+        }
+
+    unseen = np.empty(len(inputs), np.float32)
+
+    def score(part: int) -> None:
+        network, rows = Bundle(mean_of([members[part]])), np.flatnonzero(parts == part)
+        for some in np.array_split(rows, len(rows) // _ROWS_AT_ONCE + 1):
+            unseen[some] = corrections(network, Table(inputs.take(some, axis=0), table.columns))
+
+    pool.parallel(score, range(MEMBERS))
+    return mean_of(members), unseen
+
+
+def _drawn(chances: Array) -> Array:
+    """Evenly spaced draws: each row is drawn once for each of them that falls in its share."""
+    running = np.cumsum(chances, dtype=np.float64)
+    total = running.max(initial=0)
+    steps = min(_MOST_STEPS, int(total) * _MOST_PASSES // _BATCH)
+    draws = np.ceil(running / (total or 1) * (steps * _BATCH)).astype(np.int64)
+    return np.arange(len(running)).repeat(np.diff(draws, prepend=0))
 
 
 class _Member:
@@ -88,6 +140,8 @@ class _Member:
     def go_on(self) -> None:
         room = self._given, np.empty((_HIDDEN, _BATCH), np.float32), np.empty(_BATCH, np.float32)
         with self._lock:
+            if self._done >= len(self._rates):
+                return
             if not self._done:
                 self._drawn = self._random.permutation(self._drawn).reshape(-1, _BATCH)
             steps = slice(self._done, self._done + _STEPS_A_TURN)

@@ -10,7 +10,7 @@ from classmark.values.ranking import Ranking, score_at
 from classmark.values.rows import Rows
 
 #: The ways to share out one vote among the neighbours.
-SHARES = ("broad", "sharp", "sharpest", "first_ten", "copies")
+SHARES = ("broad", "sharp", "sharpest", "first_ten")
 
 
 class Poll:
@@ -26,7 +26,7 @@ class Poll:
         square = relative * relative
         eighth = np.square(square * square)
         first_ten = neighbours.place_of_entries() < 10
-        votes = relative, square * relative, eighth, first_ten, eighth * (relative > 0.97)
+        votes = relative, square * relative, eighth, first_ten
         #: For each neighbour, its SHARES and then its similarity.
         self.weights = np.empty((len(relative), len(SHARES) + 1), np.float32)
         for place, vote in enumerate(votes):

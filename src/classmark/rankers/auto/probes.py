@@ -28,6 +28,14 @@ def queries(index: Index, documents: Array) -> Reading:
     return _read(index, texts)
 
 
+def near_copies(index: Index, documents: Array) -> Reading:
+    """Each document with a few words of the next one added, as a reply has. Its labels hold."""
+    texts = list(index.strings("texts", documents))
+    others = zip(texts, texts[1:] + texts[:1], strict=True)
+    longer = (" ".join([text, *other.split()[: 1 + len(other) % 3]]) for text, other in others)
+    return Reading.of(index, index.strings("titles", documents), Strings.of(longer))
+
+
 def _mistyped(text: str) -> str:
     words = text.split()
     for at in range(len(text) % _SLIP_EVERY, len(words), _SLIP_EVERY):

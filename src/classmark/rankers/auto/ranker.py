@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from classmark.base.arrays import Array
 from classmark.base.errors import InputError
 from classmark.features.analyzer import Features
@@ -10,10 +12,13 @@ from classmark.index.snapshot import Index
 from classmark.rankers.auto.evidence import Witnesses
 from classmark.rankers.auto.judge import Context, verdict
 from classmark.rankers.auto.names import Names
+from classmark.rankers.auto.network import corrections
+from classmark.rankers.auto.overlap import with_copies, without_passages
 from classmark.rankers.auto.recent import catch_up
 from classmark.rankers.auto.wording import Reading
 from classmark.rankers.ranker import Ranker, logistic
 from classmark.values.document import Batch
+from classmark.values.ranking import Ranking
 from classmark.values.rows import Rows
 
 _DOCUMENTS_A_CHUNK = 128
@@ -35,9 +40,10 @@ class Auto(Ranker):
             parts["auto.knowledge"],
             (parts["auto.first"], parts["auto.second"]),
         )
-        self._witnesses = Witnesses(
-            index, names, knowledge, catch_up(index, knowledge), index.label_counts
-        )
+        counts = index.label_counts
+        copies = np.pad(knowledge["copies"], (0, len(counts) - knowledge.length("copies")))
+        distinct = np.maximum(counts - copies, counts > 0)
+        self._witnesses = Witnesses(index, names, knowledge, catch_up(index, knowledge), distinct)
         self._context = Context(index.labels, knowledge)
 
     @property
@@ -51,8 +57,19 @@ class Auto(Ranker):
     def raw_scores(self, features: Features) -> Rows:
         if not isinstance(features, Reading):
             raise InputError("auto needs text, and not only counts. Choose another method.")
-        evidence, (first, second) = self._witnesses.hear(features), self._networks
-        return verdict(evidence, *self._context.final(evidence, first), second)
+        odds, neighbours = self._odds(features)
+        if not len(neighbours.ids):
+            return odds
+        known = self._witnesses.word_frequencies
+        odds = without_passages(
+            self.index, features, odds, neighbours, known, lambda rest: self._odds(rest)[0]
+        )
+        return with_copies(self.index, features, odds, neighbours)
+
+    def _odds(self, reading: Reading) -> tuple[Rows, Ranking]:
+        evidence, (first, second) = self._witnesses.hear(reading), self._networks
+        scored, final = self._context.final(evidence, corrections(first, evidence.table))
+        return verdict(scored, final, corrections(second, final.table)), evidence.neighbours
 
     def bounded(self, raw: Array) -> Array:
         return logistic(raw)

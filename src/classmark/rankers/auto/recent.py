@@ -24,7 +24,9 @@ _QUERY_TERMS, _NEIGHBOURS = 16, 12
 def catch_up(index: Index, knowledge: Bundle) -> Bundle | None:
     """Prototypes for the labels that are new or much changed, learned now if they lack one."""
     recent, counts = index.learned_parts.get("auto.recent"), index.label_counts
-    learned = np.pad(knowledge["counts"], (0, len(counts) - knowledge.length("counts")))
+    learned = np.pad(
+        knowledge["counts"] + knowledge["copies"], (0, len(counts) - knowledge.length("counts"))
+    )
     if recent is not None:
         learned[recent["labels"]] = recent["counts"]
     changed = np.abs(counts - learned) >= np.maximum(1, _CHANGED * learned)

@@ -91,6 +91,11 @@ class Extras:
         self._pairs = Lexicon([bundle])
         self.first_gram, self.first_word = len(self._pairs), len(self._pairs) + len(self._grams)
 
+    def keeping(self, keep: Array) -> Arrays:
+        """The bundle with just the pairs and n-grams that a mask keeps."""
+        pairs = self._pairs.strings().take(np.flatnonzero(keep[: self.first_gram]))
+        return hash_table(pairs) | {"grams": self._grams[keep[self.first_gram :]]}
+
     def counts(self, reading: Reading) -> Rows:
         grams = self._grams_of(reading.wording) if len(self._grams) else None
         spans = slicing.spans(len(reading), _READ_AT_ONCE)
@@ -124,15 +129,17 @@ class Extras:
             [*parts, Rows(words.offsets, shifted, words.values, self.first_word + words.width)]
         )
 
-    def statistics(self, view: View, frequencies: Array) -> Arrays:
+    def statistics(self, view: View, frequencies: Array, documents: int) -> Arrays:
         """What `Weighting` needs for a view, from each column's number of documents."""
-        index, words = self._index, self._index.weighting.statistics
+        words = self._index.weighting.statistics
         extra = frequencies[: self.first_word]
-        rarity = np.log1p((len(index) - extra + 0.5) / (extra + 0.5)) * (extra > 1)
+        rarity = np.log1p((documents - extra + 0.5) / (extra + 0.5))
         scales = np.concatenate([rarity, words["scales"]]) ** view.rarity
         scales[: self.first_gram] *= view.pairs
         scales[self.first_gram : self.first_word] *= view.grams
         unseen, *lengths = words["constants"].tolist()
+        # An export has no rare word in training, and must not count them in new texts.
+        unseen *= not self._index.settings.for_export
         return {
             "scales": scales.astype(np.float32),
             "constants": np.array([unseen**view.rarity, *lengths]),

@@ -53,20 +53,23 @@ class Reading(Features):
     #: With unknown terms too, numbered past the known. They make a strange text less like others.
     all_counts: Rows
     wording: Wording
+    titles: Strings
+    texts: Strings
 
     @classmethod
     def of(cls, index: Index, titles: Strings, texts: Strings) -> Reading:
         terms = Terms(tokenise(titles, texts), index.settings)
         counts = terms.count_all(index.terms)
-        return cls(counts.with_width(len(index.terms)), counts, Wording.of(terms))
+        known = counts.with_width(len(index.terms))
+        return cls(known, counts, Wording.of(terms), titles, texts)
 
     @classmethod
     def stored(cls, index: Index, documents: Array) -> Reading:
         fields = index.strings("titles", documents), index.strings("texts", documents)
         counts = index.counts(documents)
-        return cls(counts, counts, Wording.of(Terms(tokenise(*fields), index.settings)))
+        wording = Wording.of(Terms(tokenise(*fields), index.settings))
+        return cls(counts, counts, wording, *fields)
 
     def slice(self, span: slice) -> Reading:
-        return Reading(
-            self.counts.slice(span), self.all_counts.slice(span), self.wording.slice(span)
-        )
+        parts = self.counts.slice(span), self.all_counts.slice(span), self.wording.slice(span)
+        return Reading(*parts, self.titles.slice(span), self.texts.slice(span))

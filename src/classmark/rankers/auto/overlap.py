@@ -1,0 +1,156 @@
+"""What follows when a text shares its wording with a stored one.
+
+The same text takes the stored labels. A passage that two different texts share, such as a mail
+footer, is one piece of evidence however many words it has, so the rest is scored without it.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from itertools import groupby
+
+import numpy as np
+
+from classmark.base.arrays import Array
+from classmark.features.fingerprints import text_fingerprints
+from classmark.features.unicode import UNSPACED_SCRIPTS
+from classmark.index.duplicates import in_order
+from classmark.index.snapshot import Index
+from classmark.rankers.auto.wording import Reading
+from classmark.rankers.knn import tally_votes
+from classmark.rankers.ranker import logistic
+from classmark.values.ranking import Ranking, head
+from classmark.values.rows import Rows
+from classmark.values.strings import Strings
+
+#: How far the labels of the same text override all else.
+COPY_TRUST = 0.95
+#: A passage has at least this many words, and this share of the text's weight.
+_PASSAGE_WORDS, _PASSAGE_SHARE = 8, 0.3
+#: One that training saw may be a usual phrase or, in a long text, a quotation. It must be larger.
+_USUAL_PHRASE, _LONG_TEXT, _QUOTATION_SHARE = 16, 40, 0.65
+#: Texts differ if each has a run of this many words, or one less if it is long, that is in no
+#: phrase of the other.
+_OWN_WORDS, _PHRASE_WORDS = 3, 5
+#: Training has half learned a template that so many documents had.
+_FAMILIAR = 20
+#: The most that any other passage weighs against the rest. One that training never saw weighs less.
+_PASSAGE_TRUST = 0.25
+_WORD = re.compile(rf"[{UNSPACED_SCRIPTS}]|[^\W{UNSPACED_SCRIPTS}]+")
+
+
+def with_copies(index: Index, reading: Reading, odds: Rows, neighbours: Ranking) -> Rows:
+    """Return the log-odds, with each text that is stored given its stored labels."""
+    fingerprints = text_fingerprints(reading.titles, reading.texts)
+    same = index.fingerprints[neighbours.ids] == neighbours.spread(fingerprints)
+    if not same.any():
+        return odds
+    copies = neighbours.where(same)
+    votes = tally_votes(index, copies.with_values(1 / copies.spread(copies.lengths)))
+    return _mixed(odds, votes, COPY_TRUST * (copies.lengths > 0))
+
+
+def without_passages(
+    index: Index, reading: Reading, odds: Rows, neighbours: Ranking, frequencies: Array,
+    score: Callable[[Reading], Rows],
+) -> Rows:  # fmt: skip
+    """Return the log-odds, mixed with those of what is left without a shared passage.
+
+    `frequencies` has each term's number of training documents, and `score` gives log-odds.
+    """
+    nearest = head(neighbours, 1)
+    nearest = nearest.where(nearest.values >= _PASSAGE_SHARE)
+    rows, documents = np.flatnonzero(nearest.lengths), nearest.ids
+    if not len(rows):
+        return odds
+    terms = index.weighting.documents(reading.all_counts.take(rows))
+    shared = terms.where(in_order(terms, index.counts(documents)))
+    shares = shared.squared_norms() / terms.squared_norms()
+    cut, rests, familiar = [], [], []
+    heavy = (shares > _PASSAGE_SHARE) & (shared.lengths >= _PASSAGE_WORDS)
+    for place in np.flatnonzero(heavy).tolist():
+        row, document, passage = rows[place], documents[place : place + 1], shared.row(place)[0]
+        uses = np.sort(frequencies.take(passage, mode="clip") * (passage < len(frequencies)))
+        rare = uses[len(uses) // 10]
+        quoted = terms.lengths[place] > _LONG_TEXT and shares[place] < _QUOTATION_SHARE
+        if rare and (quoted or len(passage) < _USUAL_PHRASE):
+            continue
+        stored = " ".join(index.strings(field, document)[0] for field in ("titles", "texts"))
+        if fields := _rest(reading.titles[row], reading.texts[row], stored):
+            cut.append(row)
+            rests.append(fields)
+            familiar.append(rare)
+    if not cut:
+        return odds
+    rows, rest = np.array(cut), Reading.of(index, *map(Strings.of, zip(*rests, strict=True)))
+    alone, whole = _chances(score(rest)), _chances(odds.take(rows))
+    common = alone.with_values(np.minimum(alone.values, whole.at(alone))).row_sums()
+    # The whole text stands where the rest agrees or says little, and for a known template.
+    agreement, uses = common / (alone.row_sums() + 1e-9), np.array(familiar) + 0.2
+    passages = reading.counts.take(rows)
+    varied = _variation(
+        index, passages.where(~rest.counts.contains(passages)), neighbours.take(rows)
+    )
+    template = np.minimum(4 * varied, uses / (uses + _FAMILIAR))
+    trust = np.max([agreement**2, template, _PASSAGE_TRUST * uses / (uses + 1)], axis=0)
+    doubt = (1 - trust) * alone.row_maxima(0.1)
+    shares, places = np.zeros(len(odds)), np.full(len(odds), -1)
+    shares[cut], places[cut] = doubt / (trust + doubt), np.arange(len(cut))
+    return _mixed(odds, Rows.one_each(places, len(cut)).times(alone), shares)
+
+
+def _variation(index: Index, passages: Rows, neighbours: Ranking) -> Array:
+    """How far near documents differ both in label and inside the passage, as a form letter's do."""
+    near = neighbours.where(neighbours.values > 0.7 * neighbours.spread(neighbours.row_maxima()))
+    near = near.with_values(1 / near.spread(near.lengths))
+    each = passages.take(near.row_of_entries())
+    differs = each.where(~index.counts(near.ids).contains(each)).lengths > 0
+    variation: Array = np.minimum(
+        near.where(differs).row_sums(), 1 - tally_votes(index, near).row_maxima()
+    )
+    return variation
+
+
+def _rest(title: str, text: str, stored: str) -> tuple[str, str] | None:
+    """Return the title and text without their shared passages, if the two texts differ."""
+    whole = f"{title} {text}"
+    matches = list(_WORD.finditer(whole))
+    words, others = [m[0].lower() for m in matches], [w.lower() for w in _WORD.findall(stored)]
+    shared = _shared(words, others, _PASSAGE_WORDS)
+    if not (any(shared) and _has_own_words(words, others) and _has_own_words(others, words)):
+        return None
+    characters = list(whole)
+    for match, is_shared in zip(matches, shared, strict=True):
+        if is_shared:
+            characters[match.start() : match.end()] = " " * len(match[0])
+    return "".join(characters[: len(title)]), "".join(characters[len(title) + 1 :])
+
+
+def _shared(words: list[str], others: list[str], length: int) -> list[bool]:
+    """For each word, whether it is in a run of so many that the other words have too."""
+    runs = set(zip(*(others[start:] for start in range(length)), strict=False))
+    shared = [False] * len(words)
+    for at, run in enumerate(zip(*(words[start:] for start in range(length)), strict=False)):
+        if run in runs:
+            shared[at : at + length] = [True] * length
+    return shared
+
+
+def _has_own_words(words: list[str], others: list[str]) -> bool:
+    runs = groupby(_shared(words, others, _PHRASE_WORDS))
+    least = _OWN_WORDS - (len(words) > _LONG_TEXT)
+    return any(not shared and len(list(run)) >= least for shared, run in runs)
+
+
+def _chances(odds: Rows) -> Rows:
+    return odds.with_values(logistic(np.clip(odds.values, -30, 30)))
+
+
+def _mixed(odds: Rows, chances: Rows, shares: Array) -> Rows:
+    """Return log-odds in which each row's `chances` have that row's share."""
+    parts = (_chances(odds), 1 - shares), (chances, shares)
+    mixed = Rows.beside([p.with_values(p.values * p.spread(share)) for p, share in parts]).merged()
+    total = np.clip(mixed.values.astype(np.float64), 1e-30, 1 - 1e-7)
+    changed = mixed.spread(shares > 0)
+    return mixed.with_values(np.where(changed, np.log(total) - np.log1p(-total), odds.at(mixed)))
