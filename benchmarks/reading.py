@@ -13,8 +13,8 @@ from pathlib import Path
 import pyarrow.json
 import pyarrow.parquet
 
-from classmark.base.pool import using_threads
 from classmark.formats.corpus import read
+from classmark.runtime.pool import using_threads
 
 Row = tuple[str, str, float, float]
 

@@ -8,7 +8,7 @@ from itertools import pairwise
 import regex
 import Stemmer
 
-from classmark.features import language, unicode
+from classmark.analysis import language, unicode
 
 _IGNORABLE = regex.compile(r"\p{Default_Ignorable_Code_Point}")
 

@@ -63,7 +63,7 @@ def summary(results: dict[str, dict[str, float]]) -> list[Row]:
 
 
 def _measure_all(options: Options) -> dict[str, dict[str, float]]:
-    from classmark.base.pool import using_threads
+    from classmark.runtime.pool import using_threads
 
     warnings.filterwarnings("ignore", module="sklearn")
     results, warm = {}, set()

@@ -81,7 +81,7 @@ def _opening(corpus: Corpus, method: str, options: Options) -> list[Row]:
 
 def _index_and_queries(model: Path, corpus: Corpus) -> tuple[Any, Any]:
     import classmark
-    from classmark.values.document import Batch
+    from classmark.analysis.document import Batch
 
     index = classmark.load(model).index
     batch = Batch.of(list(islice(classmark.read(corpus.test), _QUERIES)))
@@ -89,8 +89,8 @@ def _index_and_queries(model: Path, corpus: Corpus) -> tuple[Any, Any]:
 
 
 def _search(model: Path, corpus: Corpus, threads: int) -> Job:
-    from classmark.base.pool import using_threads
-    from classmark.values.ranking import padded
+    from classmark.arrays.ranking import padded
+    from classmark.runtime.pool import using_threads
 
     index, queries = _index_and_queries(model, corpus)
 

@@ -54,7 +54,7 @@ def _times(what: str, cost: Cost, result: str = "") -> Row:
 
 def _costs(corpus: Corpus, folder: Path, threads: int) -> list[Row]:
     import classmark
-    from classmark.base.pool import using_threads
+    from classmark.runtime.pool import using_threads
 
     documents, queries = _shuffled(corpus), list(classmark.read(corpus.test))[:PREDICTED]
     late, early = documents[:SINGLES], documents[SINGLES:]
@@ -93,7 +93,7 @@ def _costs(corpus: Corpus, folder: Path, threads: int) -> list[Row]:
 
 def _recovery(corpus: Corpus, folder: Path, threads: int) -> list[Row]:
     import classmark
-    from classmark.base.pool import using_threads
+    from classmark.runtime.pool import using_threads
 
     documents, queries = _shuffled(corpus), list(classmark.read(corpus.test))
     middle, spelling = len(documents) // 2, "uri" if corpus.labels_are_uris else "label"

@@ -9,15 +9,18 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from classmark.base.errors import ClassmarkError, InputError, ModelError, SettingError
+from classmark.runtime import VERSION
+from classmark.runtime.errors import ClassmarkError, InputError, ModelError, SettingError
 
-__version__ = "0.1.0"
+__version__ = VERSION
 
 if TYPE_CHECKING:
+    from classmark.analysis.document import Document as Document
     from classmark.evaluation.scoring import Evaluation as Evaluation
     from classmark.evaluation.scoring import evaluate as evaluate
     from classmark.evaluation.tuning.result import Tuning as Tuning
     from classmark.evaluation.tuning.search import tune as tune
+    from classmark.explain.results import Evidence as Evidence
     from classmark.formats.corpus import Corpus as Corpus
     from classmark.formats.corpus import read as read
     from classmark.index.nearest import Nearest as Nearest
@@ -26,10 +29,8 @@ if TYPE_CHECKING:
     from classmark.model.model import edit as edit
     from classmark.model.model import load as load
     from classmark.model.model import train as train
-    from classmark.model.results import Evidence as Evidence
-    from classmark.model.results import Prediction as Prediction
-    from classmark.model.results import Suggestion as Suggestion
-    from classmark.values.document import Document as Document
+    from classmark.prediction.results import Prediction as Prediction
+    from classmark.prediction.results import Suggestion as Suggestion
 
 # Imported on first use, so that `classmark --help` loads neither Numba nor SciPy.
 _HOMES = {
@@ -45,10 +46,10 @@ _HOMES = {
     "edit": "model.model",
     "load": "model.model",
     "train": "model.model",
-    "Evidence": "model.results",
-    "Prediction": "model.results",
-    "Suggestion": "model.results",
-    "Document": "values.document",
+    "Evidence": "explain.results",
+    "Prediction": "prediction.results",
+    "Suggestion": "prediction.results",
+    "Document": "analysis.document",
 }
 
 __all__ = ["ClassmarkError", "InputError", "ModelError", "SettingError"]

@@ -11,11 +11,11 @@ from command_line import write_jsonl
 from invented import answers, records
 
 import classmark
-from classmark.base import scratch
 from classmark.cluster import parcels, workers
 from classmark.cluster.shared import SharedFolder
 from classmark.index import intake
 from classmark.rankers import margins
+from classmark.runtime import spill
 from classmark.store.folder import verify
 
 RECORDS = records(600)
@@ -47,8 +47,8 @@ def test_a_cluster_builds_the_model_that_one_machine_does(method, files, client,
 
 def test_rows_past_the_budget_reach_the_workers(files, client, tmp_path, monkeypatch):
     local = classmark.train(classmark.read(files), "linear")
-    monkeypatch.setattr(scratch, "block_size", lambda: 4000)
-    monkeypatch.setattr("classmark.values.piles._WORTH_WORKERS", 100)
+    monkeypatch.setattr(spill, "block_size", lambda: 4000)
+    monkeypatch.setattr("classmark.arrays.blockwise._WORTH_WORKERS", 100)
     built = classmark.train(classmark.read(files), "linear", output=tmp_path / "m", client=client)
     assert answers(built, QUERIES) == answers(local, QUERIES)
     assert not unused_files(built)
@@ -164,7 +164,7 @@ def test_mistakes_about_the_cluster_have_messages(files, client, run, tmp_path, 
         list(workers.Workers(client, unseen).map(abs, [1]))
     words = ["train", files[0], "-o", tmp_path / "m", "--cluster"]
     with monkeypatch.context() as patch:
-        patch.setattr(classmark, "__version__", "0.0")
+        patch.setattr("classmark.cluster.workers.VERSION", "0.0")
         assert "lacks classmark 0.0" in run(*words, client.scheduler.address).error()
     monkeypatch.setattr(workers, "CONNECT_SECONDS", 0.3)
     with socket.socket() as silent:

@@ -8,8 +8,8 @@ from sklearn.preprocessing import MultiLabelBinarizer
 
 import classmark
 from classmark import Document
-from classmark.values.document import Batch
-from classmark.values.vocabulary import Concept
+from classmark.analysis.document import Batch
+from classmark.vocabulary.concept import Concept
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 TRAIN, TEST = (list(classmark.read(EXAMPLES / f"{name}.jsonl")) for name in ("train", "test"))

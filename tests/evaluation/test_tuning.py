@@ -6,14 +6,14 @@ import pytest
 
 import classmark
 from classmark import Document, InputError, SettingError
+from classmark.analysis.weighting import Weighting
 from classmark.evaluation.tuning import folds
-from classmark.features.weighting import Weighting
 from classmark.index import recount
 from classmark.index.folds import assign_folds
 from classmark.index.postings import Searcher
 from classmark.index.segment import in_memory
-from classmark.model.training import build_index
-from classmark.values.settings import METHODS, Settings
+from classmark.model.train import build_index
+from classmark.settings.settings import METHODS, Settings
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 MULTI = list(classmark.read(EXAMPLES / "train.jsonl"))

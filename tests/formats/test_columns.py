@@ -1,7 +1,7 @@
 import pytest
 
-from classmark.base.errors import InputError, SettingError
 from classmark.formats.corpus import read
+from classmark.runtime.errors import InputError, SettingError
 
 
 def cell(text):

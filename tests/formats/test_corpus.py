@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from classmark.base import progress
-from classmark.base.errors import InputError
+from classmark.analysis.document import Batch, Document
 from classmark.formats import limits
 from classmark.formats.corpus import as_batches, read
-from classmark.values.document import Batch, Document
+from classmark.runtime import progress
+from classmark.runtime.errors import InputError
 
 
 def tree(root, files):

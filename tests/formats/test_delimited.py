@@ -5,8 +5,8 @@ import lzma
 
 import pytest
 
-from classmark.base.errors import InputError
 from classmark.formats.corpus import read
+from classmark.runtime.errors import InputError
 
 CLEAN = 'text,label\n"Café, ""au"" lait\nplease",a\nsecond,b\n'
 EXPECTED = [('Café, "au" lait\nplease', ("a",)), ("second", ("b",))]

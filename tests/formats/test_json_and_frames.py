@@ -10,9 +10,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from classmark.base.errors import InputError
+from classmark.analysis.document import Document
 from classmark.formats.corpus import read
-from classmark.values.document import Document
+from classmark.runtime.errors import InputError
 
 RECORDS = [
     {"id": 1, "text": "2020-01-01", "labels": ["a", "b"]},

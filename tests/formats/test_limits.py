@@ -10,10 +10,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from classmark.base.errors import InputError
 from classmark.formats import limits
 from classmark.formats.corpus import read
 from classmark.formats.tables.arrow import plain_size
+from classmark.runtime.errors import InputError
 
 
 def test_a_monotonous_file_is_refused_before_its_first_batch(write, monkeypatch):

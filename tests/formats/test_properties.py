@@ -14,11 +14,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from classmark.base.errors import InputError
 from classmark.formats import limits
 from classmark.formats.corpus import read
 from classmark.formats.queries import read_queries
 from classmark.formats.vocabularies import read_vocabulary
+from classmark.runtime.errors import InputError
 
 word = st.text("abé語\"',<&\\=1", min_size=1, max_size=5)
 prose = st.lists(word, min_size=1, max_size=5).map(" ".join)

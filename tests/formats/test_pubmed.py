@@ -10,13 +10,13 @@ from Bio import Entrez, Medline
 from hypothesis import given
 from hypothesis import strategies as st
 
-from classmark.base.errors import InputError
-from classmark.base.pool import using_threads
+from classmark.analysis.document import Document
 from classmark.formats.corpus import read
 from classmark.formats.options import TARGETS
 from classmark.formats.records import citations
-from classmark.values.document import Document
-from classmark.values.mesh import CHECK_TAGS, Heading, as_medline
+from classmark.runtime.errors import InputError
+from classmark.runtime.pool import using_threads
+from classmark.vocabulary.mesh import CHECK_TAGS, Heading, as_medline
 
 MESH = """<MeshHeadingList>
 <MeshHeading><DescriptorName MajorTopicYN="N">Asthma</DescriptorName>
@@ -126,8 +126,8 @@ def test_updates_give_pubmeds_state(write, any_block_size, threads):
 def test_worker_processes_need_no_main_guard(write):
     script = """
 import sys
-from classmark.base.errors import InputError
-from classmark.base.pool import using_threads
+from classmark.runtime.errors import InputError
+from classmark.runtime.pool import using_threads
 from classmark.formats.corpus import read
 from classmark.formats.records import pubmed
 pubmed.WORTH_PROCESSES = 0

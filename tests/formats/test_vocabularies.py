@@ -2,10 +2,10 @@ import gzip
 
 import pytest
 
-from classmark.base.errors import InputError
 from classmark.formats.queries import read_queries
 from classmark.formats.vocabularies import read_vocabulary
-from classmark.values.vocabulary import Concept
+from classmark.runtime.errors import InputError
+from classmark.vocabulary.concept import Concept
 
 SKOS = "http://www.w3.org/2004/02/skos/core#"
 RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"

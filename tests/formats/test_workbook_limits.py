@@ -8,9 +8,9 @@ import zipfile
 
 import pytest
 
-from classmark.base.errors import InputError
 from classmark.formats import limits, processes
 from classmark.formats.processes import LimitExceeded, WorkerFailed, run_limited
+from classmark.runtime.errors import InputError
 
 TABLE = {(0, 0): "text", (0, 1): "label", (1, 0): "a", (1, 1): "b"}
 END, FREE = 0xFFFFFFFE, 0xFFFFFFFF

@@ -4,8 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
-from classmark.base.errors import InputError
 from classmark.index.checked import checked_rows
+from classmark.runtime.errors import InputError
 
 CELLS = st.tuples(st.integers(0, 5), st.sampled_from([0.0, -0.0, 1.0, -1.0, 2.0, 1e-60]))
 

@@ -12,9 +12,9 @@ from tickets import COPIES, form_letters, tickets
 
 import classmark
 from classmark import Document
-from classmark.features.fingerprints import text_fingerprints
+from classmark.analysis.fingerprints import text_fingerprints
+from classmark.arrays.strings import Strings
 from classmark.index.folds import assign_folds
-from classmark.values.strings import Strings
 
 
 def fingerprint(text, title=""):

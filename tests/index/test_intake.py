@@ -7,14 +7,14 @@ from hypothesis import strategies as st
 from text_reference import term_counts
 
 from classmark import Document, InputError
+from classmark.analysis.document import Batch
+from classmark.arrays.lexicon import Lexicon
+from classmark.arrays.strings import Strings
 from classmark.index import intake as module
+from classmark.index.index import Index
 from classmark.index.intake import Intake
-from classmark.index.snapshot import Index
-from classmark.values.document import Batch
-from classmark.values.labels import Labels
-from classmark.values.lexicon import Lexicon
-from classmark.values.settings import Settings
-from classmark.values.strings import Strings
+from classmark.settings.settings import Settings
+from classmark.vocabulary.labels import Labels
 
 SETTINGS = Settings(method="knn")
 

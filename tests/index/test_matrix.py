@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy import sparse
 
+from classmark.arrays.rows import Rows
 from classmark.index.matrix import index_of_matrix
-from classmark.values.rows import Rows
-from classmark.values.settings import Settings
+from classmark.settings.settings import Settings
 
 
 def index_of(matrix):

@@ -4,12 +4,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.sparse import csr_matrix
 
-from classmark.base import pool
+from classmark.arrays.rows import Rows
+from classmark.arrays.strings import Strings
 from classmark.index import postings
 from classmark.index.checked import checked_rows
 from classmark.index.postings import Searcher
-from classmark.values.rows import Rows
-from classmark.values.strings import Strings
+from classmark.runtime import pool
 
 # Small whole numbers and powers of two multiply and add exactly, so ties are true ties.
 VALUES = {"tied": [1], "counts": [1, 2, 3], "signed": [-2, -1, 1, 3], "wide": [2**-12, 1, 2**10]}

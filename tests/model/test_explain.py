@@ -9,11 +9,12 @@ from hypothesis import strategies as st
 
 import classmark
 from classmark import Document
-from classmark.features.analyzer import Terms
-from classmark.model import explain, explain_examples
-from classmark.model.explain_words import located_words, spans_by_stem, without
-from classmark.values.document import Batch
-from classmark.values.settings import METHODS, Settings
+from classmark.analysis.analyzer import Terms
+from classmark.analysis.document import Batch
+from classmark.explain import examples as explain_examples
+from classmark.explain import occlusion as explain
+from classmark.explain.occlusion import located_words, spans_by_stem, without
+from classmark.settings.settings import METHODS, Settings
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 TRAIN, TEST = (list(classmark.read(EXAMPLES / f"{name}.jsonl")) for name in ("train", "test"))

@@ -3,7 +3,8 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
-from classmark.model.results import Evidence, Prediction, Suggestion
+from classmark.explain.results import Evidence
+from classmark.prediction.results import Prediction, Suggestion
 
 texts = st.text('a0}"\\\n\u2028é😀') | st.none()
 suggestions = st.builds(Suggestion, st.text(), st.floats(0, 1), texts, st.none())

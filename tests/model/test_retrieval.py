@@ -10,7 +10,7 @@ import classmark
 from classmark import Document, InputError, ModelError, SettingError
 from classmark.formats.queries import read_queries
 from classmark.index import intake
-from classmark.values.feedback import SEARCH_DEFAULTS
+from classmark.settings.settings import SEARCH_DEFAULTS
 
 PAPERS = [
     Document("A plane is an aircraft with engines.", ("flight", "basics"), "both", "Planes"),

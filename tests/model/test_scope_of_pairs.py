@@ -1,8 +1,8 @@
 import pytest
 
 import classmark
-from classmark.base import progress
-from classmark.values.vocabulary import Concept
+from classmark.runtime import progress
+from classmark.vocabulary.concept import Concept
 
 VOCABULARY = [
     Concept("D1", "Lung Diseases"),

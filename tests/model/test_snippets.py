@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import classmark
-from classmark.model.snippets import SNIPPET_CHARACTERS, snippets_of
-from classmark.values.rows import Rows
-from classmark.values.strings import Strings
+from classmark.arrays.rows import Rows
+from classmark.arrays.strings import Strings
+from classmark.search.snippets import SNIPPET_CHARACTERS, snippets_of
 
 WEIGHTS = {"cat": 0.5, "bär": 0.25, "猫": 1.0}
 WORDS = [*WEIGHTS, "", "\n", "a", "other", "filling" * 3, "ü" * 50, "-" * 39 + "cat"]

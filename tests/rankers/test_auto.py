@@ -6,7 +6,9 @@ import pytest
 
 import classmark
 from classmark import Document
-from classmark.base.arrays import frozen
+from classmark.arrays.bundle import Bundle
+from classmark.arrays.rows import Rows
+from classmark.arrays.strings import Strings
 from classmark.index.folds import content_order
 from classmark.kernels.names import MATCH_COLUMNS, RESEMBLANCE_COLUMNS
 from classmark.kernels.network import take_steps
@@ -14,10 +16,8 @@ from classmark.rankers.auto import plan
 from classmark.rankers.auto.names import PARTIAL, PHRASE, SCATTERED, TIERS, Names
 from classmark.rankers.auto.network import Table, corrections, fit_network
 from classmark.rankers.auto.wording import Reading, grams_of
-from classmark.values.bundle import Bundle
-from classmark.values.rows import Rows
-from classmark.values.strings import Strings
-from classmark.values.vocabulary import Concept
+from classmark.runtime.arrays import frozen
+from classmark.vocabulary.concept import Concept
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 FOUR = [

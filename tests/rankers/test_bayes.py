@@ -4,11 +4,11 @@ from method_reference import labels_of, random_counts, scores_of, texts_of, trai
 from sklearn import naive_bayes
 
 import classmark
+from classmark.arrays.rows import Rows
 from classmark.index.matrix import index_of_matrix, matrix_features
 from classmark.model.profile import label_profile
 from classmark.rankers.registry import ranker_for
-from classmark.values.rows import Rows
-from classmark.values.settings import Settings
+from classmark.settings.settings import Settings
 
 PEERS = {
     "nb": naive_bayes.MultinomialNB,

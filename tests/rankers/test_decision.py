@@ -4,13 +4,13 @@ from method_reference import random_counts, trained
 from sklearn.metrics import f1_score
 
 import classmark
+from classmark.arrays.bundle import Bundle
+from classmark.arrays.ranking import top_k
+from classmark.arrays.rows import Rows
 from classmark.index.folds import assign_folds
 from classmark.rankers.decision import Decision, learn_rule
 from classmark.rankers.heldout import HeldOut
 from classmark.rankers.thresholds import _own_cuts, best_cut
-from classmark.values.bundle import Bundle
-from classmark.values.ranking import best
-from classmark.values.rows import Rows
 
 
 def test_the_best_cut_is_the_best_of_all_cuts():
@@ -38,7 +38,7 @@ def biased(seed):
     rng = np.random.default_rng(seed)
     truth = rng.random((2000, 4)) < [0.3, 0.3, 0.3, 0.001]
     scores = 0.4 * truth + rng.normal(0, 0.05, truth.shape) + [0.4, 0, 0, 0]
-    return HeldOut(best(scores, 4), Rows.of(map(np.flatnonzero, truth), 4))
+    return HeldOut(top_k(scores, 4), Rows.of(map(np.flatnonzero, truth), 4))
 
 
 def decision(thresholds):

@@ -9,7 +9,7 @@ from method_reference import labels_of, random_counts, texts_of
 import classmark
 from classmark import Document
 from classmark.model.profile import label_profile
-from classmark.values.settings import METHODS
+from classmark.settings.settings import METHODS
 
 ON_TEXT = [(method, "text") for method in METHODS if method != "categorical"]
 pytestmark = pytest.mark.parametrize(("method", "kind"), ON_TEXT + [(m, "table") for m in METHODS])

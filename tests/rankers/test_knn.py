@@ -5,13 +5,13 @@ from scipy import sparse
 from sklearn.neighbors import KNeighborsClassifier
 
 import classmark
+from classmark.analysis.document import Batch, Document
+from classmark.arrays.rows import Rows
 from classmark.index.matrix import index_of_matrix, matrix_features
 from classmark.index.neighbours import ListedPoints
 from classmark.index.spaces import scanner
 from classmark.rankers.knn import Knn, tally_votes
-from classmark.values.document import Batch, Document
-from classmark.values.rows import Rows
-from classmark.values.settings import Settings
+from classmark.settings.settings import Settings
 
 VOTES = ["majority", "similarity", "inverse", "gaussian", "ridge"]
 

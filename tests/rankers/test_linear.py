@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 from sklearn.svm import LinearSVC
 
-from classmark.base.arrays import offsets_of
+from classmark.arrays.rows import Rows
+from classmark.arrays.strings import Strings
 from classmark.index.checked import checked_rows
 from classmark.rankers import negatives
 from classmark.rankers.margins import Recipe, train_margins
 from classmark.rankers.negatives import Miner
-from classmark.values.rows import Rows
-from classmark.values.strings import Strings
+from classmark.runtime.arrays import offsets_of
 
 
 def corpus(seed, documents=80, terms=40, labels=4):

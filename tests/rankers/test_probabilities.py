@@ -3,10 +3,10 @@ import pytest
 from scipy.stats import binomtest
 
 import classmark
+from classmark.arrays.rows import Rows
 from classmark.rankers.calibration import learn_curve, learn_probabilities, lower_bound
 from classmark.rankers.heldout import HeldOut
-from classmark.values.rows import Rows
-from classmark.values.settings import METHODS
+from classmark.settings.settings import METHODS
 
 
 def noisy_topics(count, seed):

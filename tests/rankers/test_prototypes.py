@@ -5,9 +5,9 @@ import pytest
 from method_reference import accuracy, random_counts, scores_of, texts_of, trained, unit
 
 import classmark
+from classmark.analysis.document import Batch, Document
 from classmark.index.folds import shuffled_keys
 from classmark.model.profile import label_profile
-from classmark.values.document import Batch, Document
 
 PLAIN = {"tf": "raw", "idf": "none"}
 

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from classmark import SettingError
-from classmark.values.feedback import SEARCH_DEFAULTS
-from classmark.values.settings import Settings
+from classmark.search.feedback import SEARCH_DEFAULTS
+from classmark.settings.settings import Settings
 
 PAGE = (Path(__file__).parents[2] / "docs" / "settings.md").read_text(encoding="utf-8")
 SETTINGS = {setting.name: setting for setting in fields(Settings) if setting.metadata}

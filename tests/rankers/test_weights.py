@@ -4,17 +4,17 @@ import pytest
 from scipy import sparse
 
 import classmark
-from classmark.base import scratch
+from classmark.analysis.document import Batch, Document
+from classmark.arrays.bundle import Bundle
+from classmark.arrays.ranking import padded
+from classmark.arrays.rows import Rows
 from classmark.index.checked import checked_rows
 from classmark.index.matrix import index_of_matrix
 from classmark.kernels.scores import pick_winners
 from classmark.rankers.bayes import odds_among
 from classmark.rankers.weights import label_sums, weighted_sums
-from classmark.values.bundle import Bundle
-from classmark.values.document import Batch, Document
-from classmark.values.ranking import padded
-from classmark.values.rows import Rows
-from classmark.values.settings import Settings
+from classmark.runtime import spill
+from classmark.settings.settings import Settings
 
 
 @pytest.mark.parametrize("method", ["nb", "bernoulli", "complement", "rocchio", "linear"])
@@ -42,12 +42,12 @@ def test_sparse_full_and_partly_full_tables_give_the_same_product(labels):
     assert alone == pytest.approx(dense.astype(float) @ (table + slopes) + constants, abs=1e-12)
 
 
-@pytest.mark.parametrize("budget", [scratch.DEFAULT_BUDGET, 1 << 14])
+@pytest.mark.parametrize("budget", [spill.DEFAULT_BUDGET, 1 << 14])
 def test_sums_by_label_are_the_same_within_any_budget(budget):
     random = np.random.default_rng(0)
     dense, classes = random.integers(-1, 2, (90, 30)), random.integers(5, size=90)
     settings = Settings.of({"method": "rocchio"})
-    with scratch.using(budget):
+    with spill.using(budget):
         index = index_of_matrix(sparse.csr_array(dense), Rows.one_each(classes, 6), settings)
         sums, totals = label_sums(index)
     assert (sums.to_scipy().toarray() == dense.T @ np.eye(6)[classes]).all()

@@ -11,13 +11,13 @@ from hypothesis import strategies as st
 from invented import answers, records
 
 import classmark
-from classmark.base import scratch
+from classmark.arrays import blockwise
+from classmark.arrays.bundle import Bundle
+from classmark.arrays.rows import Rows
 from classmark.index import intake
 from classmark.rankers import negatives
 from classmark.rankers.auto import knowledge
-from classmark.values import piles
-from classmark.values.bundle import Bundle
-from classmark.values.rows import Rows
+from classmark.runtime import spill
 
 RECORDS = records(500)
 QUERIES = [record["text"] for record in records(30, seed=1)]
@@ -25,7 +25,7 @@ WIDTH = 12
 
 
 def room_for(entries, folder=None):
-    return scratch.using(entries * scratch._BUDGET_AN_ENTRY, folder)
+    return spill.using(entries * spill._BUDGET_AN_ENTRY, folder)
 
 
 def plain(rows):
@@ -43,10 +43,12 @@ def test_piles_agree_with_rows_in_memory(columns, valued, block, random):
     rows = rows.with_values(np.arange(len(rows.ids)) + 0.5) if valued and len(rows.ids) else rows
     order = np.array(random.sample(range(len(rows)), len(rows)))
     with room_for(block):
-        assert plain(piles.transposed(rows)) == plain(rows.transposed())
-        assert plain(piles.piled(piles.reordered(rows, order))) == plain(rows.take(order))
-        assert plain(piles.beside(rows, rows)) == plain(Rows.beside([rows, rows]))
-        assert plain(piles.changed(rows, lambda part, _: part)) == plain(rows)
+        assert plain(blockwise.transposed(rows)) == plain(rows.transposed())
+        assert plain(blockwise.concat_spilling(blockwise.reordered(rows, order))) == plain(
+            rows.take(order)
+        )
+        assert plain(blockwise.beside(rows, rows)) == plain(Rows.beside([rows, rows]))
+        assert plain(blockwise.map_blocks(rows, lambda part, _: part)) == plain(rows)
 
 
 def test_a_pile_holds_about_one_block_and_leaves_no_file(tmp_path):
@@ -55,7 +57,7 @@ def test_a_pile_holds_about_one_block_and_leaves_no_file(tmp_path):
 
     tracemalloc.start()
     with room_for(100_000, tmp_path):
-        rows = piles.piled(map(part, range(100)))
+        rows = blockwise.concat_spilling(map(part, range(100)))
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < (rows.ids.nbytes + rows.values.nbytes) / 8
@@ -76,10 +78,10 @@ def test_the_budget_changes_no_prediction(method, settings, tmp_path, monkeypatc
         monkeypatch.setattr(knowledge, name, size)
     corpus = classmark.read(write_jsonl(tmp_path / "corpus.jsonl", RECORDS))
     roomy = classmark.train(corpus, method, **settings)
-    monkeypatch.setattr(scratch, "LEAST_BUDGET", 1)
-    folders, start = [], scratch.Tape.__init__
+    monkeypatch.setattr(spill, "LEAST_BUDGET", 1)
+    folders, start = [], spill.SpillFile.__init__
     monkeypatch.setattr(
-        scratch.Tape, "__init__", lambda t, dtype: start(t, dtype) or folders.append(t._folder)
+        spill.SpillFile, "__init__", lambda t, dtype: start(t, dtype) or folders.append(t._folder)
     )
     tight = classmark.train(corpus, method, output=tmp_path / "m", memory=400_000, **settings)
     assert answers(tight, QUERIES) == answers(roomy, QUERIES)
@@ -121,8 +123,8 @@ def test_a_failure_while_spilling_leaves_nothing(tmp_path, monkeypatch):
         def close(self):
             pass
 
-    monkeypatch.setattr(scratch, "LEAST_BUDGET", 1)
-    monkeypatch.setattr(scratch.tempfile, "TemporaryFile", FullDisk)
+    monkeypatch.setattr(spill, "LEAST_BUDGET", 1)
+    monkeypatch.setattr(spill.tempfile, "TemporaryFile", FullDisk)
     pairs = [(record["text"], record["labels"]) for record in RECORDS]
     with pytest.raises(classmark.ClassmarkError, match=r"No space left on device\. Make room"):
         classmark.train(pairs, "nb", output=tmp_path / "m", memory=100_000)
@@ -136,14 +138,14 @@ def test_release_unmaps_pages_and_keeps_contents(tmp_path):
             next(line for line in lines if line.startswith(f"{array.ctypes.data:x}-"))
             return next(int(line.split()[1]) for line in lines if line.startswith("Rss:"))
 
-    with room_for(1, tmp_path), scratch.Tape(np.int64) as tape:
+    with room_for(1, tmp_path), spill.SpillFile(np.int64) as tape:
         tape.append(np.arange(100_000))
         array = tape.array()
         private = np.frombuffer(mmap.mmap(-1, 4096, flags=mmap.MAP_PRIVATE), np.uint8)
         private[:] = 7
-        scratch.watch(private)
+        spill.watch(private)
         assert array.sum() and resident(array) > 700
-        scratch.release()
+        spill.release()
         assert resident(array) == 0
         assert np.array_equal(array, np.arange(100_000)) and (private == 7).all()
 
@@ -153,7 +155,7 @@ def test_release_unmaps_pages_and_keeps_contents(tmp_path):
     [("4G", 4 << 30), ("1.5 GiB", 3 << 29), ("500mb", 500 << 20), (1 << 30, 1 << 30)],
 )
 def test_sizes_are_read_as_people_write_them(size, expected):
-    assert scratch.budget_of(size) == expected
+    assert spill.budget_of(size) == expected
 
 
 @pytest.mark.parametrize("size", ["4", "lots", "1M", "-2G", ""])

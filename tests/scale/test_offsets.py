@@ -6,17 +6,17 @@ import numpy as np
 import pytest
 from xxhash import xxh3_64_hexdigest, xxh3_64_intdigest
 
-from classmark.base import slicing
-from classmark.base.arrays import offsets_of
+from classmark.arrays import blockwise
+from classmark.arrays.bundle import Bundle
+from classmark.arrays.rows import Rows
+from classmark.arrays.strings import Strings
 from classmark.cluster.parcels import Parcel
 from classmark.index.postings import Postings
 from classmark.rankers.margins import Recipe, train_margins
 from classmark.rankers.negatives import Examples
+from classmark.runtime import chunking
+from classmark.runtime.arrays import offsets_of
 from classmark.store.bundle_file import BLOCK, DamageError, MappedBundle
-from classmark.values import piles
-from classmark.values.bundle import Bundle
-from classmark.values.rows import Rows
-from classmark.values.strings import Strings
 
 pytestmark = [
     pytest.mark.skipif(sys.platform == "win32", reason="files there are not sparse by default"),
@@ -49,7 +49,9 @@ def plain(rows):
 def test_rows_are_taken_and_multiplied(distant):
     assert plain(distant.take(REAL)) == plain(NEAR.take(REAL))
     assert plain(distant.slice(slice(1, 4))) == plain(NEAR.slice(slice(1, 4)))
-    assert plain(piles.piled(piles.reordered(distant, REAL))) == plain(NEAR.take(REAL))
+    assert plain(blockwise.concat_spilling(blockwise.reordered(distant, REAL))) == plain(
+        NEAR.take(REAL)
+    )
     left = Rows.of([[1, 2], [3]], 4)
     assert plain(left.times(distant)) == plain(left.times(NEAR))
     assert np.array_equal(left.times_dense(distant), left.times_dense(NEAR))
@@ -80,7 +82,7 @@ def test_running_totals_and_spans_do_not_wrap(far):
     running = offsets_of(np.full(far // 2**20 + 2, 2**20, np.int32))
     assert running[-1] == (len(running) - 1) * 2**20 > far
     costs = [
-        running[span.stop] - running[span.start] for span in slicing.spans_by_cost(running, 2**26)
+        running[span.stop] - running[span.start] for span in chunking.spans_by_cost(running, 2**26)
     ]
     assert sum(costs) == running[-1] and max(costs) <= 2**26 + 2**20
 

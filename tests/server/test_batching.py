@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 import classmark
-from classmark.model.classifier import Classifier, Request
+from classmark.prediction.classifier import Classifier, Request
 from classmark.server.service import Batcher
 
 TEXTS = ["asthma in a child", "stroke in the elderly", "", "carbon monoxide"]

@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from classmark.base import pool
-from classmark.model.classifier import Classifier
+from classmark.prediction.classifier import Classifier
+from classmark.runtime import pool
 from classmark.server import app
 
 API = "/api/projects/medical"

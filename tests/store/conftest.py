@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from classmark.arrays.bundle import Bundle
 from classmark.store.folder import Writer
-from classmark.values.bundle import Bundle
 
 
 @pytest.fixture

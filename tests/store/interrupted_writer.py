@@ -15,9 +15,9 @@ from pathlib import Path
 import filelock  # noqa: F401  Loaded once here, and not in each child.
 import numpy as np
 
-from classmark.base.errors import ModelError
+from classmark.arrays.bundle import Bundle
+from classmark.runtime.errors import ModelError
 from classmark.store.folder import Writer
-from classmark.values.bundle import Bundle
 
 WRITES = {"open", "mkdir", "write", "writelines", "fsync", "replace"}
 CALLS = WRITES | {"flock", "close", "__exit__", "unlink", "rmdir"}

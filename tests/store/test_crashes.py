@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from classmark.base.errors import ModelError
+from classmark.arrays.bundle import Bundle
+from classmark.runtime.errors import ModelError
 from classmark.store.folder import Writer, open_folder, verify
-from classmark.values.bundle import Bundle
 
 SCRIPT = Path(__file__).with_name("interrupted_writer.py")
 

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from classmark.base.errors import ModelError
+from classmark.arrays.bundle import Bundle
+from classmark.runtime.errors import ModelError
 from classmark.store.bundle_file import BLOCK, HEADER
 from classmark.store.folder import Writer, open_folder, verify
-from classmark.values.bundle import Bundle
 
 TABLE = np.arange(3000 * 25, dtype=np.int32).reshape(3000, 25)
 BAD_BLOCK = 2

@@ -12,10 +12,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
-from classmark.base.errors import ModelError
+from classmark.arrays.bundle import Bundle
+from classmark.runtime.errors import ModelError
 from classmark.store.bundle_file import BLOCK, HEADER
 from classmark.store.folder import Writer, open_folder, revision_of, verify
-from classmark.values.bundle import Bundle
 
 any_array = arrays.arrays(
     st.one_of(arrays.integer_dtypes(), arrays.floating_dtypes(), arrays.boolean_dtypes()),

@@ -9,12 +9,12 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from classmark.base import progress
-from classmark.base.errors import ModelError
+from classmark.arrays.bundle import Bundle
+from classmark.runtime import progress
+from classmark.runtime.errors import ModelError
 from classmark.store import folder as store
 from classmark.store import lock
 from classmark.store.folder import Writer, open_folder, verify
-from classmark.values.bundle import Bundle
 
 COUNT_UP = """
 import sys

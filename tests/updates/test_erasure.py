@@ -5,8 +5,8 @@ from command_line import write_jsonl
 from updating import EXAMPLES, TEXT_METHODS, all_bytes, examples, record
 
 import classmark
+from classmark.arrays.strings import Strings
 from classmark.rankers.auto.wording import grams_of
-from classmark.values.strings import Strings
 
 SECRET = {
     "id": "patient-xq7731",

@@ -7,9 +7,9 @@ from updating import EXAMPLES, TEXT_METHODS, all_bytes, assert_same_scores, exam
 
 import classmark
 from classmark import Document, ModelError
+from classmark.arrays.rows import Rows
+from classmark.arrays.strings import Strings
 from classmark.rankers.auto.wording import grams_of
-from classmark.values.rows import Rows
-from classmark.values.strings import Strings
 
 SETTINGS = [
     *({"method": method} for method in TEXT_METHODS),

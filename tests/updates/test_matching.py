@@ -10,7 +10,7 @@ from updating import all_bytes, examples
 
 import classmark
 from classmark import Document, InputError
-from classmark.model.changes import Change
+from classmark.model.update import Change
 
 FOOTER = (
     "\nThis message is meant only for the person named above. If it reached you by mistake, "

@@ -9,7 +9,7 @@ from updating import assert_same_scores, random_row, random_text, scores
 
 import classmark
 from classmark.index import intake, updates
-from classmark.model.changes import Change
+from classmark.model.update import Change
 
 EXACT = [
     {"method": "knn", "k": 5},

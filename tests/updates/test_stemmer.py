@@ -3,7 +3,7 @@
 import pytest
 
 import classmark
-from classmark.features import language
+from classmark.analysis import language
 
 CORPUS = [("an emergency at the universities", "campus"), ("emerging universal rules", "law")]
 
@@ -48,7 +48,7 @@ def test_a_refit_makes_it_the_model_that_training_would(foreign):
 
 def test_a_model_without_stems_has_no_use_for_the_stemmer(tmp_path, monkeypatch):
     classmark.train(CORPUS, "nb", stem=False, output=tmp_path / "model")
-    monkeypatch.setattr("classmark.model.layout.stemmer_mark", lambda _: "another")
+    monkeypatch.setattr("classmark.model.persistence.stemmer_mark", lambda _: "another")
     assert classmark.load(tmp_path / "model").predict("emergency")[0][0].label == "campus"
 
 

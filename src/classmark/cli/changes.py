@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from classmark.base import progress
-from classmark.base.phrases import counted, listed
+from classmark.runtime import progress
+from classmark.runtime.phrases import counted, listed
 
 if TYPE_CHECKING:
-    from classmark.index.snapshot import Index
-    from classmark.model.changes import Change
+    from classmark.index.index import Index
     from classmark.model.model import Model
+    from classmark.model.update import Change
 
 #: Once this share of the documents has changed, a refit is suggested.
 _STALE = 0.25

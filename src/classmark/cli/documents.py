@@ -14,7 +14,7 @@ from classmark.cli.stdout import results
 from classmark.cli.tables import print_table
 
 if TYPE_CHECKING:
-    from classmark.values.document import Document
+    from classmark.analysis.document import Document
 
 _OPENING_CHARACTERS = 60
 

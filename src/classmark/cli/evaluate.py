@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 import classmark
-from classmark.base import progress
-from classmark.base.errors import SettingError
-from classmark.base.phrases import counted
 from classmark.cli.options import Corpora, ModelPath, ReportFormat, Threads, reads_corpora
 from classmark.cli.stdout import results
 from classmark.cli.tables import print_table
+from classmark.runtime import progress
+from classmark.runtime.errors import SettingError
+from classmark.runtime.phrases import counted
 
 if TYPE_CHECKING:
     from classmark.evaluation.scoring import Evaluation

@@ -8,9 +8,9 @@ from typing import Annotated
 from typer import Option
 
 import classmark
-from classmark.base import progress
-from classmark.base.phrases import counted
 from classmark.cli.options import ModelPath, Threads
+from classmark.runtime import progress
+from classmark.runtime.phrases import counted
 
 
 def export(

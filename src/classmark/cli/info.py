@@ -8,10 +8,10 @@ from typing import Annotated, Any
 from typer import Option
 
 import classmark
-from classmark.base import progress
 from classmark.cli.options import ModelPath, ReportFormat
 from classmark.cli.stdout import results
 from classmark.cli.tables import print_table
+from classmark.runtime import progress
 
 
 def info(

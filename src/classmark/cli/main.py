@@ -10,8 +10,6 @@ from typing import Annotated
 import typer
 
 import classmark
-from classmark.base import collector, progress
-from classmark.base.errors import ClassmarkError, InputError
 from classmark.cli.add import add
 from classmark.cli.documents import documents
 from classmark.cli.evaluate import evaluate
@@ -25,6 +23,8 @@ from classmark.cli.serve import serve
 from classmark.cli.terminal import Terminal, say
 from classmark.cli.train import train
 from classmark.cli.tune import tune
+from classmark.runtime import collector, progress
+from classmark.runtime.errors import ClassmarkError, InputError
 
 app = typer.Typer(
     help="Assign labels to documents.",

@@ -11,8 +11,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from classmark.base.errors import SettingError
-from classmark.values.settings import DEFAULT_METHOD, METHODS, Settings
+from classmark.runtime.errors import SettingError
+from classmark.settings.settings import DEFAULT_METHOD, METHODS, Settings
 
 ModelPath = Annotated[Path, Argument(metavar="MODEL", help="A model folder.")]
 Corpora = Annotated[

@@ -12,15 +12,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 import classmark
-from classmark.base import progress
-from classmark.base.errors import InputError, SettingError
 from classmark.cli.options import Cluster, ModelPath, Threads, reads_corpora
 from classmark.cli.stdout import results
 from classmark.cli.terminal import printable
+from classmark.runtime import progress
+from classmark.runtime.errors import InputError, SettingError
 
 if TYPE_CHECKING:
+    from classmark.explain.results import Evidence
     from classmark.model.model import Model
-    from classmark.model.results import Evidence, Prediction
+    from classmark.prediction.results import Prediction
 
 _EXAMPLE_CHARACTERS = 70
 
@@ -67,7 +68,7 @@ def predict(
     cluster: Cluster = None,
 ) -> None:
     """Label documents. Without --limit, --threshold or --precision, the model decides how many."""
-    from classmark.model.classifier import Request
+    from classmark.prediction.classifier import Request
 
     if bool(inputs) == bool(text or title):
         raise InputError("Give either input files (- is standard input) or --text TEXT.")
@@ -110,10 +111,10 @@ def _typed(texts: list[str], titles: list[str]) -> list[classmark.Document]:
 def _write_records(
     kind: Format, model: Model, documents: Any, stream: Callable[[Any], Iterator[Prediction]]
 ) -> None:
+    from classmark.analysis.document import Batch
     from classmark.formats.corpus import TO_PREDICT
     from classmark.formats.output import write_csv, write_medline
-    from classmark.model.reading import recalled
-    from classmark.values.document import Batch
+    from classmark.formats.remembered import recalled
 
     if isinstance(documents, list):
         import pyarrow as pa

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import classmark
-from classmark.base import progress
-from classmark.base.phrases import counted
 from classmark.cli.options import ModelPath, Threads
+from classmark.runtime import progress
+from classmark.runtime.phrases import counted
 
 
 def refit(model_path: ModelPath, threads: Threads = None) -> None:

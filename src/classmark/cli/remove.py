@@ -7,9 +7,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 import classmark
-from classmark.base.errors import InputError
 from classmark.cli.changes import report
 from classmark.cli.options import ModelPath, Threads
+from classmark.runtime.errors import InputError
 
 
 def remove(

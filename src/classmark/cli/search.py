@@ -13,17 +13,17 @@ from urllib.parse import quote
 from typer import Argument, Option
 
 import classmark
-from classmark.base import progress
-from classmark.base.errors import InputError
-from classmark.base.phrases import listed
 from classmark.cli.options import ModelPath, Threads, settings_from
 from classmark.cli.stdout import results
 from classmark.cli.terminal import printable, say
-from classmark.values.feedback import Feedback
+from classmark.runtime import progress
+from classmark.runtime.errors import InputError
+from classmark.runtime.phrases import listed
+from classmark.search.feedback import Feedback
 
 if TYPE_CHECKING:
-    from classmark.model.hits import SearchResult
     from classmark.model.model import Model
+    from classmark.search.results import SearchResult
 
 _PAGE, _RUN_DEPTH = 10, 1000
 _TERMS_SHOWN = 15

@@ -10,9 +10,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from classmark.base import progress
-from classmark.base.errors import ClassmarkError
 from classmark.cli.options import Threads
+from classmark.runtime import progress
+from classmark.runtime.errors import ClassmarkError
 
 _EXTRA = ("fastapi", "fastapi_offline", "uvicorn")
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from classmark.base.progress import Advance
+from classmark.runtime.progress import Advance
 
 if TYPE_CHECKING:
     from rich.progress import Progress

@@ -8,7 +8,6 @@ from typing import Annotated, Any
 from typer import Option
 
 import classmark
-from classmark.base import progress
 from classmark.cli.options import (
     Assignments,
     Cluster,
@@ -21,7 +20,8 @@ from classmark.cli.options import (
     reads_corpora,
     settings_from,
 )
-from classmark.values.settings import Settings
+from classmark.runtime import progress
+from classmark.settings.settings import Settings
 
 
 @reads_corpora

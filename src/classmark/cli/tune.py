@@ -10,9 +10,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 import classmark
-from classmark.base import progress
-from classmark.base.errors import SettingError
-from classmark.base.phrases import counted
 from classmark.cli.options import (
     Corpora,
     Language,
@@ -28,8 +25,11 @@ from classmark.cli.stdout import results
 from classmark.cli.tables import print_table
 from classmark.cli.terminal import printable
 from classmark.evaluation.tuning import DEFAULT_FOLDS
-from classmark.values.by_name import BY_NAME
-from classmark.values.settings import DEFAULT_METHOD
+from classmark.runtime import progress
+from classmark.runtime.errors import SettingError
+from classmark.runtime.phrases import counted
+from classmark.settings.parsing import BY_NAME
+from classmark.settings.settings import DEFAULT_METHOD
 
 if TYPE_CHECKING:
     from classmark.evaluation.tuning.result import Tuning

@@ -9,17 +9,17 @@ from typing import Any
 
 import numpy as np
 
-from classmark.base import pool, slicing
+from classmark.analysis.document import Batch
 from classmark.cluster.reading import SharedCorpus
 from classmark.cluster.shared import sharing
 from classmark.cluster.workers import Workers, working
 from classmark.formats.corpus import Corpus
+from classmark.index.index import Index
 from classmark.index.segment import Sink
-from classmark.index.snapshot import Index
-from classmark.model.classifier import Classifier, Request
-from classmark.model.results import Prediction
+from classmark.prediction.classifier import Classifier, Request
+from classmark.prediction.results import Prediction
+from classmark.runtime import chunking, pool
 from classmark.store.folder import Writer
-from classmark.values.document import Batch
 
 _DOCUMENTS_A_TASK = 1024
 
@@ -54,7 +54,7 @@ def predictions(
     def pieces() -> Iterator[Batch]:
         for batch in filter(len, batches):
             with pool.using_cluster(workers):
-                spans = slicing.spans(len(batch), _DOCUMENTS_A_TASK)
+                spans = chunking.spans(len(batch), _DOCUMENTS_A_TASK)
             yield from (batch.take(np.arange(span.start, span.stop)) for span in spans)
 
     with nullcontext(client) if isinstance(client, Workers) else working(client) as workers:

@@ -12,12 +12,12 @@ from typing import Any
 
 import numpy as np
 
-from classmark.base import scratch
+from classmark.arrays.bundle import Bundle
 from classmark.cluster.shared import SharedFolder
-from classmark.index.snapshot import Index
+from classmark.index.index import Index
+from classmark.runtime import spill
 from classmark.store.bundle_file import Entry, MappedBundle
 from classmark.store.folder import reporting
-from classmark.values.bundle import Bundle
 
 _SMALL_BYTES = 1 << 16
 # A smaller file is read, since each map keeps a descriptor open and results can be many.
@@ -76,7 +76,7 @@ class Parcel:
             else:
                 mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
                 whole = np.frombuffer(mapped, np.uint8)
-        scratch.watch(whole)
+        spill.watch(whole)
         # Kernels are compiled for read-only and writable arrays apart, so each stays as it was.
         buffers = (whole[a:b] if fixed else whole[a:b].copy() for a, b, fixed in self.arrays)
         return pickle.loads(self.pickled, buffers=buffers)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from classmark.base import progress
+from classmark.analysis.document import Batch
 from classmark.cluster.parcels import Parcel
 from classmark.cluster.shared import SharedFolder
 from classmark.cluster.workers import Workers
@@ -17,7 +17,7 @@ from classmark.formats.corpus import Corpus
 from classmark.formats.options import ReadOptions, SourceSummary
 from classmark.formats.reading import PUBMED, CorpusReader, Piped
 from classmark.formats.source import Source
-from classmark.values.document import Batch
+from classmark.runtime import progress
 
 if TYPE_CHECKING:
     from classmark.formats.tables.arrow import Block

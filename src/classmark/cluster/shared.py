@@ -8,10 +8,10 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from classmark.base.errors import ClassmarkError
+from classmark.arrays.bundle import Bundle
+from classmark.runtime.errors import ClassmarkError
 from classmark.store.bundle_file import Entry, MappedBundle, new_name, write_bundle
 from classmark.store.folder import Writer, reporting
-from classmark.values.bundle import Bundle
 
 _PREFIX = 12
 

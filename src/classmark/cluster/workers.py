@@ -1,4 +1,4 @@
-"""Backs `pool.spread` and `pool.in_turn` with a Dask client. Dask schedules, and retries."""
+"""Runs the pool's distributed maps on a Dask client, which schedules and retries them."""
 
 from __future__ import annotations
 
@@ -11,11 +11,10 @@ from functools import lru_cache
 from importlib.util import find_spec
 from typing import Any
 
-import classmark
-from classmark.base import pool, progress, scratch
-from classmark.base.errors import ClassmarkError, SettingError
 from classmark.cluster.parcels import Parcel
 from classmark.cluster.shared import SharedFolder
+from classmark.runtime import VERSION, pool, progress, spill
+from classmark.runtime.errors import ClassmarkError, SettingError
 
 #: How long a scheduler has to answer.
 CONNECT_SECONDS = 10
@@ -26,7 +25,7 @@ _TASKS_A_SLOT = 6
 @lru_cache(maxsize=1)
 def _opened(work: Parcel) -> Any:
     """On a worker, the tasks of one step share what that step works on."""
-    scratch.release()
+    spill.release()
     return work.open()
 
 
@@ -148,8 +147,8 @@ def _check(client: Any) -> None:
     versions = client.run(lambda: __import__("classmark").__version__, on_error="return")
     for address, version in versions.items():
         # An OSError is from a worker that has just gone, which Dask deals with.
-        if version != classmark.__version__ and not isinstance(version, OSError):
+        if version != VERSION and not isinstance(version, OSError):
             raise ClassmarkError(
-                f"The worker at {address} lacks classmark {classmark.__version__} ({version}). "
+                f"The worker at {address} lacks classmark {VERSION} ({version}). "
                 "Install the same version on the scheduler and on every worker."
             )

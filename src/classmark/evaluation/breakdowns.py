@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from classmark.base.arrays import Array
 from classmark.evaluation.trial import Trial
 from classmark.metrics.confusion import NO_LABEL, confused_pairs, confusion
 from classmark.metrics.sets import Counts
-from classmark.values.labels import Labels
-from classmark.values.mesh import CHECK_TAGS
+from classmark.runtime.arrays import Array
+from classmark.vocabulary.labels import Labels
+from classmark.vocabulary.mesh import CHECK_TAGS
 
 Table = list[dict[str, Any]]
 

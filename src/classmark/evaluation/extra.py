@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from importlib.util import find_spec
 
-from classmark.base.errors import ClassmarkError
+from classmark.runtime.errors import ClassmarkError
 
 
 def require_report_extra() -> None:

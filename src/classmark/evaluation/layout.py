@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from classmark.base.phrases import counted
 from classmark.evaluation.scoring import CUTOFFS, Evaluation
-from classmark.model.results import LabelResult
+from classmark.prediction.results import LabelResult
+from classmark.runtime.phrases import counted
 
 NO_LABEL = "(no label)"
 

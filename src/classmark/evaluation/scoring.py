@@ -11,13 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from classmark.base import pool
-from classmark.base.arrays import Array
-from classmark.base.errors import InputError
+from classmark.arrays.rows import Rows
 from classmark.evaluation import breakdowns
 from classmark.evaluation.extra import require_report_extra
 from classmark.evaluation.trial import DEPTH, Trial, run_trial
 from classmark.formats.corpus import as_batches
+from classmark.formats.remembered import recalled
 from classmark.index.intake import Tally
 from classmark.metrics.bootstrap import mean_interval, micro_intervals
 from classmark.metrics.calibration import Calibration, calibration
@@ -26,10 +25,11 @@ from classmark.metrics.hierarchy import score_hierarchy
 from classmark.metrics.pairs import mean, without_labels
 from classmark.metrics.ranks import RankScores, score_ranks
 from classmark.metrics.sets import SetScores, score_sets
-from classmark.model.classifier import Classifier, Request, worst_results
 from classmark.model.model import Model
-from classmark.model.reading import recalled
-from classmark.values.rows import Rows
+from classmark.prediction.classifier import Classifier, Request, worst_results
+from classmark.runtime import pool
+from classmark.runtime.arrays import Array
+from classmark.runtime.errors import InputError
 
 CUTOFFS = (1, 3, 5, 10)
 

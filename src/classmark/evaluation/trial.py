@@ -7,18 +7,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from classmark.base.arrays import Array
-from classmark.features.analyzer import Terms
+from classmark.analysis.analyzer import Terms
+from classmark.analysis.document import Batch
+from classmark.arrays.ranking import Ranking, score_at
+from classmark.arrays.rows import Rows
+from classmark.arrays.strings import Strings
+from classmark.index.index import Index
 from classmark.index.intake import Tally, fingerprints
 from classmark.index.segment import Records, Segment
-from classmark.index.snapshot import Index
 from classmark.metrics.sets import score_sets
-from classmark.model.classifier import Classifier
-from classmark.values.document import Batch
-from classmark.values.labels import Labels
-from classmark.values.ranking import Ranking, score_at
-from classmark.values.rows import Rows
-from classmark.values.strings import Strings
+from classmark.prediction.classifier import Classifier
+from classmark.runtime.arrays import Array
+from classmark.vocabulary.labels import Labels
 
 #: How far down each document's ranking is scored.
 DEPTH = 100

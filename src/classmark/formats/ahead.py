@@ -8,7 +8,7 @@ from contextvars import copy_context
 from itertools import islice
 from typing import TypeVar
 
-from classmark.base.pool import thread_count
+from classmark.runtime.pool import thread_count
 
 Item = TypeVar("Item")
 

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from classmark.values.mesh import Heading
+from classmark.vocabulary.mesh import Heading
 
 #: The keys under which a label given as an object holds its value, best first.
 LABEL_KEYS = ("uri", "label", "name", "id")

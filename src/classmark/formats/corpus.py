@@ -7,14 +7,14 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from classmark.base import progress
-from classmark.base.errors import InputError, did_you_mean
+from classmark.analysis.document import Batch, Document
 from classmark.formats.ahead import one_ahead
 from classmark.formats.objects import batches_of, is_frame
 from classmark.formats.options import ReadOptions, SourceSummary
 from classmark.formats.reading import CorpusReader, Frame, Input, Piped
 from classmark.formats.source import Pipe
-from classmark.values.document import Batch, Document
+from classmark.runtime import progress
+from classmark.runtime.errors import InputError, did_you_mean
 
 if TYPE_CHECKING:
     from classmark.formats.tables.arrow import Block

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from classmark.base.errors import InputError
+from classmark.runtime.errors import InputError
 
 MIB = 1 << 20
 #: How much is read at a time.

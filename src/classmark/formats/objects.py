@@ -12,14 +12,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from classmark.base.arrays import offsets_of
-from classmark.base.errors import InputError
+from classmark.analysis.document import Batch, Cell, Document
+from classmark.arrays.strings import Strings
 from classmark.formats import limits
 from classmark.formats.cells import cell_text, clean_label, clean_labels, label_texts
 from classmark.formats.options import ReadOptions, SourceSummary
 from classmark.formats.tables.names import is_known
-from classmark.values.document import Batch, Cell, Document
-from classmark.values.strings import Strings
+from classmark.runtime.arrays import offsets_of
+from classmark.runtime.errors import InputError
 
 if TYPE_CHECKING:
     from classmark.formats.tables.attributes import Attribute

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
-from classmark.base.errors import SettingError, did_you_mean
-from classmark.base.phrases import counted, listed
+from classmark.runtime.errors import SettingError, did_you_mean
+from classmark.runtime.phrases import counted, listed
 
 FORMATS = (
     *("csv", "tsv", "jsonl", "json", "parquet", "xlsx", "annif"),

@@ -9,11 +9,11 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import count
 from typing import TYPE_CHECKING, TextIO
 
+from classmark.analysis.document import Batch
 from classmark.formats.corpus import Corpus
 from classmark.formats.reading import PUBMED
 from classmark.formats.tables.names import key, numbered
-from classmark.values.document import Batch
-from classmark.values.mesh import as_medline
+from classmark.vocabulary.mesh import as_medline
 
 if TYPE_CHECKING:
     from classmark.formats.tables.arrow import Block

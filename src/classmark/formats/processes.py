@@ -21,7 +21,7 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any, TypeVar, cast
 
-from classmark.base.errors import ClassmarkError
+from classmark.runtime.errors import ClassmarkError
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -115,7 +115,7 @@ def map_in_processes(
     work: Callable[[Job], Iterable[Result]], jobs: Iterable[Job]
 ) -> Iterator[Iterator[Result]]:
     """Yield the items of `work(job)` for each job in order. They wait in a temporary file."""
-    from classmark.base.pool import in_order
+    from classmark.runtime.pool import in_order
 
     idle: SimpleQueue[_Worker] = SimpleQueue()
     workers: list[_Worker] = []
@@ -151,7 +151,7 @@ def map_in_processes(
 
 
 def _write_items(work: Callable[[Job], Iterable[Any]], job: Job, path: Path) -> None:
-    from classmark.base.pool import using_threads
+    from classmark.runtime.pool import using_threads
 
     try:
         with using_threads(1), path.open("wb") as file:

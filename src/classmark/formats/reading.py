@@ -9,14 +9,14 @@ from itertools import groupby, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from classmark.base.errors import InputError
-from classmark.base.progress import Advance
+from classmark.analysis.document import Batch
 from classmark.formats.detect import detect
 from classmark.formats.options import ReadOptions, SourceSummary
 from classmark.formats.records.texts import inspect_folder
 from classmark.formats.source import Pipe, Source, batched
 from classmark.formats.tables.names import numbered
-from classmark.values.document import Batch
+from classmark.runtime.errors import InputError
+from classmark.runtime.progress import Advance
 
 if TYPE_CHECKING:
     from classmark.formats.tables.arrow import Block

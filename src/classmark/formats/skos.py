@@ -10,7 +10,7 @@ import pyoxigraph
 
 from classmark.formats.cells import clean_label, clean_labels
 from classmark.formats.source import Source
-from classmark.values.vocabulary import Concept
+from classmark.vocabulary.concept import Concept
 
 _SKOS = "http://www.w3.org/2004/02/skos/core#"
 _XL = "http://www.w3.org/2008/05/skos-xl#"

@@ -18,11 +18,11 @@ from typing import Any
 
 import numpy as np
 
-from classmark.base.errors import InputError
-from classmark.base.progress import Advance
+from classmark.analysis.document import Batch, Document
 from classmark.formats import limits
 from classmark.formats.options import ReadOptions
-from classmark.values.document import Batch, Document
+from classmark.runtime.errors import InputError
+from classmark.runtime.progress import Advance
 
 PACKED_SUFFIXES = (".gz", ".gzip", ".bz2", ".xz")
 HEAD_BYTES = 1 << 16

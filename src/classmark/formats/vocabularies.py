@@ -13,7 +13,7 @@ from classmark.formats.detect import detect
 from classmark.formats.options import ReadOptions
 from classmark.formats.source import Source
 from classmark.formats.tables.names import key, quoted
-from classmark.values.vocabulary import Concept
+from classmark.vocabulary.concept import Concept
 
 #: A concept's uri, label, synonyms, parents' uris, notation and tree numbers.
 Entry = tuple[str, str, Iterable[str], Iterable[str], str, list[str]]
@@ -89,8 +89,8 @@ def _annif(source: Source) -> Iterator[Entry]:
 
 
 def _descriptors(source: Source) -> Iterator[Entry]:
-    from classmark.base.pool import in_order
     from classmark.formats.xml import FIELD, ITEM, chunks
+    from classmark.runtime.pool import in_order
 
     each = f'<for-each select="{{}}"><value-of select="."/>{ITEM}</for-each>{FIELD}'.format
     templates = (

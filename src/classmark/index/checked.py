@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from classmark.base.arrays import Array, frozen
-from classmark.base.errors import InputError
+from classmark.arrays.rows import Rows, outputs
 from classmark.kernels import matrices as kernels
-from classmark.values.rows import Rows, outputs
+from classmark.runtime.arrays import Array, frozen
+from classmark.runtime.errors import InputError
 
 
 def checked_rows(

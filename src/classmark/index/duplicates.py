@@ -11,13 +11,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from classmark.base import pool, slicing
-from classmark.base.arrays import Array, offsets_of
-from classmark.features.fingerprints import text_fingerprints
-from classmark.features.weighting import inverse_frequency
-from classmark.values.ranking import best
-from classmark.values.rows import Rows
-from classmark.values.strings import Strings
+from classmark.analysis.fingerprints import text_fingerprints
+from classmark.analysis.weighting import inverse_frequency
+from classmark.arrays.ranking import top_k
+from classmark.arrays.rows import Rows
+from classmark.arrays.strings import Strings
+from classmark.runtime import chunking, pool
+from classmark.runtime.arrays import Array, offsets_of
 
 #: A sketch has this many shingles, among them a few from either end of the text.
 _SKETCH, _ENDS = 16, 3
@@ -48,7 +48,7 @@ def near_duplicates(
     weights = inverse_frequency("bm25", frequencies, len(fingerprints)) * (frequencies > 1)
 
     def in_blocks(work: Callable[[slice], Array], sizes: Array) -> Array:
-        spans = slicing.spans_by_cost(offsets_of(sizes), _ENTRIES_AT_ONCE)
+        spans = chunking.spans_by_cost(offsets_of(sizes), _ENTRIES_AT_ONCE)
         return np.concatenate(pool.parallel(work, spans))
 
     sketches = in_blocks(lambda s: _sketches(counts(firsts[s]), codes, s.start), lengths)
@@ -72,9 +72,11 @@ def _sketches(rows: Rows, codes: Array, first: int) -> Array:
     """Return the rows' sketches, with each shingle as hash << 32 | (first + row)."""
     terms, places = codes.take(rows.ids), rows.place_of_entries()
     hashes = ((terms * _MIX + np.roll(terms, -1)) * _MIX + np.roll(terms, -2)) * _MIX >> _HALF
-    left = rows.spread(rows.lengths - 3) - places
+    left = rows.per_entry(rows.lengths - 3) - places
     priority = (hashes >> np.uint64(10)) + (np.minimum(places, left) < _ENDS) * 2.0**22
-    sketch = best(Rows(rows.offsets, hashes, (priority + 1) * (left >= 0), 2**32), _SKETCH, above=0)
+    sketch = top_k(
+        Rows(rows.offsets, hashes, (priority + 1) * (left >= 0), 2**32), _SKETCH, above=0
+    )
     documents = (sketch.row_of_entries() + first).astype(np.uint64)
     return sketch.ids.astype(np.uint64) << _HALF | documents
 

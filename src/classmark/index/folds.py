@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from classmark.base.arrays import Array
+from classmark.runtime.arrays import Array
 
 if TYPE_CHECKING:
-    from classmark.index.snapshot import Index
+    from classmark.index.index import Index
 
 
 def shuffled_keys(fingerprints: Array, seed: int) -> Array:

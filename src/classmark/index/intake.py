@@ -9,21 +9,21 @@ from functools import partial
 import numpy as np
 import xxhash
 
-from classmark.base import pool
-from classmark.base.arrays import Array
-from classmark.base.errors import InputError
-from classmark.features.analyzer import Terms
-from classmark.features.fingerprints import text_fingerprints
-from classmark.features.table import Cells, refuse_other_kind, row_fingerprints
-from classmark.features.tokens import tokenise
+from classmark.analysis.analyzer import Terms
+from classmark.analysis.document import Batch
+from classmark.analysis.fingerprints import text_fingerprints
+from classmark.analysis.table import Cells, refuse_other_kind, row_fingerprints
+from classmark.analysis.tokens import tokenise
+from classmark.arrays.lexicon import Interner, Lexicon, distinct
+from classmark.arrays.rows import Rows
+from classmark.arrays.strings import Strings
 from classmark.index.postings import SEGMENT_DOCUMENTS
 from classmark.index.segment import Records, Segment, Sink, in_memory
-from classmark.values.document import Batch
-from classmark.values.labels import Labels
-from classmark.values.lexicon import Interner, Lexicon, distinct
-from classmark.values.rows import Rows
-from classmark.values.settings import Settings
-from classmark.values.strings import Strings
+from classmark.runtime import pool
+from classmark.runtime.arrays import Array
+from classmark.runtime.errors import InputError
+from classmark.settings.settings import Settings
+from classmark.vocabulary.labels import Labels
 
 #: With SEGMENT_DOCUMENTS, this bounds the memory of intake and the cost of a removal.
 SEGMENT_BYTES = 48 << 20
@@ -120,8 +120,10 @@ class Intake:
         groups = self._groups(batches)
         if self.settings.kind == "table":
             return [Segment.of(records, self._sink) for records in groups]
-        drafts = pool.in_turn(partial(_counted, self.settings, self._sink), groups)
-        return list(pool.in_turn(partial(_renumbered, self._sink), map(self._number, drafts)))
+        drafts = pool.map_sequential(partial(_counted, self.settings, self._sink), groups)
+        return list(
+            pool.map_sequential(partial(_renumbered, self._sink), map(self._number, drafts))
+        )
 
     def _groups(self, batches: Iterable[Batch]) -> Iterator[Records]:
         """Each segment's records."""

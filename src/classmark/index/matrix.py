@@ -9,21 +9,21 @@ from typing import Any
 
 import numpy as np
 
-from classmark.base import slicing
-from classmark.base.arrays import Array, frozen
-from classmark.base.errors import InputError
-from classmark.features.analyzer import Features
+from classmark.analysis.analyzer import Features
+from classmark.arrays.bundle import Bundle
+from classmark.arrays.lexicon import Lexicon, hash_table
+from classmark.arrays.rows import Rows
+from classmark.arrays.strings import Strings
 from classmark.index.checked import checked_rows
+from classmark.index.index import Index
 from classmark.index.postings import SEGMENT_DOCUMENTS
 from classmark.index.segment import Records, Segment
-from classmark.index.snapshot import Index
 from classmark.kernels.matrices import hash_rows
-from classmark.values.bundle import Bundle
-from classmark.values.labels import Labels
-from classmark.values.lexicon import Lexicon, hash_table
-from classmark.values.rows import Rows
-from classmark.values.settings import BAYES, Settings
-from classmark.values.strings import Strings
+from classmark.runtime import chunking
+from classmark.runtime.arrays import Array, frozen
+from classmark.runtime.errors import InputError
+from classmark.settings.settings import BAYES, Settings
+from classmark.vocabulary.labels import Labels
 
 
 def matrix_rows(matrix: Any, settings: Settings, keep: bool = False) -> Rows:
@@ -53,7 +53,7 @@ def index_of_matrix(matrix: Any, labels: Rows, settings: Settings) -> Index:
         raise InputError("The matrix needs rows, and at least one label for each.")
     blank = Strings.blank(len(counts))
     records = Records(_numerals(len(counts)), counts, labels, _fingerprints(counts), blank, blank)
-    shares = slicing.spans(len(counts), SEGMENT_DOCUMENTS, least=SEGMENT_DOCUMENTS)
+    shares = chunking.spans(len(counts), SEGMENT_DOCUMENTS, least=SEGMENT_DOCUMENTS)
     terms = Lexicon([_ColumnNames(counts.width)])
     names = Labels(None, Lexicon.of(_numerals(labels.width)))
     return Index(settings, terms, names, tuple(Segment.of(records.slice(s)) for s in shares))

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
-from classmark.base import pool
-from classmark.base.arrays import Array
-from classmark.base.errors import InputError
+from classmark.arrays.ranking import padded
 from classmark.index.checked import checked_rows
 from classmark.index.postings import Searcher
-from classmark.values.parsing import require_whole
-from classmark.values.ranking import padded
+from classmark.runtime import pool
+from classmark.runtime.arrays import Array
+from classmark.runtime.errors import InputError
+from classmark.settings.parsing import require_whole
 
 
 class Nearest:

@@ -6,9 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from classmark.base.arrays import Array
+from classmark.arrays.ranking import Ranking
+from classmark.arrays.rows import Rows
+from classmark.arrays.strings import Strings
+from classmark.index.index import Index
 from classmark.index.postings import Searcher
-from classmark.index.snapshot import Index
 from classmark.index.spaces import (
     Space,
     is_sparse,
@@ -16,10 +18,8 @@ from classmark.index.spaces import (
     scan_arrays,
     scanner,
 )
-from classmark.values.parsing import ALL
-from classmark.values.ranking import Ranking
-from classmark.values.rows import Rows
-from classmark.values.strings import Strings
+from classmark.runtime.arrays import Array
+from classmark.settings.parsing import ALL
 
 # A squared distance under this share of the squared lengths has too few digits in a dot product.
 _TOO_NEAR = 0.01
@@ -98,7 +98,7 @@ class ListedPoints(ListedRows):
 
     def _from_lists(self, queries: Rows, k: int) -> Ranking:
         found = self._lists.search(self._widened(queries, np.ones(len(queries))), k)
-        sizes = found.spread(queries.squared_norms() + self._longest)
+        sizes = found.per_entry(queries.squared_norms() + self._longest)
         squares = sizes - 2 * found.values
         found = found.with_values(-np.sqrt(np.maximum(squares, 0)))
         return found.where(squares > _TOO_NEAR * sizes)

@@ -8,13 +8,13 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from classmark.base import pool, slicing
-from classmark.base.arrays import Array, frozen, offsets_of
+from classmark.arrays.bundle import Bundle
+from classmark.arrays.ranking import Ranking, score_at, top_k
+from classmark.arrays.rows import Rows
+from classmark.arrays.strings import Strings
 from classmark.kernels import postings as kernels
-from classmark.values.bundle import Bundle
-from classmark.values.ranking import Ranking, best, score_at
-from classmark.values.rows import Rows
-from classmark.values.strings import Strings
+from classmark.runtime import chunking, pool
+from classmark.runtime.arrays import Array, frozen, offsets_of
 
 #: Document numbers in a list take 16 bits, and a segment's estimates fit the second-level cache.
 SEGMENT_DOCUMENTS = 1 << 15
@@ -161,7 +161,7 @@ class Searcher:
             part = rows.slice(span)
             return Postings(Bundle(part.arrays("counts")), invert(part), rows.width)
 
-        shares = slicing.spans(len(rows), SEGMENT_DOCUMENTS, least=4096) if len(rows) else []
+        shares = chunking.spans(len(rows), SEGMENT_DOCUMENTS, least=4096) if len(rows) else []
         return cls(pool.parallel(segment, shares), names)
 
     def __len__(self) -> int:
@@ -172,7 +172,7 @@ class Searcher:
         return across(self.firsts, documents, lambda s, own: self.segments[s].rows(own).take(own))
 
     def search(self, queries: Rows, k: int) -> Ranking:
-        chunks = slicing.spans(len(queries), queries_a_chunk(self._size, k))
+        chunks = chunking.spans(len(queries), queries_a_chunk(self._size, k))
         return Rows.concatenate(pool.parallel(lambda s: self._search(queries.slice(s), k), chunks))
 
     def _search(self, queries: Rows, k: int) -> Ranking:
@@ -183,7 +183,7 @@ class Searcher:
             if found is not None:
                 scored = Rows(scored.offsets, scored.ids + first, scored.values, self._size)
                 scored = Rows.beside([found, scored])
-            found, first = best(scored, k, self.names, above=0), first + len(segment)
+            found, first = top_k(scored, k, self.names, above=0), first + len(segment)
         return Rows.empty(len(queries), 0) if found is None else found
 
 

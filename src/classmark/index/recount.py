@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from classmark.features.analyzer import Terms
-from classmark.features.tokens import Tokens, tokenise
+from classmark.analysis.analyzer import Terms
+from classmark.analysis.tokens import Tokens, tokenise
+from classmark.arrays.lexicon import Lexicon
+from classmark.arrays.strings import Strings
+from classmark.index.index import Index
 from classmark.index.segment import Segment
-from classmark.index.snapshot import Index
-from classmark.values.lexicon import Lexicon
-from classmark.values.settings import Settings
-from classmark.values.strings import Strings
+from classmark.settings.settings import Settings
 
 
 def stored_tokens(index: Index) -> Iterator[Tokens]:

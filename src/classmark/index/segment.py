@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from classmark.base.arrays import Array
-from classmark.values.bundle import Bundle
-from classmark.values.lexicon import Lexicon, hash_table
-from classmark.values.rows import Rows
-from classmark.values.strings import Strings
+from classmark.arrays.bundle import Bundle
+from classmark.arrays.lexicon import Lexicon, hash_table
+from classmark.arrays.rows import Rows
+from classmark.arrays.strings import Strings
+from classmark.runtime.arrays import Array
 
 #: Puts a bundle where it will live, such as on disk, and returns it as it is there.
 Sink = Callable[[Bundle], Bundle]

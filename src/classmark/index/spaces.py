@@ -7,14 +7,14 @@ from typing import Protocol
 
 import numpy as np
 
-from classmark.base import pool, slicing
-from classmark.base.arrays import Array, frozen
-from classmark.index.blas import single_threaded
+from classmark.arrays.bundle import Bundle
+from classmark.arrays.ranking import Ranking, tie_order, top_k
+from classmark.arrays.rows import Rows
+from classmark.arrays.strings import Strings
 from classmark.kernels.dense import keep_nearest
-from classmark.values.bundle import Bundle
-from classmark.values.ranking import Ranking, best, tie_order
-from classmark.values.rows import Rows
-from classmark.values.strings import Strings
+from classmark.runtime import chunking, pool
+from classmark.runtime.arrays import Array, frozen
+from classmark.runtime.blas import single_threaded
 
 # Rows are dense when at least one cell in this many is filled.
 _DENSE_SHARE = 8
@@ -33,7 +33,7 @@ class Space(Protocol):
 
 def dense_block(rows: Rows) -> Array:
     block = np.zeros(len(rows) * rows.width, np.float32)
-    block[rows.spread(np.arange(len(rows)) * rows.width) + rows.ids] = rows.values
+    block[rows.per_entry(np.arange(len(rows)) * rows.width) + rows.ids] = rows.values
     return block.reshape(len(rows), rows.width)
 
 
@@ -79,7 +79,7 @@ class _Scan:
 
     def _in_chunks(self, search: Callable[[Rows], Ranking], queries: Rows, most: int) -> Ranking:
         queries = queries.unit() if self.similarity == "cosine" else queries
-        chunks = slicing.spans(len(queries), most)
+        chunks = chunking.spans(len(queries), most)
         return Rows.concatenate(pool.parallel(lambda span: search(queries.slice(span)), chunks))
 
 
@@ -99,7 +99,7 @@ class SparseScan(_Scan):
                 sizes = part.squared_norms()[:, None] + self.arrays["squares"]
                 squares = sizes - 2 * scores
                 scores = -np.sqrt(squares * (squares > 1e-14 * sizes))
-            return best(scores, k, self.names)
+            return top_k(scores, k, self.names)
 
         return self._in_chunks(nearest, queries, _CELLS_A_CHUNK // len(self.names))
 
@@ -133,6 +133,6 @@ class DenseScan(_Scan):
             tile = np.matmul(moved, rows.T, out=room[: count * len(rows)].reshape(count, len(rows)))
             keep_nearest(tile, first, points, block, euclidean, bases, scores, ids)
         found = self.arrays["order"][ids.ravel()]
-        return best(
+        return top_k(
             Rows(np.arange(count + 1) * k, found, scores.ravel(), len(block)), k, self.names
         )

@@ -7,14 +7,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from classmark.base.arrays import Array
+from classmark.arrays.lexicon import Lexicon
+from classmark.arrays.rows import Rows
+from classmark.index.index import Index
 from classmark.index.intake import SEGMENT_BYTES
 from classmark.index.postings import SEGMENT_DOCUMENTS
 from classmark.index.segment import Records, Segment
-from classmark.index.snapshot import Index
-from classmark.values.labels import Labels
-from classmark.values.lexicon import Lexicon
-from classmark.values.rows import Rows
+from classmark.runtime.arrays import Array
+from classmark.vocabulary.labels import Labels
 
 # Each segment ends up this many times the size of the next, so there are few to search.
 _MERGE_RATIO = 8

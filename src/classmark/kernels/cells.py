@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from classmark.base.arrays import Array
-from classmark.base.jit import kernel
+from classmark.runtime.arrays import Array
+from classmark.runtime.jit import kernel
 
 _COMMA, _SPACE = b", "
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from classmark.base.arrays import Array
-from classmark.base.jit import kernel, part
+from classmark.runtime.arrays import Array
+from classmark.runtime.jit import kernel, part
 
 _STRIDE = 64
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from classmark.base.arrays import Array
-from classmark.base.jit import kernel, load_word, store_word
+from classmark.runtime.arrays import Array
+from classmark.runtime.jit import kernel, load_word, store_word
 
 #: The bytes that a character may fold to. The next cell has their number plus one, or 0 if unknown.
 FOLDED_BYTES = 15

@@ -7,8 +7,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from classmark.base.arrays import Array
-from classmark.base.jit import kernel, part
+from classmark.runtime.arrays import Array
+from classmark.runtime.jit import kernel, part
 
 #: What a document is to the label at hand. Flags add up.
 POSITIVE, REMOVED = 1, 2

@@ -7,8 +7,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from classmark.base.arrays import Array
-from classmark.base.jit import prefetch, unordered_kernel
+from classmark.runtime.arrays import Array
+from classmark.runtime.jit import prefetch, unordered_kernel
 
 #: Inputs are taken this many at a time, and padded to a multiple of it.
 LANES = 4

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from classmark.base.arrays import Array
-from classmark.base.jit import kernel
+from classmark.runtime.arrays import Array
+from classmark.runtime.jit import kernel
 
 _SPACE = ord(" ")
 # Bounded, so that a script without spaces has pieces too.

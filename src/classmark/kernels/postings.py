@@ -12,8 +12,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from classmark.base.arrays import Array
-from classmark.base.jit import count_bits, kernel, part, prefetch
+from classmark.runtime.arrays import Array
+from classmark.runtime.jit import count_bits, kernel, part, prefetch
 
 #: Byte columns added in one pass over the estimates.
 LANES = 8

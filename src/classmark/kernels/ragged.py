@@ -7,9 +7,9 @@ from itertools import accumulate
 
 import numpy as np
 
-from classmark.base import pool, slicing
-from classmark.base.arrays import Array, frozen
-from classmark.base.jit import kernel
+from classmark.runtime import chunking, pool
+from classmark.runtime.arrays import Array, frozen
+from classmark.runtime.jit import kernel
 
 _NEWLINE = ord("\n")
 
@@ -72,10 +72,10 @@ def gather(data: Array, starts: Array, offsets: Array) -> Array:
     if data.dtype.type is not unit:
         source, target = source.view(unit), out.view(unit)
     starts, offsets = frozen(starts, np.int64), frozen(offsets)
-    if len(out) < slicing.WORTH_THREADS:
+    if len(out) < chunking.WORTH_THREADS:
         _copy_runs(source, starts, offsets, size, target)
         return out
-    spans = slicing.shares_by_cost(offsets)
+    spans = chunking.shares_by_cost(offsets)
     pool.parallel(lambda s: _copy_runs(source, starts[s], offsets[s.start :], size, target), spans)
     return out
 
@@ -89,7 +89,7 @@ def take_ranges(data: Array, offsets: Array, indices: Array) -> tuple[Array, Arr
 def joined(arrays: Sequence[Array]) -> Array:
     """`np.concatenate` for arrays of one type, with large ones copied on all threads."""
     starts = list(accumulate(map(len, arrays), initial=0))
-    threads = len(slicing.shares(sum(array.size for array in arrays)))
+    threads = len(chunking.shares(sum(array.size for array in arrays)))
     if threads == 1:
         return np.concatenate(arrays)
     whole = np.empty((starts[-1], *arrays[0].shape[1:]), arrays[0].dtype)
@@ -99,5 +99,5 @@ def joined(arrays: Sequence[Array]) -> Array:
             own = array[max(share.start - start, 0) : max(share.stop - start, 0)]
             whole[max(start, share.start) :][: len(own)] = own
 
-    pool.parallel(copy, slicing.even(len(whole), threads))
+    pool.parallel(copy, chunking.even(len(whole), threads))
     return whole

@@ -7,8 +7,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from classmark.base.arrays import Array
-from classmark.base.jit import kernel, part, prefetch
+from classmark.runtime.arrays import Array
+from classmark.runtime.jit import kernel, part, prefetch
 
 #: A full table's rows are padded to a multiple of this, so that no loop ends in scalar steps.
 LANES = 8

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from classmark.base.arrays import Array
-from classmark.base.jit import kernel, load_word, store_word
+from classmark.runtime.arrays import Array
+from classmark.runtime.jit import kernel, load_word, store_word
 
 GAP, LETTER, MARK, UNSPACED, PICTURE, UNKNOWN = range(6)
 _NEWLINE = ord("\n")

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from classmark.base.arrays import Array
-from classmark.base.jit import part, prefetch, unordered_kernel
+from classmark.runtime.arrays import Array
+from classmark.runtime.jit import part, prefetch, unordered_kernel
 
 _MULTIPLIER = np.uint64(6364136223846793005)
 _HALF = np.uint64(32)

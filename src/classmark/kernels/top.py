@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from classmark.base.arrays import Array
-from classmark.base.jit import kernel, part
+from classmark.runtime.arrays import Array
+from classmark.runtime.jit import kernel, part
 
 
 @part

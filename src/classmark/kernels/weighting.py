@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from classmark.base.arrays import Array
-from classmark.base.jit import kernel
+from classmark.runtime.arrays import Array
+from classmark.runtime.jit import kernel
 
 TFS = ("raw", "binary", "log", "log10", "bm25")
 _RAW, _BINARY, _LOG, _LOG10, _BM25 = range(len(TFS))

@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from classmark.base.arrays import PADDING, Array
-from classmark.base.jit import kernel, load_word, part, prefetch
+from classmark.runtime.arrays import PADDING, Array
+from classmark.runtime.jit import kernel, load_word, part, prefetch
 
 _LOWER = np.array(
     [byte if byte > 127 else ord(chr(byte).lower()) * chr(byte).isalnum() for byte in range(256)],

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from classmark.base.arrays import Array
 from classmark.metrics.pairs import ratio
 from classmark.metrics.sets import Counts
+from classmark.runtime.arrays import Array
 
 RESAMPLES = 1000
 LEVEL = 0.95

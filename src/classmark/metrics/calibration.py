@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from classmark.base.arrays import Array
+from classmark.arrays.rows import Rows
 from classmark.metrics.pairs import ratio, scorable
-from classmark.values.rows import Rows
+from classmark.runtime.arrays import Array
 
 #: Scores below the first edge are left out: they are so many, and so plainly wrong, that they
 #: would hide any error among the scores that a user acts on.

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from classmark.base.arrays import Array
+from classmark.arrays.rows import Rows
 from classmark.metrics.pairs import joined, packed, scorable, unpacked
-from classmark.values.rows import Rows
+from classmark.runtime.arrays import Array
 
 #: In `Confusion.decided`, for a document that was given no label.
 NO_LABEL = -1

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from classmark.base.arrays import Array, frozen, offsets_of
+from classmark.arrays.rows import Rows
 from classmark.kernels.quotas import keep_highest
 from classmark.metrics.pairs import ratio, scorable
-from classmark.values.rows import Rows
+from classmark.runtime.arrays import Array, frozen, offsets_of
 
 
 @dataclass(frozen=True, slots=True)

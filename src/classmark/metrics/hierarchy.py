@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from classmark.base.arrays import Array, offsets_of
+from classmark.arrays.rows import Rows
 from classmark.metrics.pairs import joined, packed, unpacked
 from classmark.metrics.sets import SetScores, score_sets
-from classmark.values.rows import Rows
+from classmark.runtime.arrays import Array, offsets_of
 
 
 def score_hierarchy(truth: Rows, decided: Rows, parents: Rows) -> SetScores:

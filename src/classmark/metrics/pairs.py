@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import ArrayLike
 
-from classmark.base.arrays import Array, offsets_of
-from classmark.values.rows import Rows
+from classmark.arrays.rows import Rows
+from classmark.runtime.arrays import Array, offsets_of
 
 _ID_BITS = 32
 

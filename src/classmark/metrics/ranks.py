@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from classmark.base.arrays import Array
+from classmark.arrays.rows import Rows
 from classmark.metrics.pairs import places, scorable
-from classmark.values.rows import Rows
+from classmark.runtime.arrays import Array
 
 
 @dataclass(frozen=True, slots=True)

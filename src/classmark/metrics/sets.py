@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from classmark.base.arrays import Array
+from classmark.arrays.rows import Rows
 from classmark.metrics.pairs import mean, ratio, scorable
-from classmark.values.rows import Rows
+from classmark.runtime.arrays import Array
 
 
 class Quality(NamedTuple):

@@ -7,11 +7,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from classmark.base.arrays import Array
-from classmark.features.table import term_columns
-from classmark.index.snapshot import Index
-from classmark.model.scope import label_numbers
-from classmark.values.document import Cell, Document
+from classmark.analysis.document import Cell, Document
+from classmark.analysis.table import term_columns
+from classmark.index.index import Index
+from classmark.prediction.scope import label_numbers
+from classmark.runtime.arrays import Array
 
 _AT_ONCE = 2048
 

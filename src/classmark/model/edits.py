@@ -13,11 +13,11 @@ from functools import cached_property
 
 import numpy as np
 
-from classmark.base.arrays import Array
-from classmark.features.language import normalise_words
-from classmark.index.snapshot import Index
-from classmark.values.document import Cell, Document
-from classmark.values.strings import Strings
+from classmark.analysis.document import Cell, Document
+from classmark.analysis.language import normalise_words
+from classmark.arrays.strings import Strings
+from classmark.index.index import Index
+from classmark.runtime.arrays import Array
 
 #: Thai, Lao, Myanmar, Khmer, kana and Han, in which each character counts as a token.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003ffff"

@@ -6,19 +6,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from classmark.base.arrays import Array
-from classmark.base.errors import ModelError
-from classmark.features.weighting import document_frequencies
+from classmark.analysis.weighting import document_frequencies
+from classmark.arrays.bundle import Bundle
+from classmark.arrays.lexicon import Lexicon
+from classmark.arrays.ranking import tie_order
+from classmark.arrays.strings import Strings
 from classmark.index.folds import content_order
+from classmark.index.index import Index
 from classmark.index.segment import Records, Segment
-from classmark.index.snapshot import Index
-from classmark.model.classifier import Classifier
-from classmark.values.bundle import Bundle
-from classmark.values.labels import Labels
-from classmark.values.lexicon import Lexicon
-from classmark.values.ranking import tie_order
-from classmark.values.settings import SHARED_BY, Settings
-from classmark.values.strings import Strings
+from classmark.prediction.classifier import Classifier
+from classmark.runtime.arrays import Array
+from classmark.runtime.errors import ModelError
+from classmark.settings.settings import SHARED_BY, Settings
+from classmark.vocabulary.labels import Labels
 
 #: These keep single documents, or prototypes made from a few, so another method stands in.
 _BY_EXAMPLE = ("knn", "gis")

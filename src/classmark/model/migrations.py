@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from classmark.base.arrays import Array
-from classmark.features.fingerprints import text_fingerprints
-from classmark.values.bundle import Bundle
-from classmark.values.strings import Strings
+from classmark.analysis.fingerprints import text_fingerprints
+from classmark.arrays.bundle import Bundle
+from classmark.arrays.strings import Strings
+from classmark.runtime.arrays import Array
 
 Bundles = dict[str, Bundle]
 

@@ -9,29 +9,28 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import replace as with_fields
 from typing import Any
 
-from classmark.base import pool, progress, scratch
-from classmark.base.errors import InputError, ModelError
-from classmark.base.phrases import counted
-from classmark.features import stems
+from classmark.analysis import stems
+from classmark.analysis.document import Document
 from classmark.formats.corpus import batches_to_predict
+from classmark.formats.remembered import Reading, as_corpus, recalled, remembered
+from classmark.index.index import Index
 from classmark.index.recount import recounted, stored_tokens
 from classmark.index.segment import in_memory
-from classmark.index.snapshot import Index
-from classmark.model import layout
-from classmark.model.changes import Change, with_documents, without_documents
-from classmark.model.classifier import Classifier, Request, fitted
+from classmark.model import persistence
 from classmark.model.documents import stored_documents
-from classmark.model.layout import History
-from classmark.model.overwriting import refuse_to_lose, refuse_to_overwrite
+from classmark.model.persistence import History, refuse_to_lose, refuse_to_overwrite
 from classmark.model.profile import TERMS, label_profile, model_facts
-from classmark.model.reading import Reading, as_corpus, recalled, remembered
-from classmark.model.results import OperatingPoint, Prediction
-from classmark.model.retrieval import Ids, Query, SearchResult, search_all
-from classmark.model.training import Vocabulary, build_index
+from classmark.model.train import Vocabulary, build_index
+from classmark.model.update import Change, with_documents, without_documents
 from classmark.model.workplace import cluster_jobs, workplace
+from classmark.prediction.classifier import Classifier, Request, fitted
+from classmark.prediction.results import OperatingPoint, Prediction
+from classmark.runtime import pool, progress, spill
+from classmark.runtime.errors import InputError, ModelError
+from classmark.runtime.phrases import counted
+from classmark.search.retrieval import Ids, Query, SearchResult, search_all
+from classmark.settings.settings import DEFAULT_METHOD, Settings
 from classmark.store.folder import Stored, Writer, open_folder
-from classmark.values.document import Document
-from classmark.values.settings import DEFAULT_METHOD, Settings
 
 Location = str | os.PathLike[str]
 
@@ -212,9 +211,9 @@ class Model:
             return shared
 
     def _commit(self, writer: Writer) -> None:
-        self.stored = writer.commit(*layout.pack(self.index, self.history, self.reading))
+        self.stored = writer.commit(*persistence.pack(self.index, self.history, self.reading))
         # From now on the arrays are the folder's, and the next save writes only what is new.
-        self.index, _ = layout.unpack(self.stored.meta, self.stored.bundles)
+        self.index, _ = persistence.unpack(self.stored.meta, self.stored.bundles)
 
     def held_out_quality(self, *, threads: int | None = None) -> float:
         """The accuracy on held-out training documents or, if multi-label, the best micro-F1."""
@@ -233,11 +232,11 @@ class Model:
         return f"<classmark.Model: {self.settings.method}, {size}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpacked, layout.pack(self.index, self.history, self.reading)
+        return _unpacked, persistence.pack(self.index, self.history, self.reading)
 
 
 def _unpacked(meta: dict[str, Any], bundles: dict[str, Any]) -> Model:
-    return Model(*layout.unpack(meta, bundles), meta.get("reading"))
+    return Model(*persistence.unpack(meta, bundles), meta.get("reading"))
 
 
 def train(
@@ -251,7 +250,7 @@ def train(
     budget for working arrays, such as "4G". `client` is a Dask client or a scheduler's address.
     """
     chosen = Settings.of({"method": method, **settings})
-    documents, budget = as_corpus(documents), scratch.budget_of(memory)
+    documents, budget = as_corpus(documents), spill.budget_of(memory)
     with pool.using_threads(threads), nullcontext() if output is None else Writer(output) as writer:
         if writer is not None and not replace:
             refuse_to_lose(writer, None)

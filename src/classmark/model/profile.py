@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from classmark.base.errors import SettingError
-from classmark.index.snapshot import Index
-from classmark.model.layout import History
-from classmark.model.scope import label_numbers
+from classmark.arrays.ranking import top_k
+from classmark.index.index import Index
+from classmark.model.persistence import History
+from classmark.prediction.scope import label_numbers
 from classmark.rankers.registry import ranker_for
+from classmark.runtime.errors import SettingError
+from classmark.settings.settings import BAYES
 from classmark.store.folder import Stored
-from classmark.values.ranking import best
-from classmark.values.settings import BAYES
 
 TERMS = 20
 
@@ -53,7 +53,7 @@ def label_profile(index: Index, label: str, limit: int = TERMS) -> dict[str, Any
         weights = ranker_for(index).profile(number)
         # A term whose documents were all removed has no name any more.
         merit = np.where(names.lengths > 0, weights.merit, -np.inf)
-        for term in best(merit[None], limit, names).ids.tolist():
+        for term in top_k(merit[None], limit, names).ids.tolist():
             values = {name: float(f"{cells[term]:.6g}") for name, cells in weights.columns.items()}
             terms.append({"term": names[term], **values})
     uri = {"uri": index.labels.uris[number]} if index.labels.uris[number] else {}

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from classmark.base.errors import InputError
-from classmark.base.phrases import counted, listed
 from classmark.formats.corpus import Corpus
 from classmark.formats.options import totalled
+from classmark.index.index import Index
 from classmark.index.intake import Tally
-from classmark.index.snapshot import Index
+from classmark.runtime.errors import InputError
+from classmark.runtime.phrases import counted, listed
 
 _EXAMPLES = 3
 #: More sources than this are totalled, since a PubMed baseline has over a thousand files.

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
-from classmark.base import scratch
-from classmark.base.errors import SettingError
 from classmark.index.segment import Sink, in_memory
+from classmark.runtime import spill
+from classmark.runtime.errors import SettingError
 from classmark.store.folder import Writer
 
 
@@ -25,7 +25,7 @@ def workplace(
     """The documents and the sink for a training that runs inside, here or on a cluster."""
     if writer is None and client is not None:
         raise SettingError("Training on a cluster needs output=, a folder that the workers share.")
-    with scratch.using(budget, None if writer is None else writer.path):
+    with spill.using(budget, None if writer is None else writer.path):
         if client is None:
             yield documents, in_memory if writer is None else writer.put
         else:

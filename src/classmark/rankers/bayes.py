@@ -9,10 +9,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from classmark.base import scratch
-from classmark.base.arrays import Array
-from classmark.features.analyzer import Features
-from classmark.index.snapshot import Arrays, Index
+from classmark.analysis.analyzer import Features
+from classmark.arrays import blockwise
+from classmark.arrays.rows import Rows
+from classmark.index.index import Arrays, Index
 from classmark.rankers.likelihoods import (
     Bernoulli,
     Block,
@@ -24,8 +24,8 @@ from classmark.rankers.likelihoods import (
 )
 from classmark.rankers.ranker import CERTAIN, TableRanker, TermWeights, logistic
 from classmark.rankers.weights import label_sum, label_sums, weighted_sums
-from classmark.values import piles
-from classmark.values.rows import Rows
+from classmark.runtime import spill
+from classmark.runtime.arrays import Array
 
 
 class NaiveBayes(TableRanker):
@@ -119,13 +119,13 @@ def _arrays(name: str, form_of: Callable[[Block], Form], whole: Block) -> Arrays
     vectors: Arrays = {}
 
     def weigh(sums: Rows, terms: slice) -> Rows:
-        scratch.release()
+        spill.release()
         form = form_of(Block(sums, whole.totals[terms], whole.tokens, first=not vectors))
         vectors[per_length] = form.per_length
         vectors[constant] = vectors.get(constant, 0) + form.constant
         return sums.with_values(form.weights)
 
-    return piles.changed(whole.sums, weigh).arrays(name) | vectors
+    return blockwise.map_blocks(whole.sums, weigh).arrays(name) | vectors
 
 
 def odds_among(joint: Array) -> Array:

@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from classmark.base.arrays import Array
-from classmark.base.errors import SettingError
-from classmark.index.snapshot import Arrays, Index
+from classmark.arrays.bundle import Bundle
+from classmark.arrays.ranking import Ranking, head
+from classmark.arrays.rows import Rows
+from classmark.index.index import Arrays, Index
 from classmark.rankers.decision import decision_depth
 from classmark.rankers.heldout import HeldOut, held_out
-from classmark.values.bundle import Bundle
-from classmark.values.ranking import Ranking, head
-from classmark.values.rows import Rows
+from classmark.runtime.arrays import Array
+from classmark.runtime.errors import SettingError
 
 _CURVE_POINTS = 4096
 #: Standard errors of margin: one-sided 95% confidence.

@@ -11,10 +11,10 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from classmark.base.arrays import Array, frozen
+from classmark.arrays.bundle import Bundle
+from classmark.arrays.rows import Rows
 from classmark.kernels.scores import LANES, fill_table
-from classmark.values.bundle import Bundle
-from classmark.values.rows import Rows
+from classmark.runtime.arrays import Array, frozen
 
 # All rows are copied if there are few labels, or else those that have one cell in `_LONG` filled.
 _FEW_LABELS, _LONG, _MOST_CELLS = 128, 8, 1 << 23

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import numpy as np
 
-from classmark.base import pool
-from classmark.base.arrays import Array
-from classmark.index.snapshot import Arrays, Index
+from classmark.arrays.ranking import Ranking, head, score_at
+from classmark.index.index import Arrays, Index
 from classmark.rankers.heldout import HeldOut, held_out
 from classmark.rankers.ranker import CERTAIN
 from classmark.rankers.thresholds import best_cut, label_thresholds, worth
-from classmark.values.ranking import Ranking, head, score_at
-from classmark.values.settings import BAYES, Settings
+from classmark.runtime import pool
+from classmark.runtime.arrays import Array
+from classmark.settings.settings import BAYES, Settings
 
 _RELATIVE_CHOICES = np.linspace(0, 1, 21).tolist()
 _SHARES_OF_RELATIVE = np.array([1, 2 / 3, 1 / 3, 0])
@@ -56,7 +56,7 @@ class Decision:
         passed = ranking.where(passes | stored)
         if not self._keeps_best:
             return passed
-        fallback = ranking.spread(passed.lengths == 0) & (ranking.place_of_entries() == 0)
+        fallback = ranking.per_entry(passed.lengths == 0) & (ranking.place_of_entries() == 0)
         return ranking.where(passed.contains(ranking) | fallback)
 
 
@@ -64,13 +64,13 @@ def _levels(ranking: Ranking, settings: Settings) -> tuple[Array, Array]:
     """Each entry's score, and the best of its row, on a scale that documents have in common."""
     if settings.method not in BAYES:
         scores = ranking.values.astype(np.float64)
-        return scores, ranking.spread(score_at(ranking, 0).astype(np.float64))
+        return scores, ranking.per_entry(score_at(ranking, 0).astype(np.float64))
     # Log-odds grow with the length of a text. Over the largest in the row they do not.
     doubtful = ranking.values < CERTAIN / 2
     rest = ranking.where(doubtful)
     scales = rest.with_values(np.abs(rest.values)).row_maxima(1).astype(np.float64)
-    scores = np.where(doubtful, ranking.values / ranking.spread(scales), 4)
-    return scores, ranking.spread(score_at(rest, 0) / scales)
+    scores = np.where(doubtful, ranking.values / ranking.per_entry(scales), 4)
+    return scores, ranking.per_entry(score_at(rest, 0) / scales)
 
 
 def decision_depth(index: Index) -> int:

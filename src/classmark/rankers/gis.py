@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
-from classmark.base.arrays import Array
-from classmark.index.snapshot import Arrays, Index
+from classmark.arrays.bundle import Bundle
+from classmark.arrays.rows import Rows
+from classmark.index.index import Arrays, Index
 from classmark.rankers.prototypes import label_prototypes
 from classmark.rankers.ranker import TableRanker, TermWeights
 from classmark.rankers.weights import weighted_sums, weights_of
-from classmark.values.bundle import Bundle
-from classmark.values.rows import Rows
+from classmark.runtime.arrays import Array
 
 _CELLS_A_CHUNK = 1 << 20
 
@@ -97,6 +97,6 @@ def _lifted(vectors: Rows, sphere: Bundle) -> Rows:
     back = Rows(steps * len(axes), np.tile(axes, count), np.tile(-sphere["centre"], count), 0)
     moved = Rows.beside([vectors, back]).merged()
     squares = moved.squared_norms()
-    values = moved.values * moved.spread(2 * radius / (radius**2 + squares))
+    values = moved.values * moved.per_entry(2 * radius / (radius**2 + squares))
     heights = Rows(steps, np.zeros(count), (radius**2 - squares) / (radius**2 + squares), 1)
     return Rows.beside([heights, Rows(moved.offsets, moved.ids + 1, values, moved.width + 1)])

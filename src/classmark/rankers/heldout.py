@@ -7,15 +7,15 @@ from functools import partial
 
 import numpy as np
 
-from classmark.base import pool, progress, slicing
-from classmark.base.arrays import Array
-from classmark.features.analyzer import Features
+from classmark.analysis.analyzer import Features
+from classmark.arrays.ranking import Ranking
+from classmark.arrays.rows import Rows
 from classmark.index.folds import content_order, fold_masks, scored_once, shuffled_keys
-from classmark.index.memory import release_freed
-from classmark.index.snapshot import Index
+from classmark.index.index import Index
 from classmark.rankers.registry import ranker_for
-from classmark.values.ranking import Ranking
-from classmark.values.rows import Rows
+from classmark.runtime import chunking, pool, progress
+from classmark.runtime.arrays import Array
+from classmark.runtime.spill import release_freed
 
 _FOLDS = 5
 #: A corpus up to this size is held out whole, fold by fold.
@@ -68,8 +68,8 @@ def held_out(index: Index, depth: int) -> HeldOut:
             judge = ranker_for(training_side(index, mask))
             tried = Features(index.counts(np.flatnonzero(mask)))
             index.release()
-            parts = map(tried.slice, slicing.turns(len(tried), len(tried)))
-            rankings += pool.in_turn(partial(judge.rank, limit=depth), parts)
+            parts = map(tried.slice, chunking.turns(len(tried), len(tried)))
+            rankings += pool.map_sequential(partial(judge.rank, limit=depth), parts)
             del judge
             advance(1)
     order, truth = held_order(index, masks)

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import numpy as np
 
-from classmark.base.arrays import Array
-from classmark.features.analyzer import Features
+from classmark.analysis.analyzer import Features
+from classmark.arrays.ranking import Ranking, head
+from classmark.arrays.rows import Rows
+from classmark.index.index import Index
 from classmark.index.neighbours import space_of
 from classmark.index.postings import queries_a_chunk
-from classmark.index.snapshot import Index
 from classmark.rankers.ranker import Ranker
 from classmark.rankers.votes import vote_shares
-from classmark.values.ranking import Ranking, head
-from classmark.values.rows import Rows
-from classmark.values.settings import Settings, refuse_ridge
+from classmark.runtime.arrays import Array
+from classmark.settings.settings import Settings, refuse_ridge
 
 # Finding a neighbour and counting its vote costs about this many times the finding alone.
 _VOTE_COST = 4
@@ -43,7 +43,7 @@ class Knn(Ranker):
         """The nearest documents, scored by similarity or by minus their Euclidean distance."""
         queries = self.weighting.queries(features.counts)
         found = self.searcher.search(queries, min(k or self.k, len(self.index)))
-        return found.where(found.spread(~self.weighting.blank(features.counts, queries)))
+        return found.where(found.per_entry(~self.weighting.blank(features.counts, queries)))
 
     def votes(
         self, features: Features, neighbours: Ranking, settings: Settings | None = None

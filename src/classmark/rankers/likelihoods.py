@@ -12,10 +12,10 @@ from functools import cached_property
 
 import numpy as np
 
-from classmark.base.arrays import Array
-from classmark.index.snapshot import Index
+from classmark.arrays.rows import Rows
+from classmark.index.index import Index
 from classmark.rankers.weights import times_table
-from classmark.values.rows import Rows
+from classmark.runtime.arrays import Array
 
 Log = Callable[[Array | float], Array]
 
@@ -43,7 +43,7 @@ class Block:
     first: bool
 
     def total_of_entries(self) -> Array:
-        return self.sums.spread(self.totals.astype(np.float32))
+        return self.sums.per_entry(self.totals.astype(np.float32))
 
 
 @dataclass(frozen=True)
@@ -103,7 +103,7 @@ class Multinomial:
     def rest(self, block: Block, log: Log) -> Form:
         """The likelihood under all the other documents, short of `rest_by_term`."""
         weights = log(block.total_of_entries() - block.sums.values + self.alpha)
-        weights -= block.sums.spread(log(block.totals + self.alpha).astype(np.float32))
+        weights -= block.sums.per_entry(log(block.totals + self.alpha).astype(np.float32))
         per_length = -self._normaliser(self._all_tokens() - block.tokens, log)
         return Form(weights, per_length, np.zeros(block.sums.width))
 

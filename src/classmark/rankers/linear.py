@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import numpy as np
 
-from classmark.base.arrays import Array
+from classmark.arrays import blockwise
+from classmark.arrays.rows import Rows
 from classmark.index.folds import content_order
-from classmark.index.snapshot import Arrays, Index
+from classmark.index.index import Arrays, Index
 from classmark.rankers.margins import Recipe, train_margins
 from classmark.rankers.negatives import Miner
 from classmark.rankers.ranker import TableRanker, TermWeights, logistic
 from classmark.rankers.weights import weighted_sums
-from classmark.values import piles
-from classmark.values.rows import Rows
+from classmark.runtime.arrays import Array
 
 
 class Linear(TableRanker):
@@ -27,7 +27,7 @@ class Linear(TableRanker):
     def _train(self) -> Arrays:
         index, order = self.index, content_order(self.index)
         vectors, labels = (
-            piles.piled(piles.reordered(rows, order))
+            blockwise.concat_spilling(blockwise.reordered(rows, order))
             for rows in (index.vectors(), index.label_rows)
         )
         text = self.settings.kind == "text"
@@ -36,7 +36,7 @@ class Linear(TableRanker):
         if not text:
             recipe = Recipe(self.settings.cost, contrast=0, own_terms=False, epochs=50, smallest=0)
         weights, biases = train_margins(vectors, miner.examples(vectors), recipe)
-        return piles.transposed(weights).arrays("weights") | {"biases": biases}
+        return blockwise.transposed(weights).arrays("weights") | {"biases": biases}
 
     def _scores(self, queries: Rows) -> Array:
         return weighted_sums(queries, self.prototypes, "weights", self._biases)

@@ -8,12 +8,12 @@ from functools import partial
 
 import numpy as np
 
-from classmark.base import pool, progress, slicing
-from classmark.base.arrays import Array, frozen, offsets_of
+from classmark.arrays.blockwise import blocks, concat_spilling
+from classmark.arrays.rows import Rows, outputs
 from classmark.kernels.solver import solve
 from classmark.rankers.negatives import Examples
-from classmark.values.piles import blocks, piled
-from classmark.values.rows import Rows, outputs
+from classmark.runtime import chunking, pool, progress
+from classmark.runtime.arrays import Array, frozen, offsets_of
 
 #: Past this many labels, a prototype keeps to the terms of its own documents.
 MANY_LABELS = 200
@@ -63,7 +63,7 @@ def train_margins(vectors: Rows, examples: Examples, recipe: Recipe) -> tuple[Ro
     own_entries = entries_of(examples.positives)
     entries = own_entries + entries_of(examples.negatives)
     terms = np.minimum(own_entries if recipe.own_terms else entries, vectors.width)
-    spans = slicing.spans_by_cost(offsets_of(entries), _ENTRIES_A_CHUNK)
+    spans = chunking.spans_by_cost(offsets_of(entries), _ENTRIES_A_CHUNK)
     shares = [
         _Share(examples.positives.slice(s), examples.negatives.slice(s), entries[s], terms[s])
         for s in spans
@@ -74,12 +74,12 @@ def train_margins(vectors: Rows, examples: Examples, recipe: Recipe) -> tuple[Ro
 
     def trained() -> Iterator[Rows]:
         with progress.task("Training prototypes", len(entries)) as advance:
-            for place, (weights, own) in enumerate(pool.spread(work, shares)):
+            for place, (weights, own) in enumerate(pool.map_distributed(work, shares)):
                 biases[spans[place]] = own
                 advance(len(own))
                 yield weights
 
-    return piled(trained(), WEIGHT_BLOCKS), biases
+    return concat_spilling(trained(), WEIGHT_BLOCKS), biases
 
 
 def _train_share(

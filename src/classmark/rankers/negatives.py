@@ -8,13 +8,13 @@ from functools import partial
 
 import numpy as np
 
-from classmark.base import pool, progress, slicing
-from classmark.base.arrays import Array
-from classmark.values import piles
-from classmark.values.piles import piled
-from classmark.values.ranking import best, head
-from classmark.values.rows import Rows
-from classmark.values.strings import Strings
+from classmark.arrays import blockwise
+from classmark.arrays.blockwise import concat_spilling
+from classmark.arrays.ranking import head, top_k
+from classmark.arrays.rows import Rows
+from classmark.arrays.strings import Strings
+from classmark.runtime import chunking, pool, progress
+from classmark.runtime.arrays import Array
 
 #: With up to this many labels, all other documents are a label's negatives.
 _FEW_LABELS = 32
@@ -48,7 +48,7 @@ class Miner:
         """`terms` names the columns, for ties. Without them, every document is a negative."""
         self._labels = labels
         self._used = np.flatnonzero(labels.column_counts())
-        self._shares = slicing.spans(len(labels), _DOCUMENTS_A_CHUNK)
+        self._shares = chunking.spans(len(labels), _DOCUMENTS_A_CHUNK)
         self._neighbours = None
         if terms is not None and len(self._used) > _FEW_LABELS:
             self._neighbours = self._find_neighbours(vectors, terms)
@@ -63,12 +63,14 @@ class Miner:
                 yield part
 
         with progress.task("Finding hard negatives", len(self._labels)) as advance:
-            outline = piled(pool.spread(partial(_heaviest, vectors, shared, terms), self._shares))
-            lists = piled(map(_tops, piles.by_column(outline)))
+            outline = concat_spilling(
+                pool.map_distributed(partial(_heaviest, vectors, shared, terms), self._shares)
+            )
+            lists = concat_spilling(map(_tops, blockwise.by_column(outline)))
             nearest = partial(_nearest, outline, lists, count + 1)
-            found = piled(advancing(pool.spread(nearest, self._shares)))
+            found = concat_spilling(advancing(pool.map_distributed(nearest, self._shares)))
         # Both ways, or a document that is nobody's neighbour would give its labels no negatives.
-        return piles.beside(found, piles.transposed(found))
+        return blockwise.beside(found, blockwise.transposed(found))
 
     def examples(
         self, vectors: Rows, keep: Array | None = None, skip: Array | None = None
@@ -79,37 +81,37 @@ class Miner:
         """
         kept = np.ones(len(vectors), np.bool_) if keep is None else keep
         labels = kept_rows(self._labels, kept)
-        lent = piles.changed(labels, lambda block, _: block.with_values(block.values))
+        lent = blockwise.map_blocks(labels, lambda block, _: block.with_values(block.values))
         work = partial(_negatives, lent, self._used, self._neighbours, kept)
-        sides = [labels, piled(pool.spread(work, self._shares))]
+        sides = [labels, concat_spilling(pool.map_distributed(work, self._shares))]
         sizes = sides[0].column_counts() + sides[1].column_counts()
         if sizes.max() > _MOST_EXAMPLES or skip is not None:
             reach = np.minimum(len(kept) * _MOST_EXAMPLES // np.maximum(sizes, 1), len(kept))
             reach = reach if skip is None else reach * ~skip
             sample = partial(_within, reach.astype(np.uint32))
-            sides = [piles.changed(side, sample) for side in sides]
+            sides = [blockwise.map_blocks(side, sample) for side in sides]
         frequencies = vectors.column_counts() - vectors.take(np.flatnonzero(~kept)).column_counts()
-        positives, negatives = map(piles.transposed, sides)
+        positives, negatives = map(blockwise.transposed, sides)
         return Examples(positives, negatives, int(kept.sum()), frequencies)
 
 
 def kept_rows(rows: Rows, keep: Array) -> Rows:
     """The rows, with those that a mask leaves out made empty."""
-    return piles.changed(rows, lambda block, span: block.where(block.spread(keep[span])))
+    return blockwise.map_blocks(rows, lambda block, span: block.where(block.per_entry(keep[span])))
 
 
 def _heaviest(vectors: Rows, shared: Array, terms: Strings, span: slice) -> Rows:
     rows = vectors.slice(span)
-    return best(rows.where(shared[rows.ids]), _INDEXED_TERMS, terms, above=0)
+    return top_k(rows.where(shared[rows.ids]), _INDEXED_TERMS, terms, above=0)
 
 
 def _tops(lists: Rows) -> Rows:
-    shares = slicing.shares_by_cost(lists.offsets)
-    return Rows.concatenate(pool.parallel(lambda s: best(lists.slice(s), _LIST_LENGTH), shares))
+    shares = chunking.shares_by_cost(lists.offsets)
+    return Rows.concatenate(pool.parallel(lambda s: top_k(lists.slice(s), _LIST_LENGTH), shares))
 
 
 def _nearest(outline: Rows, lists: Rows, count: int, span: slice) -> Rows:
-    return best(head(outline.slice(span), _QUERY_TERMS).times(lists), count).with_values(None)
+    return top_k(head(outline.slice(span), _QUERY_TERMS).times(lists), count).with_values(None)
 
 
 def _negatives(labels: Rows, used: Array, near: Rows | None, kept: Array, span: slice) -> Rows:
@@ -117,11 +119,11 @@ def _negatives(labels: Rows, used: Array, near: Rows | None, kept: Array, span: 
         found = Rows.of([used], labels.width).take(np.zeros(span.stop - span.start, np.int64))
     else:
         found = near.slice(span).times(labels)
-    wrong = ~labels.slice(span).contains(found) & found.spread(kept[span])
+    wrong = ~labels.slice(span).contains(found) & found.per_entry(kept[span])
     return found.with_values(None).where(wrong)
 
 
 def _within(reach: Array, labels: Rows, span: slice) -> Rows:
     """Each label keeps only the documents that come before its reach."""
-    documents = labels.spread(np.arange(span.start, span.stop, dtype=np.uint32))
+    documents = labels.per_entry(np.arange(span.start, span.stop, dtype=np.uint32))
     return labels.where(documents < reach[labels.ids])

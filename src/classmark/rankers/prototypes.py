@@ -6,15 +6,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from classmark.base import pool, progress, slicing
-from classmark.base.arrays import Array, frozen
+from classmark.arrays.ranking import Ranking
+from classmark.arrays.rows import Rows
 from classmark.index.folds import content_order
+from classmark.index.index import Index
 from classmark.index.postings import Searcher
-from classmark.index.snapshot import Index
 from classmark.index.spaces import Space, is_sparse, scanner
 from classmark.kernels.gis import POSITIVE, grow_prototypes
-from classmark.values.ranking import Ranking
-from classmark.values.rows import Rows
+from classmark.runtime import chunking, pool, progress
+from classmark.runtime.arrays import Array, frozen
 
 # A kernel call makes this many prototypes at most, so that Ctrl-C lands soon.
 _PROTOTYPES_A_CALL = 128
@@ -49,7 +49,7 @@ def label_prototypes(index: Index, vectors: Rows, summed: bool) -> tuple[Rows, A
         return grown.merged().unit() if summed else grown, owners
 
     with progress.task("Growing prototypes", len(members.ids)) as advance:
-        shares = pool.parallel(grow_share, slicing.spans_by_cost(members.offsets, _SEEDS_A_CHUNK))
+        shares = pool.parallel(grow_share, chunking.spans_by_cost(members.offsets, _SEEDS_A_CHUNK))
     return Rows.concatenate([rows for rows, _ in shares]), np.concatenate([o for _, o in shares])
 
 
@@ -100,4 +100,4 @@ class _Grower:
             grown = Rows(offsets[: made + 1].copy(), ids[used].copy(), values[used], self._width)
             norms = grown.row_norms()
             factors = among[:made] / len(positives) / np.where(norms > 0, norms, 1)
-            yield grown.with_values(grown.values * grown.spread(factors.astype(np.float32)))
+            yield grown.with_values(grown.values * grown.per_entry(factors.astype(np.float32)))

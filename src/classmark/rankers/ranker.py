@@ -8,15 +8,15 @@ from functools import cached_property
 
 import numpy as np
 
-from classmark.base import pool, slicing
-from classmark.base.arrays import Array, frozen
-from classmark.features.analyzer import Features
-from classmark.index.snapshot import Index
+from classmark.analysis.analyzer import Features
+from classmark.analysis.document import Batch
+from classmark.arrays.ranking import Ranking, padded, tie_order, top_k
+from classmark.arrays.rows import Rows
+from classmark.index.index import Index
 from classmark.kernels.scores import pick_winners
 from classmark.rankers.weights import label_sum
-from classmark.values.document import Batch
-from classmark.values.ranking import Ranking, best, padded, tie_order
-from classmark.values.rows import Rows
+from classmark.runtime import chunking, pool
+from classmark.runtime.arrays import Array, frozen
 
 _CELLS_A_CHUNK = 1 << 18
 
@@ -76,9 +76,9 @@ class Ranker(ABC):
                 scores = scores if allowed is None else scores.where(allowed[scores.ids])
             elif allowed is not None:
                 scores = np.where(allowed, scores, -np.inf)
-            return best(scores, limit, names)
+            return top_k(scores, limit, names)
 
-        chunks = slicing.spans(len(features), self.chunk_size)
+        chunks = chunking.spans(len(features), self.chunk_size)
         return Rows.concatenate(pool.parallel(rank_chunk, chunks)).with_width(len(names))
 
     def winners(self, features: Features) -> Array:
@@ -108,7 +108,7 @@ class TableRanker(Ranker):
             block = frozen(self._block(features.slice(span)), np.float64)
             pick_winners(block.view(np.int64), *self._ties, winners[span])
 
-        pool.parallel(pick, slicing.spans(len(features), self.chunk_size))
+        pool.parallel(pick, chunking.spans(len(features), self.chunk_size))
         return winners
 
     @cached_property

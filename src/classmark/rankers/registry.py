@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from importlib import import_module
 
-from classmark.index.snapshot import Index
+from classmark.index.index import Index
 from classmark.rankers.ranker import Ranker
-from classmark.values.settings import BAYES
+from classmark.settings.settings import BAYES
 
 # By name, so that a process imports only the method that it uses.
 _RANKERS = {

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
-from classmark.base.arrays import Array, frozen
-from classmark.index.snapshot import Arrays, Index
+from classmark.arrays import blockwise
+from classmark.arrays.rows import Rows
+from classmark.index.index import Arrays, Index
 from classmark.kernels.centroids import weigh_sums
 from classmark.rankers.ranker import TableRanker, TermWeights
 from classmark.rankers.weights import label_sums, weighted_sums, weights_of
-from classmark.values import piles
-from classmark.values.rows import Rows
+from classmark.runtime.arrays import Array, frozen
 
 
 class Rocchio(TableRanker):
@@ -35,7 +35,7 @@ class Rocchio(TableRanker):
             block = block.with_values(weights)
             return block.where(weights > 0) if clip else block
 
-        sums = piles.changed(sums, weigh)
+        sums = blockwise.map_blocks(sums, weigh)
         if self.settings.clip:
             shares = np.zeros_like(shares)
         norms += shares**2 * (totals @ totals)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from classmark.base.arrays import Array
 from classmark.rankers.heldout import HeldOut
+from classmark.runtime.arrays import Array
 
 #: How many held-out documents a label needs for its own threshold to count half.
 _SHRINKAGES = (64, 16, 4, 1)

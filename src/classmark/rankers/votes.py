@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
-from classmark.base.arrays import Array, frozen
-from classmark.index.blas import single_threaded
+from classmark.arrays.ranking import Ranking, padded, score_at
+from classmark.arrays.rows import Rows
 from classmark.index.spaces import Space
 from classmark.kernels.gram import gram_matrices
-from classmark.values.ranking import Ranking, padded, score_at
-from classmark.values.rows import Rows
-from classmark.values.settings import Settings
+from classmark.runtime.arrays import Array, frozen
+from classmark.runtime.blas import single_threaded
+from classmark.settings.settings import Settings
 
 # Stored weights have seven digits, so a cosine this close to 1 is an exact match.
 _ROUNDING = 5e-7
@@ -23,7 +23,9 @@ def vote_shares(settings: Settings, space: Space, queries: Rows, neighbours: Ran
         return neighbours.with_values(_local_ridge(settings, space, neighbours))
     weights = neighbours.with_values(_weights(settings, space, queries, neighbours))
     totals = weights.row_sums()
-    shares = weights.with_values(weights.values / weights.spread(np.where(totals > 0, totals, 1)))
+    shares = weights.with_values(
+        weights.values / weights.per_entry(np.where(totals > 0, totals, 1))
+    )
     return shares.where(shares.values > 0)
 
 
@@ -39,12 +41,12 @@ def _weights(settings: Settings, space: Space, queries: Rows, neighbours: Rankin
         alike = neighbours.with_values(np.maximum(_similarities(settings, neighbours.values), 0))
         top = score_at(alike, 0)
         return np.asarray(
-            (alike.values / alike.spread(np.where(top > 0, top, 1))) ** settings.power
+            (alike.values / alike.per_entry(np.where(top > 0, top, 1))) ** settings.power
         )
     distances = _distances(settings, space, queries, neighbours)
     least = np.full(len(neighbours), np.inf)
     np.minimum.at(least, neighbours.row_of_entries(), distances)
-    least = neighbours.spread(least)
+    least = neighbours.per_entry(least)
     if settings.vote == "gaussian":
         return np.asarray(np.exp((least**2 - distances**2) / (2 * settings.sigma**2)))
     return np.asarray(np.divide(least, distances, out=np.ones(len(least)), where=distances > 0))
@@ -58,7 +60,8 @@ def _distances(settings: Settings, space: Space, queries: Rows, neighbours: Rank
         return np.where(scores < 1 - _ROUNDING, 1 - scores, 0)
     documents, places = np.unique(neighbours.ids, return_inverse=True)
     sizes = (
-        neighbours.spread(queries.squared_norms()) + space.rows(documents).squared_norms()[places]
+        neighbours.per_entry(queries.squared_norms())
+        + space.rows(documents).squared_norms()[places]
     )
     squares = sizes - 2 * scores
     distances: Array = np.sqrt(squares * (squares > _ROUNDING * sizes))

@@ -6,36 +6,40 @@ from functools import partial
 
 import numpy as np
 
-from classmark.base import pool, scratch, slicing
-from classmark.base.arrays import Array, frozen
-from classmark.index.snapshot import Index
+from classmark.arrays import blockwise
+from classmark.arrays.bundle import Bundle
+from classmark.arrays.rows import Rows
+from classmark.index.index import Index
 from classmark.kernels import scores as kernels
 from classmark.rankers.copies import copies_of
-from classmark.values import piles
-from classmark.values.bundle import Bundle
-from classmark.values.rows import Rows
+from classmark.runtime import chunking, pool, spill
+from classmark.runtime.arrays import Array, frozen
 
 _PRODUCTS_A_CHUNK = 16_000_000
 
 
 def label_sums(index: Index) -> tuple[Rows, Array]:
     """Each term's summed weight in each label's documents, and in all documents."""
-    if not index.multilabel and index.entries <= scratch.block_size() and not pool.on_cluster():
+    if not index.multilabel and index.entries <= spill.block_size() and not pool.on_cluster():
         # With one label a document the sums are smaller than the corpus, and quicker to turn.
         vectors = index.vectors()
         sums = index.label_rows.transposed().times(vectors)
         return sums.where(sums.values != 0).transposed(), vectors.column_sums()
-    by_term = piles.transposed(index.vectors())
+    by_term = blockwise.transposed(index.vectors())
     index.release()
-    labels = piles.changed(index.label_rows, lambda block, _: block.with_values(block.values))
-    most = min(_PRODUCTS_A_CHUNK, scratch.block_size()) * len(labels) // max(1, len(labels.ids))
-    spans = slicing.spans_by_cost(by_term.offsets, max(1, most))
+    labels = blockwise.map_blocks(
+        index.label_rows, lambda block, _: block.with_values(block.values)
+    )
+    most = min(_PRODUCTS_A_CHUNK, spill.block_size()) * len(labels) // max(1, len(labels.ids))
+    spans = chunking.spans_by_cost(by_term.offsets, max(1, most))
     totals = by_term.row_sums()
-    return piles.piled(pool.spread(partial(_summed, by_term, labels), spans)), totals
+    return blockwise.concat_spilling(
+        pool.map_distributed(partial(_summed, by_term, labels), spans)
+    ), totals
 
 
 def _summed(by_term: Rows, labels: Rows, terms: slice) -> Rows:
-    scratch.release()
+    spill.release()
     sums = by_term.slice(terms).times(labels)
     return sums.where(sums.values != 0)
 

@@ -12,7 +12,7 @@ from fastapi import Response
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from classmark.base.errors import SettingError
+from classmark.runtime.errors import SettingError
 from classmark.server import limits
 from classmark.server.replies import problem
 

@@ -11,17 +11,17 @@ from fastapi.routing import APIRoute
 from pydantic import BaseModel, Field, ValidationError
 
 import classmark
-from classmark.base.errors import InputError, SettingError
-from classmark.model import classifier
-from classmark.model.results import Prediction
+from classmark.analysis.document import Document
+from classmark.arrays.strings import Strings
+from classmark.prediction import classifier
+from classmark.prediction.results import Prediction
+from classmark.runtime.errors import InputError, SettingError
 from classmark.server import limits
 from classmark.server.project import Project
 from classmark.server.replies import PROBLEMS, json_only, reply, require_type
 from classmark.server.schemas import Id, Limit, Name, Threshold
 from classmark.server.service import Service
-from classmark.values.document import Document
-from classmark.values.labels import Labels
-from classmark.values.strings import Strings
+from classmark.vocabulary.labels import Labels
 
 _FORM = "application/x-www-form-urlencoded"
 #: A longer form is decoded off the event loop.

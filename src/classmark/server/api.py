@@ -9,16 +9,16 @@ from fastapi import APIRouter, Depends, FastAPI, Query, Response
 from fastapi import Request as Http
 from starlette.exceptions import HTTPException
 
-from classmark.base.errors import InputError
-from classmark.index.snapshot import Index
-from classmark.model.classifier import Request
+from classmark.arrays.strings import Strings
+from classmark.index.index import Index
 from classmark.model.model import Model
+from classmark.prediction.classifier import Request
+from classmark.runtime.errors import InputError
 from classmark.server import limits, schemas
 from classmark.server.completion import complete
 from classmark.server.project import Project, why_not_searchable
 from classmark.server.replies import PROBLEMS, json_only, reply
 from classmark.server.service import Service
-from classmark.values.strings import Strings
 
 _Route = Callable[..., Awaitable[Response]]
 _Typed = Annotated[str, Query(max_length=limits.NAME_CHARACTERS)]

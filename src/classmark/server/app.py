@@ -18,7 +18,7 @@ from starlette.types import ASGIApp
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 import classmark
-from classmark.base.errors import SettingError
+from classmark.runtime.errors import SettingError
 from classmark.server import annif, api
 from classmark.server.access import HEALTH, Access, AccessMiddleware
 from classmark.server.replies import PROBLEMS, reply, report_errors

@@ -10,11 +10,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from classmark.base.arrays import Array
-from classmark.index.snapshot import Index
-from classmark.values.bundle import Bundle
-from classmark.values.labels import Labels
-from classmark.values.strings import Strings
+from classmark.arrays.bundle import Bundle
+from classmark.arrays.strings import Strings
+from classmark.index.index import Index
+from classmark.runtime.arrays import Array
+from classmark.vocabulary.labels import Labels
 
 _MOST_WORDS = 10
 

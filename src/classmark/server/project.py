@@ -17,14 +17,14 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from queue import Empty, SimpleQueue
 
-from classmark.base import pool, progress
-from classmark.base.errors import ClassmarkError, InputError
+from classmark.analysis.document import Batch, Document
 from classmark.index.intake import fingerprints
-from classmark.model.changes import Change, copies_of
 from classmark.model.model import Model, load
+from classmark.model.update import Change, copies_of
+from classmark.runtime import pool, progress
+from classmark.runtime.errors import ClassmarkError, InputError
 from classmark.store.bundle_file import MappedBundle
 from classmark.store.folder import Writer, copying, is_read_only, revision_of
-from classmark.values.document import Batch, Document
 
 POLL_SECONDS = 0.25
 #: A folder that could not be loaded is tried again after 1, 2, 4... polls, since it may be in the

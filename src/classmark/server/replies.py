@@ -11,8 +11,8 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
-from classmark.base.errors import ClassmarkError, InputError, SettingError
-from classmark.model.changes import IdClashError
+from classmark.model.update import IdClashError
+from classmark.runtime.errors import ClassmarkError, InputError, SettingError
 
 JSON, PROBLEM = "application/json", "application/problem+json"
 # ASCII, so that a lone surrogate that a client sent can be echoed.

@@ -4,11 +4,11 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat
 
-from classmark.model.hits import Hit, QueryTerm
-from classmark.model.results import Attribute, Example, Word
+from classmark.analysis.document import Document
+from classmark.explain.results import Attribute, Example, Word
+from classmark.search.feedback import Feedback
+from classmark.search.results import Hit, QueryTerm
 from classmark.server import limits
-from classmark.values.document import Document
-from classmark.values.feedback import Feedback
 
 Id = Annotated[str, Field(max_length=limits.NAME_CHARACTERS)]
 Name = Annotated[str, Field(min_length=1, max_length=limits.NAME_CHARACTERS)]

@@ -14,16 +14,16 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.types import Receive
 
-from classmark.base import pool, progress
-from classmark.base.errors import InputError, SettingError, did_you_mean
-from classmark.base.phrases import counted
+from classmark.analysis.document import Batch, Document
+from classmark.arrays.strings import Strings
 from classmark.formats.cells import clean_labels
-from classmark.model.classifier import Classifier, Request
 from classmark.model.model import Model
-from classmark.model.results import Prediction
+from classmark.prediction.classifier import Classifier, Request
+from classmark.prediction.results import Prediction
+from classmark.runtime import pool, progress
+from classmark.runtime.errors import InputError, SettingError, did_you_mean
+from classmark.runtime.phrases import counted
 from classmark.server.project import Project, Saved
-from classmark.values.document import Batch, Document
-from classmark.values.strings import Strings
 
 Result = TypeVar("Result")
 

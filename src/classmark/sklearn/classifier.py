@@ -13,17 +13,17 @@ from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from classmark.base import pool, slicing
-from classmark.base.arrays import Array
-from classmark.features.analyzer import Features
-from classmark.index.snapshot import Index
-from classmark.model.classifier import Request
+from classmark.analysis.analyzer import Features
+from classmark.arrays.rows import Rows
+from classmark.index.index import Index
 from classmark.model.model import Model
+from classmark.prediction.classifier import Request
 from classmark.rankers.ranker import CERTAIN
+from classmark.runtime import chunking, pool
+from classmark.runtime.arrays import Array
+from classmark.settings.settings import BAYES, Settings
 from classmark.sklearn.parameters import Estimator, Learning, parameters
 from classmark.sklearn.targets import Targets
-from classmark.values.rows import Rows
-from classmark.values.settings import BAYES, Settings
 
 _WITH_PROBABILITIES = ("auto", "knn", *BAYES)
 
@@ -126,7 +126,7 @@ class Classifier(ClassifierMixin, Learning, Estimator, ABC):  # type: ignore[mis
         with pool.using_threads(self.threads):
             ranker, features = self.model_.classifier.ranker, self._features(X)
             scores = np.full((len(features), len(self.classes_)), unscored, np.float64)
-            pool.parallel(score, slicing.spans(len(features), ranker.chunk_size))
+            pool.parallel(score, chunking.spans(len(features), ranker.chunk_size))
         return scores
 
     def __sklearn_is_fitted__(self) -> bool:

@@ -9,11 +9,14 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_consistent_length, validate_data
 
-from classmark.base.arrays import Array
-from classmark.features.analyzer import Features
+from classmark.analysis.analyzer import Features
+from classmark.analysis.document import Batch
+from classmark.arrays.strings import Strings
+from classmark.index.index import Index
 from classmark.index.segment import in_memory
-from classmark.index.snapshot import Index
-from classmark.model.training import Vocabulary, build_index
+from classmark.model.train import Vocabulary, build_index
+from classmark.runtime.arrays import Array
+from classmark.settings.settings import DEFAULT_METHOD, Settings
 from classmark.sklearn.classifier import Classifier
 from classmark.sklearn.parameters import (
     Analysis,
@@ -27,9 +30,6 @@ from classmark.sklearn.parameters import (
 )
 from classmark.sklearn.targets import Targets
 from classmark.sklearn.texts import for_text, text_batch
-from classmark.values.document import Batch
-from classmark.values.settings import DEFAULT_METHOD, Settings
-from classmark.values.strings import Strings
 
 # Whole numbers stay as they are until they are copied by column.
 _NUMBERS = [np.float64, np.float32, np.int64, np.int32]

@@ -8,12 +8,14 @@ import numpy as np
 from scipy.sparse import issparse
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
-from classmark.base import pool
-from classmark.base.arrays import Array
-from classmark.features.analyzer import Features
+from classmark.analysis.analyzer import Features
+from classmark.arrays.ranking import padded
+from classmark.index.index import Index
 from classmark.index.matrix import index_of_matrix, matrix_features
-from classmark.index.snapshot import Index
 from classmark.rankers.knn import Knn
+from classmark.runtime import pool
+from classmark.runtime.arrays import Array
+from classmark.settings.settings import BAYES, Settings, used_by
 from classmark.sklearn.classifier import Classifier
 from classmark.sklearn.parameters import (
     Centroids,
@@ -25,8 +27,6 @@ from classmark.sklearn.parameters import (
     parameters,
 )
 from classmark.sklearn.targets import Targets
-from classmark.values.ranking import padded
-from classmark.values.settings import BAYES, Settings, used_by
 
 
 @parameters

@@ -8,11 +8,11 @@ import numpy as np
 from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
 
-from classmark.base.arrays import Array
-from classmark.base.errors import InputError
+from classmark.arrays.ranking import Ranking
+from classmark.arrays.rows import Rows
 from classmark.index.checked import checked_rows
-from classmark.values.ranking import Ranking
-from classmark.values.rows import Rows
+from classmark.runtime.arrays import Array
+from classmark.runtime.errors import InputError
 
 
 class Targets:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from classmark.base.errors import InputError
-from classmark.values.document import Batch, Document
-from classmark.values.strings import Strings, Unencoded
+from classmark.analysis.document import Batch, Document
+from classmark.arrays.strings import Strings, Unencoded
+from classmark.runtime.errors import InputError
 
 
 def titles_and_texts(texts: Any) -> tuple[Strings, Unencoded]:

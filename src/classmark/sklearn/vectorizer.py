@@ -10,18 +10,18 @@ from scipy.sparse import csr_matrix
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from classmark.base import pool
-from classmark.base.arrays import Array
-from classmark.base.errors import InputError
-from classmark.features.analyzer import Terms
-from classmark.features.language import stemmer
-from classmark.features.tokens import tokenise
-from classmark.features.weighting import Weighting
+from classmark.analysis.analyzer import Terms
+from classmark.analysis.language import stemmer
+from classmark.analysis.tokens import tokenise
+from classmark.analysis.weighting import Weighting
+from classmark.arrays.lexicon import Lexicon
+from classmark.arrays.rows import Rows
+from classmark.runtime import pool
+from classmark.runtime.arrays import Array
+from classmark.runtime.errors import InputError
+from classmark.settings.settings import Settings
 from classmark.sklearn.parameters import Analysis, Estimator, Weights, parameters
 from classmark.sklearn.texts import for_text, titles_and_texts
-from classmark.values.lexicon import Lexicon
-from classmark.values.rows import Rows
-from classmark.values.settings import Settings
 
 
 def _terms(texts: Any, settings: Settings) -> Terms:

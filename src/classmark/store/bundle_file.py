@@ -17,9 +17,9 @@ from typing import Any, BinaryIO, Literal, TypedDict
 import numpy as np
 from xxhash import xxh3_64, xxh3_64_hexdigest, xxh3_64_intdigest
 
-from classmark.base.arrays import Array, offsets_of
-from classmark.base.errors import ModelError
-from classmark.values.bundle import Bundle
+from classmark.arrays.bundle import Bundle
+from classmark.runtime.arrays import Array, offsets_of
+from classmark.runtime.errors import ModelError
 
 BLOCK = 64 * 1024
 ALIGNMENT = 64

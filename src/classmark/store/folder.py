@@ -17,9 +17,10 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, Self
 
-from classmark.base import progress
-from classmark.base.context import holding
-from classmark.base.errors import ModelError
+from classmark.arrays.bundle import Bundle
+from classmark.runtime import progress
+from classmark.runtime.context import holding
+from classmark.runtime.errors import ModelError
 from classmark.store.bundle_file import (
     Backing,
     DamageError,
@@ -38,7 +39,6 @@ from classmark.store.manifest import (
     read_manifest,
     revision_of,
 )
-from classmark.values.bundle import Bundle
 
 __all__ = [
     "FORMAT", "Stored", "Writer", "copying",

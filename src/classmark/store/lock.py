@@ -13,8 +13,8 @@ from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from classmark.base import progress
-from classmark.base.errors import ModelError
+from classmark.runtime import progress
+from classmark.runtime.errors import ModelError
 from classmark.store.bundle_file import OUR_FILE, DamageError
 from classmark.store.manifest import LOCK, MANIFEST, read_manifest
 

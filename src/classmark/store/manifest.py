@@ -13,7 +13,7 @@ from typing import Any
 
 from xxhash import xxh3_128_hexdigest
 
-from classmark.base.errors import ModelError
+from classmark.runtime.errors import ModelError
 from classmark.store.bundle_file import OUR_FILE, DamageError, Entry, damage
 
 FORMAT = 2

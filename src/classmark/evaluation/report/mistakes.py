@@ -6,11 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from classmark.analysis.document import Document
 from classmark.evaluation.scoring import Evaluation
 from classmark.evaluation.trial import Mistake
-from classmark.model.explain import explain
-from classmark.model.results import Span, Suggestion
-from classmark.values.document import Document
+from classmark.explain.occlusion import explain
+from classmark.explain.results import Span
+from classmark.prediction.results import Suggestion
 
 _EXPLAINED = 3
 _MARKED_WORDS = 5

@@ -5,10 +5,10 @@ from __future__ import annotations
 from functools import cached_property
 from typing import Any
 
-from classmark.features.tokens import Tokens
+from classmark.analysis.tokens import Tokens
+from classmark.index.index import Index
 from classmark.index.recount import recounted, stored_tokens
-from classmark.index.snapshot import Index
-from classmark.values.settings import Settings
+from classmark.settings.settings import Settings
 
 _FOR_TEXT_ALONE = sorted(Settings().relevant().keys() - Settings(kind="matrix").relevant())
 

@@ -11,23 +11,23 @@ from functools import cached_property
 
 import numpy as np
 
-from classmark.base import pool, slicing
-from classmark.base.arrays import Array
-from classmark.features.analyzer import Features
+from classmark.analysis.analyzer import Features
+from classmark.analysis.document import Batch
+from classmark.arrays.lexicon import Lexicon
+from classmark.arrays.ranking import Ranking, head, top_k
+from classmark.arrays.rows import Rows
+from classmark.arrays.strings import Strings
+from classmark.index.index import Index
 from classmark.index.intake import Intake
-from classmark.index.snapshot import Index
-from classmark.model.classifier import Classifier
+from classmark.prediction.classifier import Classifier
 from classmark.rankers.decision import Decision, decision_depth, learn_rule
 from classmark.rankers.heldout import HeldOut, held_masks, held_order, training_side
 from classmark.rankers.knn import Knn, tally_votes
 from classmark.rankers.registry import ranker_for
-from classmark.values.document import Batch
-from classmark.values.labels import Labels
-from classmark.values.lexicon import Lexicon
-from classmark.values.ranking import Ranking, best, head
-from classmark.values.rows import Rows
-from classmark.values.settings import Settings
-from classmark.values.strings import Strings
+from classmark.runtime import chunking, pool
+from classmark.runtime.arrays import Array
+from classmark.settings.settings import Settings
+from classmark.vocabulary.labels import Labels
 
 #: The truth, the decision and the ranking of a fold's documents.
 Outcome = tuple[Rows, Ranking, Ranking]
@@ -77,9 +77,9 @@ class Fold:
 
         def vote(span: slice) -> Ranking:
             votes = knn.votes(self._features.slice(span), neighbours.slice(span), settings)
-            return best(tally_votes(knn.index, votes), depth, names)
+            return top_k(tally_votes(knn.index, votes), depth, names)
 
-        chunks = slicing.spans_by_cost(neighbours.offsets, 1 << 18)
+        chunks = chunking.spans_by_cost(neighbours.offsets, 1 << 18)
         return Rows.concatenate(pool.parallel(vote, chunks)).with_width(len(names))
 
     @cached_property

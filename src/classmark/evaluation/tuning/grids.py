@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from classmark.base.errors import SettingError
-from classmark.features.language import primary_language, stemmer
-from classmark.index.snapshot import Index
-from classmark.values.settings import BAYES, Settings
+from classmark.analysis.language import primary_language, stemmer
+from classmark.index.index import Index
+from classmark.runtime.errors import SettingError
+from classmark.settings.settings import BAYES, Settings
 
 #: Settings by key, as `train` takes them.
 Changes = dict[str, Any]

@@ -9,10 +9,10 @@ from functools import cached_property
 from statistics import fmean, stdev
 from typing import Any
 
-from classmark.base.errors import SettingError
 from classmark.evaluation import plotting
 from classmark.evaluation.tuning.grids import Changes
 from classmark.model.model import Model
+from classmark.runtime.errors import SettingError
 
 _LINES = 4
 

@@ -5,9 +5,7 @@ from __future__ import annotations
 from contextlib import ExitStack
 from typing import Any
 
-from classmark.base import pool, progress
-from classmark.base.errors import InputError, SettingError, did_you_mean
-from classmark.base.phrases import counted
+from classmark.arrays.rows import Rows
 from classmark.evaluation.scoring import quality
 from classmark.evaluation.trial import DEPTH
 from classmark.evaluation.tuning import DEFAULT_FOLDS, grids
@@ -15,19 +13,20 @@ from classmark.evaluation.tuning.analyses import Analyses, analysis_of
 from classmark.evaluation.tuning.folds import outcomes, weighting_of
 from classmark.evaluation.tuning.grids import Changes, Stage
 from classmark.evaluation.tuning.result import Candidate, Tuning
+from classmark.formats.remembered import as_corpus, remembered
 from classmark.index.folds import assign_folds
+from classmark.index.index import Index
 from classmark.index.segment import in_memory
-from classmark.index.snapshot import Index
-from classmark.model.classifier import fitted
 from classmark.model.model import Location, Model
-from classmark.model.overwriting import refuse_to_lose
-from classmark.model.reading import as_corpus, remembered
-from classmark.model.training import Vocabulary, build_index
+from classmark.model.persistence import refuse_to_lose
+from classmark.model.train import Vocabulary, build_index
+from classmark.prediction.classifier import fitted
+from classmark.runtime import pool, progress
+from classmark.runtime.errors import InputError, SettingError, did_you_mean
+from classmark.runtime.phrases import counted
+from classmark.settings.parsing import ALL, BY_NAME, TAKE_ALL, require_whole
+from classmark.settings.settings import DEFAULT_METHOD, Settings
 from classmark.store.folder import Writer
-from classmark.values.by_name import BY_NAME
-from classmark.values.parsing import ALL, TAKE_ALL, require_whole
-from classmark.values.rows import Rows
-from classmark.values.settings import DEFAULT_METHOD, Settings
 
 
 class _Search:

@@ -11,11 +11,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
+from classmark.analysis.document import Document
 from classmark.formats import xml
 from classmark.formats.cells import heading_labels
 from classmark.formats.source import Record, Source
 from classmark.formats.xml import FIELD, ITEM, Chunk
-from classmark.values.document import Document
 
 
 class Citation(NamedTuple):

@@ -13,14 +13,14 @@ from typing import TypeVar
 
 import numpy as np
 
-from classmark.base import progress
-from classmark.base.arrays import Array
-from classmark.base.pool import in_order, thread_count
+from classmark.analysis.document import Batch
 from classmark.formats import limits, processes
 from classmark.formats.options import ReadOptions, SourceSummary
 from classmark.formats.records.citations import PARSERS
 from classmark.formats.source import Record, Source, batch_of, batched
-from classmark.values.document import Batch
+from classmark.runtime import progress
+from classmark.runtime.arrays import Array
+from classmark.runtime.pool import in_order, thread_count
 
 Part = tuple[Source, SourceSummary]
 Item = TypeVar("Item")

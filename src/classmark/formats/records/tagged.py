@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from classmark.analysis.document import Document
 from classmark.formats import limits
 from classmark.formats.cells import clean_labels, heading_labels
 from classmark.formats.source import Record, Source
-from classmark.values.document import Document
 
 _SMART_TAG = re.compile(r"\.([A-Z])(?:\s+(.*))?")
 

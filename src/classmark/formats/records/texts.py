@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from classmark.base import progress
+from classmark.analysis.document import Document
 from classmark.formats.cells import bare_uri, clean_labels
 from classmark.formats.detect import detect
 from classmark.formats.source import Record, Source
-from classmark.values.document import Document
+from classmark.runtime import progress
 
 _LABEL = re.compile(r"(?<!\S)__label__(\S+)\s*")
 

@@ -14,10 +14,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from classmark.base.arrays import Array
-from classmark.base.pool import thread_count
+from classmark.arrays.strings import Strings
 from classmark.formats.cells import cell_text
-from classmark.values.strings import Strings
+from classmark.runtime.arrays import Array
+from classmark.runtime.pool import thread_count
 
 Column = Any
 TEXT = pa.large_string()

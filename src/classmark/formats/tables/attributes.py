@@ -10,12 +10,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from classmark.base.arrays import Array
+from classmark.arrays.strings import Strings
 from classmark.formats.cells import clean_label
 from classmark.formats.tables import arrow
 from classmark.formats.tables.arrow import Column
 from classmark.formats.tables.labels import RowError
-from classmark.values.strings import Strings
+from classmark.runtime.arrays import Array
 
 _SAMPLE = 2_000
 _PLAIN = r"^-?\d+(\.\d+)?([eE][-+]?\d+)?$"

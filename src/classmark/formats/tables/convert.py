@@ -8,7 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from classmark.base.errors import InputError
+from classmark.analysis.document import Batch
+from classmark.arrays.strings import Strings
 from classmark.formats import limits
 from classmark.formats.cells import cell_text
 from classmark.formats.options import ReadOptions, SourceSummary
@@ -17,8 +18,7 @@ from classmark.formats.tables.arrow import Block, Column
 from classmark.formats.tables.attributes import Attribute, is_free_text
 from classmark.formats.tables.labels import RowError, read_labels
 from classmark.formats.tables.names import Columns, Layout, is_text, key, quoted
-from classmark.values.document import Batch
-from classmark.values.strings import Strings
+from classmark.runtime.errors import InputError
 
 
 class Converter:

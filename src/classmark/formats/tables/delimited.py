@@ -12,15 +12,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from classmark.base import progress
-from classmark.base.arrays import Array
-from classmark.base.errors import place
 from classmark.formats import limits
 from classmark.formats.cells import are_uris
 from classmark.formats.source import Source
 from classmark.formats.tables import arrow
 from classmark.formats.tables.arrow import Block
 from classmark.formats.tables.names import NO_DELIMITER, find_dialect
+from classmark.runtime import progress
+from classmark.runtime.arrays import Array
+from classmark.runtime.errors import place
 
 _QUOTE, _NEWLINE = ord('"'), ord("\n")
 _HEAD_BYTES = 1 << 18

@@ -15,13 +15,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet
 
-from classmark.base.errors import InputError
 from classmark.formats import limits
 from classmark.formats.processes import LimitExceeded, WorkerFailed, run_limited
 from classmark.formats.source import Source
 from classmark.formats.tables import arrow
 from classmark.formats.tables.arrow import Block, plain_size
 from classmark.formats.tables.names import is_identifier
+from classmark.runtime.errors import InputError
 
 if TYPE_CHECKING:
     from classmark.formats.reading import Frame

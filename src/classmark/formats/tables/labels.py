@@ -13,12 +13,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from classmark.base.arrays import Array, offsets_of
-from classmark.base.errors import InputError
+from classmark.arrays.strings import Strings
 from classmark.formats.cells import bare_uri, clean_label, label_texts
 from classmark.formats.tables import arrow
 from classmark.formats.tables.arrow import Column
-from classmark.values.strings import Strings
+from classmark.runtime.arrays import Array, offsets_of
+from classmark.runtime.errors import InputError
 
 #: Makes the error for a row.
 RowError = Callable[[int, str], InputError]

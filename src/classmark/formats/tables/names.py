@@ -10,10 +10,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count, islice
 
-from classmark.base.errors import InputError, did_you_mean
-from classmark.base.phrases import listed
 from classmark.formats.cells import clean_label
 from classmark.formats.options import ReadOptions
+from classmark.runtime.errors import InputError, did_you_mean
+from classmark.runtime.phrases import listed
 
 # Each role's names in tiers: a later tier counts only when no column has an earlier name.
 _ID = ("id", "documentid docid pmid", "identifier recordid ticketid articleid uid uuid issuekey")

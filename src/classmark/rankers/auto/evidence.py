@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from classmark.base import pool
-from classmark.base.arrays import Array, frozen
+from classmark.arrays.bundle import Bundle
+from classmark.arrays.ranking import Ranking, head, score_at, top_k
+from classmark.arrays.rows import Rows
 from classmark.index.duplicates import in_order
-from classmark.index.snapshot import Index
+from classmark.index.index import Index
 from classmark.kernels.evidence import pool_entries
 from classmark.kernels.names import MATCH_COLUMNS, RESEMBLANCE_COLUMNS
 from classmark.rankers.auto.names import PHRASE, TIERS, Names
@@ -19,9 +20,8 @@ from classmark.rankers.auto.scoring import Margins
 from classmark.rankers.auto.views import Kind
 from classmark.rankers.auto.wording import Reading
 from classmark.rankers.ranker import logistic
-from classmark.values.bundle import Bundle
-from classmark.values.ranking import Ranking, best, head, score_at
-from classmark.values.rows import Rows
+from classmark.runtime import pool
+from classmark.runtime.arrays import Array, frozen
 
 _NEIGHBOURS, _SPARE_NEIGHBOURS = 100, 16
 _FROM_NEIGHBOURS, _FROM_NAMES, _FROM_MARGINS = 80, 60, 20
@@ -96,7 +96,7 @@ class Witnesses:
         self._all: Rows | None = None
         if np.count_nonzero(self._exists) <= _ALL_LABELS:
             # In the order of their names, which the corpus's order does not change.
-            self._all = best(self._exists[None], _ALL_LABELS, index.labels.names, above=0)
+            self._all = top_k(self._exists[None], _ALL_LABELS, index.labels.names, above=0)
 
     def hear(self, reading: Reading, hidden: Hidden | None = None) -> Evidence:
         queries = self._index.weighting.queries(reading.all_counts)
@@ -114,7 +114,7 @@ class Witnesses:
         columns |= {f"margin.{place}": margin for place, margin in enumerate(margins)}
         for name in ("sharp", "nearest", *(f"margin.{place}" for place in range(len(margins)))):
             tops = candidates.with_values(columns[name]).row_maxima(-9)
-            columns[f"{name}.gap"] = columns[name] - candidates.spread(tops)
+            columns[f"{name}.gap"] = columns[name] - candidates.per_entry(tops)
         by_name = pooled(candidates, named, np.arange(len(named.ids)), name_facts, 0)
         columns |= {f"name.{n}": column for n, column in zip(_NAME_COLUMNS, by_name.T, strict=True)}
         resemblance = self._names.resemblance(reading.wording, candidates)
@@ -127,9 +127,9 @@ class Witnesses:
         about = _about_documents(
             known.lengths / np.maximum(reading.all_counts.lengths, 1), queries, poll
         )
-        columns |= {f"document.{name}": candidates.spread(about[name]) for name in about}
+        columns |= {f"document.{name}": candidates.per_entry(about[name]) for name in about}
         nearest = columns["nearest"] == columns["document.top"]
-        columns["copy"] = candidates.spread(self._copied(reading, neighbours)) * nearest
+        columns["copy"] = candidates.per_entry(self._copied(reading, neighbours)) * nearest
 
         guess = self._guess(columns, margins, name_trust=by_name[:, -1])
         support = self._names.support(reading.wording, candidates.with_values(logistic(guess)))
@@ -142,8 +142,8 @@ class Witnesses:
         if self._all is not None:
             given, cut = self._all.take(np.zeros(len(reading), np.int64)), np.inf
         else:
-            voted = best(poll.tally("sharp"), _FROM_NEIGHBOURS, spellings)
-            promising = best(named, _FROM_NAMES, spellings, _LEAST_PROMISE)
+            voted = top_k(poll.tally("sharp"), _FROM_NEIGHBOURS, spellings)
+            promising = top_k(named, _FROM_NAMES, spellings, _LEAST_PROMISE)
             given, cut = Rows.beside([voted, promising]).merged(), _LEAST_MARGIN
         more = _FROM_MARGINS
         if self._index.settings.for_export and self._all is None:
@@ -151,12 +151,12 @@ class Witnesses:
         candidates, margins = self._margins.score(reading, given, cut, more)
         # A text with no known word and no name in it is like nothing, and gets no label.
         readable = (reading.counts.lengths > 0) | (named.lengths > 0)
-        keep = self._exists[candidates.ids] & candidates.spread(readable)
+        keep = self._exists[candidates.ids] & candidates.per_entry(readable)
         candidates, margins = candidates.where(keep), [margin[keep] for margin in margins]
         for margin, kind in zip(margins, self._margins.kinds, strict=True):
             if kind != Kind.MARGIN:  # These have no natural zero.
                 sums = candidates.with_values(margin).row_sums()
-                margin -= candidates.spread(sums / np.maximum(candidates.lengths, 1))
+                margin -= candidates.per_entry(sums / np.maximum(candidates.lengths, 1))
         return candidates, margins
 
     def _guess(self, columns: Columns, margins: list[Array], name_trust: Array) -> Array:
@@ -175,7 +175,7 @@ class Witnesses:
         if hidden is None:
             return self._index.searcher.search(queries, _NEIGHBOURS)
         found = self._index.searcher.search(queries, _NEIGHBOURS + _SPARE_NEIGHBOURS)
-        return head(found.where(hidden[0][found.ids] != found.spread(hidden[1])), _NEIGHBOURS)
+        return head(found.where(hidden[0][found.ids] != found.per_entry(hidden[1])), _NEIGHBOURS)
 
     def _copied(self, reading: Reading, neighbours: Ranking) -> Array:
         """How nearly each text holds all of its nearest document, word for word."""

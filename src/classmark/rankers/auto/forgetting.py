@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from classmark.base.arrays import Array
-from classmark.index.snapshot import Index
+from classmark.arrays.bundle import Bundle
+from classmark.arrays.rows import Rows
+from classmark.index.index import Index
 from classmark.rankers.auto.views import Extras
 from classmark.rankers.auto.wording import Reading
-from classmark.values.bundle import Bundle
-from classmark.values.rows import Rows
+from classmark.runtime.arrays import Array
 
 
 def forget(before: Index, after: Index) -> None:

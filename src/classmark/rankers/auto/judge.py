@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from classmark.base.arrays import Array
+from classmark.arrays.bundle import Bundle
+from classmark.arrays.ranking import Ranking, head, score_at, top_k
+from classmark.arrays.rows import Rows
 from classmark.rankers.auto.evidence import Evidence, as_table
 from classmark.rankers.auto.network import Table
 from classmark.rankers.ranker import logistic
-from classmark.values.bundle import Bundle
-from classmark.values.labels import Labels
-from classmark.values.ranking import Ranking, best, head, score_at
-from classmark.values.rows import Rows
+from classmark.runtime.arrays import Array
+from classmark.vocabulary.labels import Labels
 
 _FINALISTS, _LEADERS = 40, 16
 
@@ -40,17 +40,17 @@ class Context:
         """All candidates with their first-pass log-odds, and the finalists."""
         guessed = evidence.candidates
         scored = guessed.with_values(guessed.values + corrections)
-        finalists = best(scored, _FINALISTS, self._labels.names)
+        finalists = top_k(scored, _FINALISTS, self._labels.names)
         odds, chances = finalists.values, finalists.with_values(logistic(finalists.values))
         leaders = head(chances, _LEADERS)
         trained = leaders.with_width(self._knowledge.length("counts"))
         companions = Rows.stored(self._knowledge, "companions", leaders.width, only=trained.ids)
         columns = {
             "odds": odds,
-            "behind_first": odds - finalists.spread(score_at(finalists, 0)),
-            "behind_second": odds - finalists.spread(score_at(finalists, 1, -9)),
+            "behind_first": odds - finalists.per_entry(score_at(finalists, 0)),
+            "behind_second": odds - finalists.per_entry(score_at(finalists, 1, -9)),
             "place": np.log1p(finalists.place_of_entries()),
-            "expected": finalists.spread(np.log(chances.row_sums() + 0.01)),
+            "expected": finalists.per_entry(np.log(chances.row_sums() + 0.01)),
             "companions": np.cbrt(trained.times(companions).at(finalists)),
         }
         if len(self._broader.ids):
@@ -64,7 +64,7 @@ class Context:
                 "siblings": np.sqrt(np.maximum(siblings, 0)),
             }
         within_row = scored.with_values(scored.place_of_entries()).at(finalists).astype(np.int64)
-        places = within_row + finalists.spread(scored.offsets[:-1])
+        places = within_row + finalists.per_entry(scored.offsets[:-1])
         values, names = as_table(columns)
         table = Table(
             np.hstack([evidence.table.values[places], values]), evidence.table.columns + names
@@ -78,6 +78,6 @@ def verdict(scored: Rows, final: Final, corrections: Array) -> Rows:
     # The other candidates stay behind the finalists, in their own order.
     lowest = -final.finalists.with_values(-settled).row_maxima(-np.inf)
     bar = score_at(final.finalists, _FINALISTS - 1)
-    odds = scored.values - scored.spread(np.maximum(bar - lowest, 0))
+    odds = scored.values - scored.per_entry(np.maximum(bar - lowest, 0))
     odds[final.places] = settled
     return scored.with_values(odds)

@@ -9,9 +9,11 @@ from itertools import chain
 
 import numpy as np
 
-from classmark.base import pool, progress, scratch, slicing
-from classmark.base.arrays import Array, offsets_of
-from classmark.index.snapshot import Arrays, Index
+from classmark.arrays import blockwise
+from classmark.arrays.bundle import Bundle
+from classmark.arrays.ranking import top_k
+from classmark.arrays.rows import Rows
+from classmark.index.index import Arrays, Index
 from classmark.rankers.auto.names import PHRASE, TIERS, Names
 from classmark.rankers.auto.plan import Plan
 from classmark.rankers.auto.views import (
@@ -24,11 +26,9 @@ from classmark.rankers.auto.views import (
 from classmark.rankers.auto.wording import Reading
 from classmark.rankers.margins import WEIGHT_BLOCKS
 from classmark.rankers.negatives import Miner, kept_rows
-from classmark.values import piles
-from classmark.values.bundle import Bundle
-from classmark.values.ranking import best
-from classmark.values.rows import Rows
-from classmark.values.settings import SHARED_BY
+from classmark.runtime import chunking, pool, progress, spill
+from classmark.runtime.arrays import Array, offsets_of
+from classmark.settings.settings import SHARED_BY
 
 _READ_AT_ONCE = 24_000
 _MATCHED_AT_ONCE = 1024
@@ -49,7 +49,7 @@ class _Sightings:
 
     def tally(self, name: str, keep: Array) -> Arrays:
         table = np.zeros((self.seen.width, 2))
-        for kept in piles.reordered(self.seen, np.flatnonzero(keep[self.places])):
+        for kept in blockwise.reordered(self.seen, np.flatnonzero(keep[self.places])):
             table += np.column_stack([kept.column_counts(), kept.column_sums()])
         return {name: table.astype(np.float32)}
 
@@ -68,7 +68,7 @@ class Teacher:
 
     def __init__(self, index: Index, names: Names, order: Array, plan: Plan) -> None:
         self._index, self._plan, self._order = index, plan, order
-        self._labels = piles.piled(piles.reordered(index.label_rows, order))
+        self._labels = blockwise.concat_spilling(blockwise.reordered(index.label_rows, order))
         #: The common labels of a large corpus, and each view's weights and biases from its fold.
         self._common: Array | None = None
         self._from_fold: list[tuple[Rows, Array]] = []
@@ -82,17 +82,23 @@ class Teacher:
         extras = index.learned("auto.extras", lambda: self._extras.keeping(keep[:first_word]))
         self._extras, frequencies = Extras(index, extras), frequencies[keep]
         numbers = np.where(keep, np.cumsum(keep) - 1, -1).astype(np.int32)
-        counts = piles.changed(counts, lambda block, _: block.renumbered(numbers, len(frequencies)))
+        counts = blockwise.map_blocks(
+            counts, lambda block, _: block.renumbered(numbers, len(frequencies))
+        )
         index.learned("auto.frequencies", lambda: {"documents": frequencies.astype(np.float32)})
         self._vectors = []
         for place, view in enumerate(plan.views):
             statistics = Bundle(self._extras.statistics(view, frequencies, len(order)))
             index.learned_parts[f"auto.view.{place}"] = statistics
-            blocks = piles.reordered(counts, np.argsort(places))
-            self._vectors.append(piles.piled(seen_through(index, statistics, b) for b in blocks))
+            blocks = blockwise.reordered(counts, np.argsort(places))
+            self._vectors.append(
+                blockwise.concat_spilling(seen_through(index, statistics, b) for b in blocks)
+            )
         del counts
-        spans = piles.blocks(offsets_of(index.lengths[order]))
-        words = piles.piled(index.weighting.documents(index.counts(order[s])) for s in spans)
+        spans = blockwise.blocks(offsets_of(index.lengths[order]))
+        words = blockwise.concat_spilling(
+            index.weighting.documents(index.counts(order[s])) for s in spans
+        )
         index.release()
         self._miner = Miner(words, self._labels, index.terms.strings())
 
@@ -105,17 +111,19 @@ class Teacher:
         sightings: list[tuple[Rows, Rows]] = []
 
         def cut(places: Array) -> list[Array]:
-            spans = slicing.turns(len(places), _READ_AT_ONCE) if len(places) else []
+            spans = chunking.turns(len(places), _READ_AT_ONCE) if len(places) else []
             return [order[places[span]] for span in spans]
 
         def counts(stints: Iterator[_Stint]) -> Iterator[Rows]:
-            for own, seen in pool.in_turn(partial(_read, index, self._extras, names), stints):
+            for own, seen in pool.map_sequential(
+                partial(_read, index, self._extras, names), stints
+            ):
                 sightings.extend(seen)
                 advance(len(own))
                 yield own
 
         with progress.task("Reading pairs and names", len(order)) as advance:
-            sample = list(pool.in_turn(partial(_reading, index), cut(first)))
+            sample = list(pool.map_sequential(partial(_reading, index), cut(first)))
             chosen = choose_extras(index, sample, self._plan.pair_uses, self._plan.grams)
             self._extras = Extras(index, Bundle(chosen))
             stints = chain(
@@ -123,10 +131,11 @@ class Teacher:
                 (_Stint(documents, True) for documents in cut(named)),
                 (_Stint(documents, False) for documents in cut(rest)),
             )
-            rows = piles.piled(counts(stints))
+            rows = blockwise.concat_spilling(counts(stints))
         sampled = np.concatenate([first, named])
         self._by_name, self._by_label = (
-            _Sightings(piles.piled(parts), sampled) for parts in zip(*sightings, strict=True)
+            _Sightings(blockwise.concat_spilling(parts), sampled)
+            for parts in zip(*sightings, strict=True)
         )
         return rows, np.concatenate([sampled, rest])
 
@@ -154,11 +163,11 @@ class Teacher:
             weights, biases = train_view(statistics, self._vectors[place], examples)
             if settled is not None:
                 earlier, earlier_biases = self._from_fold[place]
-                weights = piles.beside(weights, kept_rows(earlier, settled))
+                weights = blockwise.beside(weights, kept_rows(earlier, settled))
                 biases = np.where(settled, earlier_biases, biases)
             elif self._common is not None:
                 self._from_fold.append((weights, biases))
-            arrays |= piles.transposed(weights, WEIGHT_BLOCKS).arrays(f"weights.{place}")
+            arrays |= blockwise.transposed(weights, WEIGHT_BLOCKS).arrays(f"weights.{place}")
             arrays[f"biases.{place}"] = np.where(rare, np.float32(-1), biases)
         index.release()
         return arrays
@@ -179,7 +188,7 @@ def _read(
     counts = extras.counts(reading)
     if not stint.with_names:
         return counts, []
-    spans = slicing.spans(len(reading), _MATCHED_AT_ONCE)
+    spans = chunking.spans(len(reading), _MATCHED_AT_ONCE)
     found = pool.parallel(lambda span: names.matches(reading.wording.slice(span))[0], spans)
     matches, truth = Rows.concatenate(found), index.labels_of(stint.documents)
     owners = Rows(matches.offsets, names.owners[matches.ids // TIERS], None, len(index.labels))
@@ -191,19 +200,19 @@ def _read(
 def _companions(labels: Rows, documents: int, index: Index) -> Rows:
     """For each label, the others whose chance it changes most, and by how much."""
     counts = labels.column_counts().astype(np.float32)
-    members = piles.transposed(labels)
-    lent = piles.changed(labels, lambda block, _: block.with_values(block.values))
+    members = blockwise.transposed(labels)
+    lent = blockwise.map_blocks(labels, lambda block, _: block.with_values(block.values))
 
     def strongest(span: slice) -> Rows:
         together = members.slice(span).times(lent)
         together = together.where(together.ids != together.row_of_entries() + span.start)
         if index.settings.for_export:
             together = together.where(together.values >= SHARED_BY)
-        lift = together.values / together.spread(counts[span] + 2)
+        lift = together.values / together.per_entry(counts[span] + 2)
         lift -= counts[together.ids] / documents
-        chosen = best(together.with_values(np.abs(lift)), _COMPANIONS, index.labels.names)
+        chosen = top_k(together.with_values(np.abs(lift)), _COMPANIONS, index.labels.names)
         return chosen.with_values(together.with_values(lift).at(chosen))
 
     most = np.minimum(members.lengths * int(labels.lengths.max()), labels.width)
-    spans = slicing.spans_by_cost(offsets_of(most), scratch.block_size() // pool.thread_count() + 1)
+    spans = chunking.spans_by_cost(offsets_of(most), spill.block_size() // pool.thread_count() + 1)
     return Rows.concatenate(pool.parallel(strongest, spans))

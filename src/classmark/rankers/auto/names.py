@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import numpy as np
 
-from classmark.base import pool
-from classmark.base.arrays import Array, frozen
-from classmark.features.analyzer import Terms
-from classmark.index.snapshot import Arrays, Index
+from classmark.analysis.analyzer import Terms
+from classmark.arrays.bundle import Bundle
+from classmark.arrays.lexicon import Lexicon, hash_table
+from classmark.arrays.ranking import top_k
+from classmark.arrays.rows import Rows
+from classmark.arrays.strings import Strings
+from classmark.index.index import Arrays, Index
 from classmark.kernels import names as kernels
 from classmark.rankers.auto.wording import Wording, grams_of
-from classmark.values.bundle import Bundle
-from classmark.values.lexicon import Lexicon, hash_table
-from classmark.values.ranking import best
-from classmark.values.rows import Rows
-from classmark.values.strings import Strings
+from classmark.runtime import pool
+from classmark.runtime.arrays import Array, frozen
 
 # Longer names are chemical formulas that no text spells out.
 _MOST_WORDS = 12
@@ -36,7 +36,7 @@ def _compile(index: Index, names: Strings, owners: Array, preferred: int) -> Arr
     weights = np.maximum(weights, 0.01).astype(np.float32)
     # Of equally rare words, the one in fewer names makes the cheaper anchor.
     rarity = weights - np.log1p(sets.column_counts()) / 64
-    sets = best(sets.with_values(rarity[sets.ids]), _MOST_WORDS, words).with_values(None)
+    sets = top_k(sets.with_values(rarity[sets.ids]), _MOST_WORDS, words).with_values(None)
 
     # Plurals and inversions come to the same set, which is looked for once.
     codes = np.random.default_rng(0).integers(1 << 63, size=len(words) + 1, dtype=np.uint64)
@@ -113,7 +113,7 @@ class NameTable:
         ours = chances.ids - np.uint32(self.first_label) < self.bundle["preferred"][0]
         chances = chances.where(ours)
         by_name = self.sets.take(chances.ids - np.uint32(self.first_label))
-        own = by_name.spread(chances.values)
+        own = by_name.per_entry(chances.values)
         words = Rows(by_name.offsets[chances.offsets], by_name.ids, own, by_name.width)
         vouched = np.sqrt(np.clip(words.merged().at(words) - own, 0, 2))
         stream, weights = wording.stream, self.bundle["weights"][words.ids]

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from classmark.base import pool
-from classmark.base.arrays import Array, frozen
-from classmark.base.errors import ModelError
-from classmark.base.phrases import listed
-from classmark.index.snapshot import Arrays
+from classmark.arrays.bundle import Bundle
+from classmark.index.index import Arrays
 from classmark.kernels.network import LANES, apply_layer, take_steps
-from classmark.values.bundle import Bundle
+from classmark.runtime import pool
+from classmark.runtime.arrays import Array, frozen
+from classmark.runtime.errors import ModelError
+from classmark.runtime.phrases import listed
 
 _HIDDEN = 48
 _BATCH = 256

@@ -12,17 +12,17 @@ from itertools import groupby
 
 import numpy as np
 
-from classmark.base.arrays import Array
-from classmark.features.fingerprints import text_fingerprints
-from classmark.features.unicode import UNSPACED_SCRIPTS
+from classmark.analysis.fingerprints import text_fingerprints
+from classmark.analysis.unicode import UNSPACED_SCRIPTS
+from classmark.arrays.ranking import Ranking, head
+from classmark.arrays.rows import Rows
+from classmark.arrays.strings import Strings
 from classmark.index.duplicates import in_order
-from classmark.index.snapshot import Index
+from classmark.index.index import Index
 from classmark.rankers.auto.wording import Reading
 from classmark.rankers.knn import tally_votes
 from classmark.rankers.ranker import logistic
-from classmark.values.ranking import Ranking, head
-from classmark.values.rows import Rows
-from classmark.values.strings import Strings
+from classmark.runtime.arrays import Array
 
 #: How far the labels of the same text override all else.
 COPY_TRUST = 0.95
@@ -43,11 +43,11 @@ _WORD = re.compile(rf"[{UNSPACED_SCRIPTS}]|[^\W{UNSPACED_SCRIPTS}]+")
 def with_copies(index: Index, reading: Reading, odds: Rows, neighbours: Ranking) -> Rows:
     """Return the log-odds, with each text that is stored given its stored labels."""
     fingerprints = text_fingerprints(reading.titles, reading.texts)
-    same = index.fingerprints[neighbours.ids] == neighbours.spread(fingerprints)
+    same = index.fingerprints[neighbours.ids] == neighbours.per_entry(fingerprints)
     if not same.any():
         return odds
     copies = neighbours.where(same)
-    votes = tally_votes(index, copies.with_values(1 / copies.spread(copies.lengths)))
+    votes = tally_votes(index, copies.with_values(1 / copies.per_entry(copies.lengths)))
     return _mixed(odds, votes, COPY_TRUST * (copies.lengths > 0))
 
 
@@ -102,8 +102,8 @@ def without_passages(
 
 def _variation(index: Index, passages: Rows, neighbours: Ranking) -> Array:
     """How far near documents differ both in label and inside the passage, as a form letter's do."""
-    near = neighbours.where(neighbours.values > 0.7 * neighbours.spread(neighbours.row_maxima()))
-    near = near.with_values(1 / near.spread(near.lengths))
+    near = neighbours.where(neighbours.values > 0.7 * neighbours.per_entry(neighbours.row_maxima()))
+    near = near.with_values(1 / near.per_entry(near.lengths))
     each = passages.take(near.row_of_entries())
     differs = each.where(~index.counts(near.ids).contains(each)).lengths > 0
     variation: Array = np.minimum(
@@ -150,7 +150,9 @@ def _chances(odds: Rows) -> Rows:
 def _mixed(odds: Rows, chances: Rows, shares: Array) -> Rows:
     """Return log-odds in which each row's `chances` have that row's share."""
     parts = (_chances(odds), 1 - shares), (chances, shares)
-    mixed = Rows.beside([p.with_values(p.values * p.spread(share)) for p, share in parts]).merged()
+    mixed = Rows.beside(
+        [p.with_values(p.values * p.per_entry(share)) for p, share in parts]
+    ).merged()
     total = np.clip(mixed.values.astype(np.float64), 1e-30, 1 - 1e-7)
-    changed = mixed.spread(shares > 0)
+    changed = mixed.per_entry(shares > 0)
     return mixed.with_values(np.where(changed, np.log(total) - np.log1p(-total), odds.at(mixed)))

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from classmark.base.arrays import Array
 from classmark.index.folds import fold_masks, scored_once
-from classmark.index.snapshot import Index
+from classmark.index.index import Index
 from classmark.rankers.auto.views import Kind, View
 from classmark.rankers.margins import MANY_LABELS, Recipe
+from classmark.runtime.arrays import Array
 
 _FOLDS = 5
 #: With so few labelled examples, each one counts, and folds must leave out less.

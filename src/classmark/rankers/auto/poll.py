@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from classmark.base.arrays import Array
-from classmark.index.snapshot import Index
-from classmark.values.ranking import Ranking, score_at
-from classmark.values.rows import Rows
+from classmark.arrays.ranking import Ranking, score_at
+from classmark.arrays.rows import Rows
+from classmark.index.index import Index
+from classmark.runtime.arrays import Array
 
 #: The ways to share out one vote among the neighbours.
 SHARES = ("broad", "sharp", "sharpest", "first_ten")
@@ -22,7 +22,7 @@ class Poll:
             carried.offsets[neighbours.offsets], carried.ids, None, len(index.labels)
         )
         self.voters = carried.row_of_entries()
-        relative = neighbours.values / neighbours.spread(score_at(neighbours, 0))
+        relative = neighbours.values / neighbours.per_entry(score_at(neighbours, 0))
         square = relative * relative
         eighth = np.square(square * square)
         first_ten = neighbours.place_of_entries() < 10
@@ -30,7 +30,7 @@ class Poll:
         #: For each neighbour, its SHARES and then its similarity.
         self.weights = np.empty((len(relative), len(SHARES) + 1), np.float32)
         for place, vote in enumerate(votes):
-            self.weights[:, place] = vote / neighbours.spread(
+            self.weights[:, place] = vote / neighbours.per_entry(
                 neighbours.with_values(vote).row_sums()
             )
         self.weights[:, -1] = neighbours.values

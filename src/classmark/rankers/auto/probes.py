@@ -8,10 +8,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from classmark.base.arrays import Array
-from classmark.index.snapshot import Index
+from classmark.arrays.strings import Strings
+from classmark.index.index import Index
 from classmark.rankers.auto.wording import Reading
-from classmark.values.strings import Strings
+from classmark.runtime.arrays import Array
 
 _QUERY_CHARACTERS = 100
 _SLIP_EVERY = 3

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from classmark.base.arrays import Array
-from classmark.base.errors import InputError
-from classmark.features.analyzer import Features
-from classmark.features.table import refuse_other_kind
-from classmark.index.snapshot import Index
+from classmark.analysis.analyzer import Features
+from classmark.analysis.document import Batch
+from classmark.analysis.table import refuse_other_kind
+from classmark.arrays.ranking import Ranking
+from classmark.arrays.rows import Rows
+from classmark.index.index import Index
 from classmark.rankers.auto.evidence import Witnesses
 from classmark.rankers.auto.judge import Context, verdict
 from classmark.rankers.auto.names import Names
@@ -17,9 +18,8 @@ from classmark.rankers.auto.overlap import with_copies, without_passages
 from classmark.rankers.auto.recent import catch_up
 from classmark.rankers.auto.wording import Reading
 from classmark.rankers.ranker import Ranker, logistic
-from classmark.values.document import Batch
-from classmark.values.ranking import Ranking
-from classmark.values.rows import Rows
+from classmark.runtime.arrays import Array
+from classmark.runtime.errors import InputError
 
 _DOCUMENTS_A_CHUNK = 128
 

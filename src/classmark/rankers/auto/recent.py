@@ -6,14 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from classmark.base.arrays import Array
-from classmark.index.snapshot import Arrays, Index
+from classmark.arrays.bundle import Bundle
+from classmark.arrays.ranking import top_k
+from classmark.arrays.rows import Rows
+from classmark.index.index import Arrays, Index
 from classmark.rankers.auto.views import Extras, seen_through, stored_views, train_view
 from classmark.rankers.auto.wording import Reading
 from classmark.rankers.negatives import Examples
-from classmark.values.bundle import Bundle
-from classmark.values.ranking import best
-from classmark.values.rows import Rows
+from classmark.runtime.arrays import Array
 
 #: A label is learned again when its documents have changed by this share, if it has few.
 _CHANGED, _FEW_DOCUMENTS = 0.5, 2000
@@ -67,7 +67,7 @@ def _examples(index: Index, labels: Array) -> tuple[Array, Examples]:
     rows = index.label_rows
     positives = rows.where(np.isin(rows.ids, labels, kind="table")).transposed().take(labels)
     own, places = np.unique(positives.ids, return_inverse=True)
-    found = index.searcher.search(best(index.searcher.rows(own), _QUERY_TERMS), _NEIGHBOURS + 1)
+    found = index.searcher.search(top_k(index.searcher.rows(own), _QUERY_TERMS), _NEIGHBOURS + 1)
     near = Rows(positives.offsets, places, None, len(own)).times(found).with_values(None)
     near = near.where(~positives.contains(near))
     documents = np.union1d(own, near.ids)

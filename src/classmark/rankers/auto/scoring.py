@@ -6,15 +6,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from classmark.base.arrays import Array, frozen
-from classmark.index.snapshot import Index
+from classmark.arrays.bundle import Bundle
+from classmark.arrays.ranking import top_k
+from classmark.arrays.rows import Rows, outputs
+from classmark.index.index import Index
 from classmark.kernels.evidence import score_labels
 from classmark.rankers.auto.views import Extras, Kind, seen_through, stored_views
 from classmark.rankers.auto.wording import Reading
 from classmark.rankers.copies import NO_COPIES, copies_of
-from classmark.values.bundle import Bundle
-from classmark.values.ranking import best
-from classmark.values.rows import Rows, outputs
+from classmark.runtime.arrays import Array, frozen
 
 
 @dataclass(frozen=True)
@@ -76,6 +76,6 @@ class Margins:
             given = given.with_values(np.max([scores for scores, _ in results], axis=0))
             if not margins:
                 others = Rows.beside([passed for _, passed in results])
-                given = Rows.beside([given, best(others, more, self._index.labels.names)])
+                given = Rows.beside([given, top_k(others, more, self._index.labels.names)])
             margins.append(given.values)
         return given, margins

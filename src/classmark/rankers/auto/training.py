@@ -7,10 +7,11 @@ from functools import partial
 
 import numpy as np
 
-from classmark.base import pool, progress, slicing
-from classmark.base.arrays import Array
+from classmark.arrays.bundle import Bundle
+from classmark.arrays.ranking import top_k
+from classmark.arrays.rows import Rows
 from classmark.index.folds import content_order, distinct_documents, scored_once, shuffled_keys
-from classmark.index.snapshot import Index
+from classmark.index.index import Index
 from classmark.kernels.ragged import joined
 from classmark.rankers.auto import probes
 from classmark.rankers.auto.evidence import BY_LABEL_SIZE, Evidence, Hidden, Witnesses
@@ -23,9 +24,8 @@ from classmark.rankers.auto.wording import Reading
 from classmark.rankers.calibration import learn_curve
 from classmark.rankers.decision import decision_depth, learn_rule
 from classmark.rankers.heldout import HeldOut
-from classmark.values.bundle import Bundle
-from classmark.values.ranking import best
-from classmark.values.rows import Rows
+from classmark.runtime import chunking, pool, progress
+from classmark.runtime.arrays import Array
 
 _DOCUMENTS_A_CHUNK = 256
 #: One held-out document in this many is also tried as a short query, as users type them.
@@ -90,11 +90,11 @@ def _try(index: Index, names: Names, knowledge: Bundle, documents: Array) -> lis
         reading: Reading, own: Array | None, hide: Array | None = None, whole: bool = False
     ) -> list[_Trial]:
         """`own` are the stored documents that these come from, and `hide` has `Hidden`'s keys."""
-        spans = slicing.spans(len(reading), _DOCUMENTS_A_CHUNK)
+        spans = chunking.spans(len(reading), _DOCUMENTS_A_CHUNK)
         truth = Rows.empty(len(reading), 0) if own is None else index.labels_of(own)
         hidden = None if hide is None else (hide, hide[own])
         keys = np.arange(len(reading)) if own is None else shuffled_keys(index.groups[own], 1)
-        heard = pool.spread(partial(_hear, witnesses, reading, hidden), spans)
+        heard = pool.map_distributed(partial(_hear, witnesses, reading, hidden), spans)
         return [
             _Trial(evidence, truth.slice(span), context, whole, (keys[span] % MEMBERS).astype("u1"))
             for evidence, span in zip(heard, spans, strict=True)
@@ -137,7 +137,7 @@ def _fit_networks(index: Index, trials: list[_Trial], unused: tuple[str, ...]) -
         used = tuple(column for column in tables[0].columns if column not in unused)
         table = Table(joined([table.select(used) for table in tables]), used)
         rows = Rows.concatenate(guesses)
-        parts = rows.spread(np.concatenate([trial.parts for trial in trials]))
+        parts = rows.per_entry(np.concatenate([trial.parts for trial in trials]))
         network, unseen = fit_network(
             table, rows.values, np.concatenate(right), parts, index.settings.seed
         )
@@ -151,4 +151,4 @@ def _fit_networks(index: Index, trials: list[_Trial], unused: tuple[str, ...]) -
     whole = [place for place, trial in enumerate(trials) if trial.whole]
     odds = Rows.concatenate(pool.parallel(lambda i: verdict(*passes[i], second[i]), whole))
     truth = Rows.concatenate([trials[i].truth for i in whole])
-    return HeldOut(best(odds, decision_depth(index), index.labels.names), truth)
+    return HeldOut(top_k(odds, decision_depth(index), index.labels.names), truth)

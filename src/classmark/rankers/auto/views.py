@@ -12,18 +12,18 @@ from functools import partial
 
 import numpy as np
 
-from classmark.base import pool, slicing
-from classmark.base.arrays import Array, offsets_of
-from classmark.features.analyzer import count_words
-from classmark.features.weighting import Weighting
-from classmark.index.snapshot import Arrays, Index
+from classmark.analysis.analyzer import count_words
+from classmark.analysis.weighting import Weighting
+from classmark.arrays.bundle import Bundle
+from classmark.arrays.lexicon import Lexicon, hash_table
+from classmark.arrays.rows import Rows
+from classmark.arrays.strings import Strings
+from classmark.index.index import Arrays, Index
 from classmark.rankers.auto.wording import Reading, Wording
 from classmark.rankers.margins import Recipe, train_margins
 from classmark.rankers.negatives import Examples
-from classmark.values.bundle import Bundle
-from classmark.values.lexicon import Lexicon, hash_table
-from classmark.values.rows import Rows
-from classmark.values.strings import Strings
+from classmark.runtime import chunking, pool
+from classmark.runtime.arrays import Array, offsets_of
 
 _BAYES_SMOOTHING = 0.2
 _READ_AT_ONCE, _KEYS_OF_A_RUN = 1024, 1 << 15
@@ -64,10 +64,10 @@ def _as_strings(keys: Array) -> Strings:
 
 def choose_extras(index: Index, sample: Sequence[Reading], least_uses: int, grams: bool) -> Arrays:
     """The pairs, and the n-grams if wanted, that a sample of documents uses often enough."""
-    wordings = [r.wording.slice(s) for r in sample for s in slicing.spans(len(r), _READ_AT_ONCE)]
+    wordings = [r.wording.slice(s) for r in sample for s in chunking.spans(len(r), _READ_AT_ONCE)]
     runs = pool.parallel(lambda wording: np.sort(_pair_keys(wording, index.terms)[0]), wordings)
     # Each thread takes one range of keys from all the runs.
-    edges = runs[0][[span.start for span in slicing.spans(len(runs[0]), _KEYS_OF_A_RUN)[1:]]]
+    edges = runs[0][[span.start for span in chunking.spans(len(runs[0]), _KEYS_OF_A_RUN)[1:]]]
     by_range = zip(*(np.split(run, run.searchsorted(edges)) for run in runs), strict=True)
     pairs = np.concatenate(pool.parallel(partial(_repeated, least_uses), list(by_range)))
     slots = np.unique(np.concatenate([r.wording.grams.ids[: None if grams else 0] for r in sample]))
@@ -98,7 +98,7 @@ class Extras:
 
     def counts(self, reading: Reading) -> Rows:
         grams = self._grams_of(reading.wording) if len(self._grams) else None
-        spans = slicing.spans(len(reading), _READ_AT_ONCE)
+        spans = chunking.spans(len(reading), _READ_AT_ONCE)
         return Rows.concatenate(
             pool.parallel(lambda s: self._count(reading.slice(s), grams), spans)
         )
@@ -161,11 +161,11 @@ def train_view(statistics: Bundle, vectors: Rows, examples: Examples) -> tuple[R
         return train_margins(vectors, examples, recipe)
     sums = examples.positives.times(vectors)
     if statistics["kind"][0] == Kind.ROCCHIO:
-        values = 5 * sums.values / sums.spread(sums.row_norms())
+        values = 5 * sums.values / sums.per_entry(sums.row_norms())
     else:
         # Every label gives an unseen term the same chance, so that the table stays sparse.
         unseen = _BAYES_SMOOTHING / max(1, int(np.count_nonzero(examples.frequencies)))
-        values = np.log1p(sums.values / sums.spread(sums.row_sums()) / unseen) / 5
+        values = np.log1p(sums.values / sums.per_entry(sums.row_sums()) / unseen) / 5
     return sums.with_values(values), np.zeros(len(sums), np.float32)
 
 

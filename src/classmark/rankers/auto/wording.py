@@ -6,14 +6,14 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from classmark.base.arrays import Array
-from classmark.features.analyzer import Features, Terms
-from classmark.features.tokens import tokenise
-from classmark.index.snapshot import Index
+from classmark.analysis.analyzer import Features, Terms
+from classmark.analysis.tokens import tokenise
+from classmark.arrays.lexicon import Lexicon
+from classmark.arrays.rows import Rows
+from classmark.arrays.strings import Strings
+from classmark.index.index import Index
 from classmark.kernels.names import GRAM_SLOTS, hash_grams
-from classmark.values.lexicon import Lexicon
-from classmark.values.rows import Rows
-from classmark.values.strings import Strings
+from classmark.runtime.arrays import Array
 
 
 def grams_of(words: Strings) -> Rows:

@@ -1,0 +1,1 @@
+"""From documents and their fields to tokens, terms and weights."""

@@ -1,0 +1,98 @@
+"""A document as users write it, and a batch of them in columns, as the engine reads it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+import numpy as np
+
+from classmark.arrays.strings import Strings
+from classmark.runtime.arrays import Array, offsets_of
+
+Cell = float | str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    """A text, or a table row in `attributes`, with its labels if it has any."""
+
+    text: str = ""
+    labels: tuple[str, ...] = ()
+    id: str | None = None
+    title: str = ""
+    attributes: Mapping[str, Cell] = field(default_factory=dict)
+
+
+@dataclass(slots=True)
+class Batch:
+    """Documents in columns. An absent id, title or text is the empty string."""
+
+    ids: Strings
+    titles: Strings
+    texts: Strings
+    #: Document i has `labels[label_offsets[i]:label_offsets[i + 1]]`.
+    labels: Strings
+    label_offsets: Array
+    #: A table's feature columns: float64 with NaN for missing, or Strings with "" for missing.
+    attributes: Mapping[str, Array | Strings] = field(default_factory=dict)
+    #: For messages: the file, and each record's line in it (0 where a format has no lines).
+    source: str = "the input"
+    lines: Array | None = None
+    #: Ids that the source withdraws, as PubMed's DeleteCitation does.
+    deleted: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, documents: Sequence[Document]) -> Batch:
+        names = dict.fromkeys(name for document in documents for name in document.attributes)
+        return cls(
+            Strings.of(document.id or "" for document in documents),
+            Strings.of(document.title for document in documents),
+            Strings.of(document.text for document in documents),
+            Strings.of(label for document in documents for label in document.labels),
+            offsets_of([len(document.labels) for document in documents]),
+            {name: _column([d.attributes.get(name) for d in documents]) for name in names},
+        )
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    def __iter__(self) -> Iterator[Document]:
+        labels = list(self.labels)
+        columns = {name: _cells(column) for name, column in self.attributes.items()}
+        spans = pairwise(self.label_offsets.tolist())
+        rows = zip(self.texts, spans, self.ids, self.titles, strict=True)
+        for row, (text, (start, stop), identifier, title) in enumerate(rows):
+            attributes = {name: cells[row] for name, cells in columns.items()}
+            yield Document(text, tuple(labels[start:stop]), identifier or None, title, attributes)
+
+    @property
+    def label_counts(self) -> Array:
+        return np.diff(self.label_offsets)
+
+    def take(self, rows: Array) -> Batch:
+        from classmark.kernels.ragged import take_ranges  # Here, so that readers need no Numba.
+
+        labels, offsets = take_ranges(np.arange(len(self.labels)), self.label_offsets, rows)
+        ids, titles, texts = (strings.take(rows) for strings in (self.ids, self.titles, self.texts))
+        attributes = {name: column.take(rows) for name, column in self.attributes.items()}
+        lines = None if self.lines is None else self.lines[rows]
+        return Batch(
+            ids, titles, texts, self.labels.take(labels), offsets, attributes, self.source, lines
+        )
+
+    def line(self, row: int) -> int | None:
+        return None if self.lines is None else int(self.lines[row])
+
+
+def _column(cells: list[Cell]) -> Array | Strings:
+    if any(isinstance(cell, str) for cell in cells):
+        return Strings.of("" if cell is None else str(cell) for cell in cells)
+    return np.array(cells, np.float64)
+
+
+def _cells(column: Array | Strings) -> Sequence[Cell]:
+    if isinstance(column, Strings):
+        return [cell or None for cell in column]
+    return [None if np.isnan(cell) else cell for cell in column.tolist()]

@@ -1,0 +1,104 @@
+"""What depends on the language: stemming and the stop list, applied once to each distinct word."""
+
+from __future__ import annotations
+
+from functools import cache
+
+import numpy as np
+import Stemmer
+from xxhash import xxh3_64_hexdigest
+
+from classmark.arrays.strings import Strings
+from classmark.runtime.errors import ModelError, SettingError, did_you_mean
+from classmark.settings.settings import Settings
+
+#: Languages that Snowball has no stemmer for, and that are analysed without one.
+_UNSTEMMED = """
+none af am az be bg bn bo bs cs cy et fa gl gu he hr is ja ka kk km kn ko la lo lv mk ml mn mr ms
+mt my pa pl se si sk sl sq sw te th tl uk ur uz vi zh
+"""
+_SPELLINGS = {"nb": "no", "nn": "no"}
+# Every suffix of the English stemmer ends in one of these, so a large batch spares it other words.
+_ENGLISH_ENDINGS = np.isin(np.arange(256), list(b"cdegilmnrsty"))
+_FEW_WORDS = 1000
+
+# Words whose stems Snowball has changed. Stored marks rest on this very list.
+_TELLING_WORDS = """
+added emergency internal interval organic university bietet aktuelle entwickeln system kerhon vanhin
+huizen lichamelijk bijoux mauvais divano aplicacion ştiinţă generöst huset
+"""
+
+_ENGLISH_STOP_WORDS = """
+a about above across after again against all almost along already also although always am among
+amongst an and another any anyone anything are around as at be became because become becomes been
+before behind being below besides between beyond both but by can cannot could did do does doing
+done down during each eg either else enough especially etc even ever every except few for from
+further had has have having he hence her here hers him himself his how however i ie if in indeed
+instead into is it its itself just least less many may me might more moreover most mostly much must
+my namely neither never nevertheless no none nor not now of off often on once only onto or other
+others otherwise our ours out over own per perhaps rather same several shall she should since so
+some something sometimes still such than that the their theirs them themselves then there thereby
+therefore these they this those though through throughout thus to together too toward towards under
+until up upon various very via was we were what whatever when whenever where whereas whereby
+whether which while who whom whose why will with within without would yet you your
+"""
+_STOP_LISTS = {"none": set(), "english": set(_ENGLISH_STOP_WORDS.encode().split())}
+
+
+@cache
+def primary_language(language: str) -> str:
+    """`de` for `de-AT` or `DE_at`."""
+    code = language.lower().replace("_", "-").partition("-")[0]
+    return _SPELLINGS.get(code, code)
+
+
+def stemmer(language: str) -> Stemmer.Stemmer | None:
+    code = primary_language(language)
+    try:
+        # A stemmer is not safe across threads, and its cache only slows distinct words.
+        return Stemmer.Stemmer(code, 0)
+    except (KeyError, UnicodeError):
+        if code in _UNSTEMMED.split():
+            return None
+        raise SettingError(
+            f"Unknown language '{language}'.{did_you_mean(code, Stemmer.algorithms())} "
+            "Give a code such as en, de or fi, or 'none' for no stemming."
+        ) from None
+
+
+@cache
+def stemmer_mark(language: str) -> str:
+    """Tells apart the versions of a language's stemmer. Its own number does not, in every build."""
+    snowball = stemmer(language)
+    stems = snowball.stemWords(_TELLING_WORDS.split()) if snowball else []
+    return xxh3_64_hexdigest(" ".join(stems).encode())
+
+
+def normalise_words(words: Strings, settings: Settings) -> Strings:
+    """Each word's term: its stem, or the empty string for a stop word."""
+    if settings.other_stemmer:
+        raise ModelError(
+            f"This model was made with another version of the '{settings.language}' stemmer, so "
+            "words would miss its terms. Run 'classmark refit' on it (for an export, on its "
+            "source, and export again), or install the PyStemmer that made it."
+        )
+    snowball = stemmer(settings.language) if settings.stem else None
+    stop_words = _STOP_LISTS[settings.stop_list]
+    if not (snowball or stop_words):
+        return words
+    if len(words) <= _FEW_WORDS or stop_words or primary_language(settings.language) != "en":
+        return _terms(words, snowball, stop_words)
+    chosen = np.flatnonzero(_ENGLISH_ENDINGS[words.data[words.offsets[1:] - 1]])
+    order = np.arange(len(words))
+    order[chosen] = len(words) + np.arange(len(chosen))
+    return Strings.concatenate([words, _terms(words.take(chosen), snowball, set())]).take(order)
+
+
+def _terms(words: Strings, snowball: Stemmer.Stemmer | None, stop_words: set[bytes]) -> Strings:
+    spellings = words.lines().split(b"\n")
+    stems = snowball.stemWords(spellings) if snowball else spellings
+    # Some stemmers take a whole word for a suffix, and it would pass for a stop word.
+    if stop_words or stems.count(b"") > 1:
+        pairs = zip(spellings, stems, strict=True)
+        stems = [b"" if word in stop_words else stem or word for word, stem in pairs]
+    return Strings.of_lines(b"\n".join(stems))

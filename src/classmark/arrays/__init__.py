@@ -1,0 +1,1 @@
+"""Sparse rows, strings, lexicons, top k, and the bundles in which they are stored."""

@@ -1,1 +1,0 @@
-"""Errors, the kernel decorator, threads and progress."""

@@ -1,0 +1,1 @@
+"""The words and documents behind a label."""

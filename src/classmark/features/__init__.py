@@ -1,1 +1,0 @@
-"""From documents to weighted sparse rows."""

@@ -1,0 +1,154 @@
+"""Builds an index from a corpus, under the settings that suit its first documents."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from classmark.analysis.document import Batch
+from classmark.analysis.language import primary_language, stemmer
+from classmark.arrays.lexicon import Lexicon
+from classmark.arrays.strings import Strings
+from classmark.formats.corpus import Corpus, as_batches
+from classmark.formats.vectors import with_vectors
+from classmark.index.index import Index
+from classmark.index.intake import Intake
+from classmark.index.segment import Sink
+from classmark.model.summary import name_of, refuse_unusable, summary
+from classmark.runtime import collector, progress
+from classmark.runtime.arrays import Array
+from classmark.runtime.errors import InputError
+from classmark.runtime.phrases import listed
+from classmark.runtime.spill import release_freed
+from classmark.settings.settings import Settings, refuse_idle
+from classmark.vocabulary.concept import Concept
+from classmark.vocabulary.labels import Labels, compile_vocabulary
+
+Vocabulary = str | os.PathLike[str] | Sequence[Concept] | None
+
+_SAMPLE_DOCUMENTS = 2000
+_PROSE_BYTES = 100
+
+
+def build_index(documents: Any, settings: Settings, vocabulary: Vocabulary, sink: Sink) -> Index:
+    stemmer(settings.language)  # An unknown language fails before any reading.
+    labels, asked = _labels(vocabulary, settings), settings.method
+    settings, batches = _settled(settings, _batches(documents, settings))
+    intake = Intake(settings, Lexicon(), labels, sink)
+    segments = tuple(intake.read(batches))
+    if len(segments) > 1:
+        release_freed()
+    settings = settings.for_size(
+        sum(map(len, segments)), sum(len(s.labels().ids) for s in segments)
+    )
+    index = Index(settings, intake.terms, intake.labels, segments, sink=sink)
+    refuse_unusable(documents, intake.tally, len(index))
+    if not len(index.terms):
+        raise InputError(
+            f"Every text in {name_of(documents)} is empty or has no words. "
+            "If the text is in another column, name it with --text-column."
+        )
+    for line in summary(documents, intake.tally, index):
+        progress.note(line)
+    if settings.method != asked:
+        progress.note(
+            f"auto is for text, so this table gets {settings.method}. Choose another with --method."
+        )
+    return index
+
+
+def _batches(documents: Any, settings: Settings) -> Iterator[Batch]:
+    if settings.method != "categorical":
+        yield from as_batches(with_vectors(documents))
+    elif not isinstance(documents, Corpus):
+        yield from as_batches(documents, tables=True)
+    else:
+        # On the corpus itself and not a copy, since its summary must be of this pass.
+        options = documents.options
+        documents.options = options.changed(tables=not options.text_columns)
+        try:
+            yield from documents.batches()
+        finally:
+            documents.options = options
+
+
+def _is_prose(name: str, cells: Array | Strings) -> bool:
+    return isinstance(cells, Strings) and (
+        name.lower() in ("text", "abstract") or len(cells.used) > _PROSE_BYTES * len(cells)
+    )
+
+
+def _settled(settings: Settings, batches: Iterator[Batch]) -> tuple[Settings, Iterable[Batch]]:
+    """The settings that suit the first documents, and all the batches still."""
+    sample: list[Batch] = []
+    for batch in batches:
+        sample.append(batch)
+        if sum(map(len, sample)) >= _SAMPLE_DOCUMENTS:
+            break
+    columns = {name: cells for batch in sample for name, cells in batch.attributes.items()}
+    # An iterator lets go of the sample once it is used up.
+    whole: Iterable[Batch] = chain(iter(sample), batches)
+    only_tables = settings.method == "categorical" and bool(sample)
+    if only_tables and (not columns or any(_is_prose(*column) for column in columns.items())):
+        raise InputError(
+            "categorical is for a table of categories, and this has text. Use nb for text, or "
+            "name the table's columns with --feature-column."
+        )
+    if columns:
+        by_kind = {name: only_tables or isinstance(c, Strings) for name, c in columns.items()}
+        categorical = [name for name in columns if by_kind[name]]
+        numeric = [name for name in columns if not by_kind[name]]
+        for name in numeric:
+            _refuse_lost_digits(name, sample)
+        settings = settings.for_table(numeric, categorical)
+        whole = (_whole_row(batch, settings) for batch in whole)
+    if sample:
+        refuse_idle(settings)
+    return settings, whole
+
+
+def _refuse_lost_digits(name: str, sample: list[Batch]) -> None:
+    """Numbers are stored to seven digits, in which timestamps of one day barely differ."""
+    columns = [batch.attributes.get(name) for batch in sample]
+    cells = np.concatenate([column for column in columns if isinstance(column, np.ndarray)])
+    cells = np.unique(cells[np.abs(cells) < np.finfo(np.float32).max])
+    if len(cells) > 1 and np.ptp(cells) < 100 * np.spacing(np.abs(cells).max().astype(np.float32)):
+        raise InputError(
+            f"The numbers in column '{name}' differ only after their fifth digit, and would be "
+            f"rounded together. Subtract {cells[0]:.15g} from them, or if they are codes, name "
+            "the column with --categorical-column."
+        )
+
+
+def _whole_row(batch: Batch, settings: Settings) -> Batch:
+    """Nothing of a training row is passed over in silence."""
+    if settings.search_only:
+        raise InputError(f"--search-only is for text, and {batch.source} is a table.")
+    if batch.attributes and (len(batch.texts.used) or len(batch.titles.used)):
+        raise InputError(
+            f"{batch.source} has both text and feature columns, and a model learns from one or "
+            "the other. Give only --text-column or only --feature-column."
+        )
+    if late := tuple(sorted(set(batch.attributes).difference(settings.columns))):
+        raise InputError(
+            f"{batch.source} has columns that the first rows lack: {listed(late)}. "
+            "Give every row the same columns, or name them with --feature-column."
+        )
+    return batch
+
+
+def _labels(vocabulary: Vocabulary, settings: Settings) -> Labels:
+    if vocabulary is None:
+        return Labels()
+    with collector.paused():
+        if isinstance(vocabulary, str | os.PathLike):
+            from classmark.formats.vocabularies import read_vocabulary
+
+            vocabulary = read_vocabulary(vocabulary, primary_language(settings.language))
+        labels = Labels(compile_vocabulary(vocabulary))
+        del vocabulary  # Before the collector resumes, which would visit every concept.
+    return labels

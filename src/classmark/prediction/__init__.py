@@ -1,0 +1,1 @@
+"""From a fitted ranker to the labels that a request asks for."""

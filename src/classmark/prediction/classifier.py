@@ -1,0 +1,220 @@
+"""One state of a model, ready to label documents. It never changes, so threads may share it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from numbers import Real
+
+import numpy as np
+
+from classmark.analysis.analyzer import Features
+from classmark.analysis.document import Batch
+from classmark.arrays.ranking import Ranking, head
+from classmark.arrays.rows import Rows
+from classmark.index.index import Index
+from classmark.prediction.results import LabelResult, OperatingPoint, Prediction, Suggestion
+from classmark.prediction.scope import allowed_labels, label_numbers
+from classmark.rankers.calibration import Calibration, Cut, worst_labels
+from classmark.rankers.decision import Decision
+from classmark.rankers.registry import ranker_for
+from classmark.runtime import chunking, collector, pool
+from classmark.runtime.arrays import Array
+from classmark.runtime.errors import ModelError, SettingError
+from classmark.settings.parsing import require_whole
+from classmark.vocabulary.labels import Labels
+
+_MILLIONTHS = 1e6
+_DOCUMENTS_A_CHUNK, _SCORES_A_STEP = 512, 1 << 16
+
+
+@dataclass(frozen=True)
+class Request:
+    """Which labels to give. With no `limit`, `threshold` or `precision`, the model decides."""
+
+    limit: int | None = None
+    threshold: float | None = None
+    #: Labels never to give, and labels whose subtrees to keep to: by id, name or synonym.
+    exclude: Sequence[str] = ()
+    within: Sequence[str] = ()
+    #: Accept only scores at which this share of labels is right.
+    precision: float | None = None
+    explain: bool = False
+    #: Give the one label in `within` to enough documents to find this share of those that have it.
+    recall: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.limit is not None:
+            require_whole("limit", self.limit)
+        threshold = self.threshold
+        if threshold is not None and not (isinstance(threshold, Real) and 0 <= threshold <= 1):
+            raise SettingError(f"threshold must be a number from 0 to 1, not {threshold!r}.")
+        for name, share in (("precision", self.precision), ("recall", self.recall)):
+            if share is not None and not (isinstance(share, Real) and 0 < share < 1):
+                raise SettingError(
+                    f"{name} must be above 0 and below 1, such as 0.9, not {share!r}."
+                )
+        if sum(cut is not None for cut in (threshold, self.precision, self.recall)) > 1:
+            raise SettingError(
+                "precision and recall each choose a threshold. Give only one of the three."
+            )
+        if self.recall is not None and not (isinstance(self.within, str) or len(self.within) == 1):
+            raise SettingError("recall is for one label. Name it with --within (within=).")
+
+
+class Classifier:
+    def __init__(self, index: Index) -> None:
+        if index.settings.search_only:
+            raise ModelError(
+                "This model was made with --search-only, so it can search but gives no labels."
+            )
+        self.index = index
+        self.ranker = ranker_for(index)
+        self.decision = Decision(index)
+        self.calibration = Calibration(index)
+        #: The names and URIs of the labels given so far.
+        self._spellings: tuple[dict[int, str], dict[int, str | None]] = {}, {}
+
+    def choose(self, features: Features, request: Request) -> Ranking:
+        """The requested labels, with raw scores."""
+        allowed = allowed_labels(self.index.labels, request.exclude, request.within)
+        if request.recall is not None:
+            label, cut = self._cut_for_recall(request)
+            wanted = np.arange(len(self.index.labels)) == label
+            return cut.apply(self.ranker.rank(features, 1, wanted & allowed))
+        if request.precision is not None:
+            cut = self.calibration.cut(request.precision)
+            # Filtered last, since the cut was measured on whole rankings.
+            accepted = cut.apply(self.ranker.rank(features, cut.depth))
+            accepted = accepted if allowed is None else accepted.where(allowed[accepted.ids])
+            return head(accepted, request.limit or cut.depth)
+        if request.limit is not None or request.threshold is not None:
+            ranking = self.ranker.rank(features, request.limit or len(self.index.labels), allowed)
+            if request.threshold:
+                return ranking.where(self.scores(ranking) >= request.threshold)
+            return ranking
+        if not self.decision.multilabel:
+            return self.decision.apply(self.ranker.rank(features, self.decision.depth, allowed))
+        # Filtered last, or leaving out the best label would lower the bar for the others.
+        decided = self.decision.apply(self.ranker.rank(features, self.decision.depth))
+        return decided if allowed is None else decided.where(allowed[decided.ids])
+
+    def decide(self, ranking: Ranking) -> Ranking:
+        """The model's own decision, from a ranking at least `decision.depth` deep."""
+        return self.decision.apply(head(ranking, self.decision.depth))
+
+    def scores(self, ranking: Ranking) -> Array:
+        """The score in 0..1 of each entry, as every interface shows it."""
+        raw = ranking.values
+        if len(raw) <= _SCORES_A_STEP:
+            return self._shown(raw.astype(np.float64))
+        scores = np.empty(len(raw))
+
+        def show(span: slice) -> None:
+            scores[span] = self._shown(raw[span].astype(np.float64))
+
+        pool.parallel(show, chunking.spans(len(raw), _SCORES_A_STEP))
+        return scores
+
+    def _cut_for_recall(self, request: Request) -> tuple[int, Cut]:
+        label = int(label_numbers(self.index.labels, request.within)[0])
+        return label, self.calibration.cut_for_recall(request.recall or 0, label)
+
+    def operating_point(self, request: Request) -> OperatingPoint:
+        """The cut for the request's precision or recall, and what it gave on held-out documents."""
+        if request.recall is not None:
+            cut, worst = self._cut_for_recall(request)[1], []
+        elif request.precision is not None:
+            cut = self.calibration.cut(request.precision)
+            worst = worst_results(self.index.labels, *self.calibration.label_counts(cut))
+        else:
+            raise SettingError("Give a precision, or a recall and its label.")
+        threshold = float(self._shown(np.array([cut.raw]))[0])
+        return OperatingPoint(threshold, cut.precision, cut.recall, tuple(worst))
+
+    def _shown(self, raw: Array) -> Array:
+        probabilities = self.calibration.probabilities(raw)
+        bounded = self.ranker.bounded(raw) if probabilities is None else probabilities
+        # The sum turns -0.0 into 0.0.
+        shown: Array = np.rint(bounded * _MILLIONTHS) / _MILLIONTHS + 0.0
+        return shown
+
+    def predict(self, batch: Batch, request: Request) -> list[Prediction]:
+        features = self.ranker.features(batch)
+        # One thread makes its chunk's objects, which needs the GIL, while another ranks.
+        spans = chunking.spans(len(features), max(self.ranker.chunk_size, _DOCUMENTS_A_CHUNK))
+        if len(spans) == 1:
+            chosen, predictions = self._predict(features, request)
+        else:
+            with collector.paused():
+                parts = pool.parallel(lambda s: self._predict(features.slice(s), request), spans)
+            chosen = Rows.concatenate([ranking for ranking, _ in parts])
+            predictions = [prediction for _, own in parts for prediction in own]
+        if batch.ids.size:
+            for prediction, identifier in zip(predictions, batch.ids.decoded(), strict=True):
+                prediction.id = identifier or None
+        if not all(predictions):
+            for row in np.flatnonzero(chosen.lengths == 0).tolist():
+                predictions[row].reason = self._reason(batch, features, row, request)
+        if request.explain:
+            self._explain(batch, chosen, predictions)
+        return predictions
+
+    def _predict(self, features: Features, request: Request) -> tuple[Ranking, list[Prediction]]:
+        chosen = self.choose(features, request)
+        labels, (names, uris) = chosen.ids.tolist(), self._spellings
+        if new := list(set(labels).difference(names)):
+            known, numbers = self.index.labels, np.array(new)
+            given = (uri or None for uri in known.uris.take(numbers).decoded())
+            # The name last, since other threads take it as the sign that both are there.
+            uris.update(zip(new, given, strict=True))
+            names.update(zip(new, known.names.take(numbers).decoded(), strict=True))
+        scores, cuts = self.scores(chosen).tolist(), pairwise(chosen.offsets.tolist())
+        found = list(
+            map(Suggestion, map(names.__getitem__, labels), scores, map(uris.__getitem__, labels))
+        )
+        return chosen, [Prediction(found[start:stop]) for start, stop in cuts]
+
+    def _explain(self, batch: Batch, chosen: Ranking, predictions: list[Prediction]) -> None:
+        from classmark.explain.occlusion import explain
+
+        for row, prediction in enumerate(predictions):
+            evidence = explain(self.ranker, batch.take(np.array([row])), chosen.row(row)[0])
+            for suggestion, own in zip(prediction, evidence, strict=True):
+                suggestion.evidence = own
+
+    def _reason(self, batch: Batch, features: Features, row: int, request: Request) -> str:
+        if not (batch.attributes or batch.texts[row].strip() or batch.titles[row].strip()):
+            return "the document is empty"
+        own = features.slice(slice(row, row + 1))
+        if not len(self.index.weighting.queries(own.counts).ids):
+            return "the document has no word that the model knows and can use"
+        settings = self.index.settings
+        if settings.alpha == 0 and not len(self.ranker.rank(own, 1).ids):
+            return "with alpha=0, every label is impossible; set alpha above 0"
+        if request.recall is not None:
+            return f"the label scores too low to be needed for a recall of {request.recall:g}"
+        if request.exclude or request.within:
+            return "no permitted label scores high enough"
+        if request.precision is not None:
+            return f"no label is sure enough for a precision of {request.precision:g}"
+        return "no label scores high enough"
+
+
+def worst_results(labels: Labels, true: Array, given: Array, right: Array) -> list[LabelResult]:
+    """From each label's counts, those of the labels that a pooled figure hides."""
+    return [
+        LabelResult(labels.names[label], *(int(counts[label]) for counts in (true, given, right)))
+        for label in worst_labels(true, given, right).tolist()
+        if labels.names[label]
+    ]
+
+
+def fitted(index: Index) -> Index:
+    """The index, once all that its method needs is built on it."""
+    if index.settings.search_only:
+        _ = index.searcher
+    else:
+        Classifier(index)
+    return index

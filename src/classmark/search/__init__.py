@@ -1,0 +1,1 @@
+"""Ranked retrieval with relevance feedback."""

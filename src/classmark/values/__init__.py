@@ -1,1 +1,0 @@
-"""Immutable values that every higher layer shares."""

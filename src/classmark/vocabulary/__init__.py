@@ -1,0 +1,1 @@
+"""Concepts, the index of labels, and MeSH's syntax."""
