@@ -27,9 +27,9 @@ def fields_of(titles, texts):
     paired = found.paired or Rows.empty(len(spelled), len(words))
     return [
         tuple([words[word] for raw in field for word in table[raw]] for table in tables)
-        for share in found.shares
-        for tables in [(lists(share.own(spelled)), lists(share.own(paired)))]
-        for field in lists(share.stream)
+        for shard in found.shards
+        for tables in [(lists(shard.localise(spelled)), lists(shard.localise(paired)))]
+        for field in lists(shard.stream)
     ]
 
 
@@ -106,9 +106,9 @@ def test_long_words_that_differ_in_one_byte_stay_apart():
 
 
 @pytest.mark.parametrize("threads", [1, 2, 5])
-def test_many_steps_shares_and_table_growths(monkeypatch, threads):
+def test_many_steps_shards_and_table_growths(monkeypatch, threads):
     monkeypatch.setattr(tokens, "_STEP_BYTES", 256)
-    monkeypatch.setattr(tokens, "_SHARE_BYTES", 4096)
+    monkeypatch.setattr(tokens, "_SHARD_BYTES", 4096)
     draw = random.Random(0)
 
     def text(most):

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from classmark.analysis.document import Batch
-from classmark.analysis.stems import terms_of
+from classmark.analysis.language import terms_of
 from classmark.analysis.tokens import Tokens, tokenise
 from classmark.arrays.lexicon import Interner, Lexicon
 from classmark.arrays.rows import Rows, outputs
@@ -27,7 +27,7 @@ _TOKENS_A_CHUNK = 16_000_000
 
 @dataclass
 class Features:
-    """What a ranker sees of a batch of documents."""
+    """A ranker's input for a batch: term counts of shape (documents, terms)."""
 
     counts: Rows
 
@@ -56,26 +56,26 @@ class Terms:
         return cls(tokenise(Strings.blank(len(texts)), texts), settings)
 
     def sequence(self, numbers: Array, width: int) -> Rows:
-        """Each title's and text's words in order, as `numbers` has them. -1 leaves a word out."""
+        """Return each title's and text's words in order, mapped by `numbers`. -1 drops one."""
         table = Rows.one_each(numbers, width)
         if self.tokens.spelled is not None:
             table = substitute(self.tokens.spelled, table)
-        parts = pool.parallel(lambda s: substitute(s.stream, s.own(table)), self.tokens.shares)
+        parts = pool.parallel(lambda s: substitute(s.stream, s.localise(table)), self.tokens.shards)
         return Rows.concatenate(parts)
 
     def count(self, lexicon: Lexicon, grow: bool = False) -> tuple[Lexicon, Rows]:
-        """The counts of the terms that the lexicon has or, with `grow`, is given."""
+        """Return the lexicon, extended if `grow`, and (documents, terms) counts under it."""
         strings = self._strings()
         lexicon, numbers = lexicon.extended(strings) if grow else (lexicon, lexicon.find(strings))
         return lexicon, self._count(Rows.one_each(numbers, len(lexicon)))
 
     def count_all(self, lexicon: Lexicon) -> Rows:
-        """The counts of all terms. Those that the lexicon lacks are numbered past its own."""
+        """Return (documents, terms) counts, with unknown terms numbered past the lexicon."""
         unknown, numbers = lexicon.numbered(self._strings())
         return self._count(Rows.one_each(numbers, len(lexicon) + len(unknown)))
 
     def _strings(self) -> Strings:
-        """The stems, then any n-grams, then any pairs."""
+        """Return the stems, then any n-grams, then any pairs."""
         parts = [self.stems]
         if self.settings.grams:
             parts.append(self._grams[0])
@@ -84,7 +84,7 @@ class Terms:
         return Strings.concatenate(parts)
 
     def _count(self, terms: Rows) -> Rows:
-        """`terms` has a row for each of `_strings`."""
+        """Return the counts, given a row of term numbers for each of `_strings`."""
         tokens, weight, words = self.tokens, self.settings.title_weight, len(self.stems)
         table = terms.slice(slice(0, words))
         if self.settings.grams:
@@ -94,7 +94,8 @@ class Terms:
         if (spelled := tokens.spelled) is not None:
             both = spelled if tokens.paired is None else Rows.beside([spelled, tokens.paired])
             table = substitute(both, table)
-        parts = pool.parallel(lambda s: count_words(s.stream, s.own(table), weight), tokens.shares)
+        shards = tokens.shards
+        parts = pool.parallel(lambda s: count_words(s.stream, s.localise(table), weight), shards)
         counts = Rows.concatenate(parts)
         if self.settings.pairs:
             pairs, stream = self._pairs
@@ -116,8 +117,10 @@ class Terms:
         interner.add_ranges(source, np.column_stack([firsts, firsts + 2]).ravel() * 4, 2, ids)
         members = interner.strings.used.view(np.uint32).reshape(-1, 2).astype(np.int64) + 2
         marks = np.zeros(len(members), np.int64)
-        recipe = np.column_stack([marks, members[:, 0], marks + 1, members[:, 1]])
-        pieces = Strings.concatenate([Strings.of([PAIR, " "]), self.stems]).take(recipe.ravel())
+        piece_numbers = np.column_stack([marks, members[:, 0], marks + 1, members[:, 1]])
+        pieces = Strings.concatenate([Strings.of([PAIR, " "]), self.stems]).take(
+            piece_numbers.ravel()
+        )
         stream = Rows(offsets_of(np.maximum(words.lengths - 1, 0)), ids, None, len(members))
         return Strings(pieces.data, pieces.offsets[::4]), stream
 
@@ -139,7 +142,7 @@ class Terms:
 
 
 def substitute(rows: Rows, table: Rows) -> Rows:
-    """Each id of `rows` replaced by its row of `table`, in order and with repeats."""
+    """Replace each id of `rows` by its row of `table`, in order and with repeats."""
     if len(table.ids) == len(table) and table.longest == 1:
         return Rows.filled(rows.offsets, table.ids.take(rows.ids), None, table.width)
     taken = table.take(rows.ids)
@@ -147,18 +150,19 @@ def substitute(rows: Rows, table: Rows) -> Rows:
 
 
 def count_words(stream: Rows, terms: Rows, title_weight: float) -> Rows:
+    """Return (documents, terms) counts, from title and text rows and (words, terms) rows."""
     longest = terms.longest
 
-    def count_share(span: slice) -> Rows:
+    def count_chunk(span: slice) -> Rows:
         cuts = stream.offsets[2 * span.start : 2 * span.stop + 1]
         most = (cuts.item(-1) - cuts.item(0)) * longest
         if longest > 4:
             fields = stream.slice(slice(2 * span.start, 2 * span.stop)).with_width(len(terms))
             most = fields.column_counts() @ terms.lengths
-        out, tally = outputs(span.stop - span.start, most), pool.zeros(terms.width, np.float32)
+        out, sums = outputs(span.stop - span.start, most), pool.zeros(terms.width, np.float32)
         table = terms.offsets, terms.ids
-        kernels.count_terms(stream.ids, cuts, float(title_weight), *table, tally, *out)
+        kernels.count_terms(stream.ids, cuts, float(title_weight), *table, sums, *out)
         return Rows.filled(*out, terms.width)
 
-    shares = chunking.spans_by_cost(stream.offsets[::2], _TOKENS_A_CHUNK)
-    return Rows.concatenate(pool.parallel(count_share, shares))
+    chunks = chunking.spans_by_cost(stream.offsets[::2], _TOKENS_A_CHUNK)
+    return Rows.concatenate(pool.parallel(count_chunk, chunks))

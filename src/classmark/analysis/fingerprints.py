@@ -8,12 +8,12 @@ import numpy as np
 
 from classmark.analysis.unicode import fold
 from classmark.arrays.strings import Strings
-from classmark.kernels.fingerprints import FOLDED_BYTES, hash_plain
+from classmark.kernels.characters import FOLDED_BYTES, hash_plain
 from classmark.runtime.arrays import PADDING, Array
 
 
 def _significant(character: str) -> bytes:
-    """Letters, digits and symbols count, so that "C++" is not "C#". Accents are decomposed."""
+    """Return a character's folded letters, digits and symbols, so "C++" is not "C#"."""
     if character in "`´":  # Typed for apostrophes.
         return b""
     decomposed = unicodedata.normalize("NFKD", fold(character))
@@ -27,7 +27,7 @@ _folded = np.zeros((0x110000, FOLDED_BYTES + 1), np.uint8)
 
 
 def text_fingerprints(titles: Strings, texts: Strings) -> Array:
-    """A 64-bit hash of each title and text together, wherever the title ends."""
+    """Return a 64-bit hash of each title and text together, wherever the title ends."""
     longest = int((titles.lengths + texts.lengths).max(initial=0))
     # Room for the worst case; pages that are never written cost nothing.
     buffer, hashes = np.empty(8 * longest + 2 * PADDING, np.uint8), np.zeros(len(texts), np.uint64)

@@ -1,15 +1,21 @@
-"""What depends on the language: stemming and the stop list, applied once to each distinct word."""
+"""Stemming and stop words, applied once to each distinct word and cached across batches."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from contextvars import ContextVar
 from functools import cache
 
 import numpy as np
 import Stemmer
 from xxhash import xxh3_64_hexdigest
 
+from classmark.arrays.lexicon import Lexicon
 from classmark.arrays.strings import Strings
+from classmark.runtime.arrays import Array
 from classmark.runtime.errors import ModelError, SettingError, did_you_mean
+from classmark.runtime.pool import holding
 from classmark.settings.settings import Settings
 
 #: Languages that Snowball has no stemmer for, and that are analysed without one.
@@ -20,10 +26,9 @@ mt my pa pl se si sk sl sq sw te th tl uk ur uz vi zh
 _SPELLINGS = {"nb": "no", "nn": "no"}
 # Every suffix of the English stemmer ends in one of these, so a large batch spares it other words.
 _ENGLISH_ENDINGS = np.isin(np.arange(256), list(b"cdegilmnrsty"))
-_FEW_WORDS = 1000
 
 # Words whose stems Snowball has changed. Stored marks rest on this very list.
-_TELLING_WORDS = """
+_PROBE_WORDS = """
 added emergency internal interval organic university bietet aktuelle entwickeln system kerhon vanhin
 huizen lichamelijk bijoux mauvais divano aplicacion ştiinţă generöst huset
 """
@@ -44,15 +49,25 @@ whether which while who whom whose why will with within without would yet you yo
 """
 _STOP_LISTS = {"none": set(), "english": set(_ENGLISH_STOP_WORDS.encode().split())}
 
+_FEW_WORDS, _MOST_WORDS = 1000, 1_000_000
+
+#: Words, and their terms in the same order. A first batch stays as it came, as it may be the last.
+_Cached = tuple[Lexicon | Strings, Strings]
+#: What is known under each language and stop list.
+Memory = dict[tuple[str, str], _Cached]
+
+_memory: ContextVar[Memory | None] = ContextVar("stems", default=None)
+
 
 @cache
 def primary_language(language: str) -> str:
-    """`de` for `de-AT` or `DE_at`."""
+    """Return a language tag's main code, such as `de` for `de-AT` or `DE_at`."""
     code = language.lower().replace("_", "-").partition("-")[0]
     return _SPELLINGS.get(code, code)
 
 
 def stemmer(language: str) -> Stemmer.Stemmer | None:
+    """Return the language's Snowball stemmer, or None for a known language without one."""
     code = primary_language(language)
     try:
         # A stemmer is not safe across threads, and its cache only slows distinct words.
@@ -68,14 +83,14 @@ def stemmer(language: str) -> Stemmer.Stemmer | None:
 
 @cache
 def stemmer_mark(language: str) -> str:
-    """Tells apart the versions of a language's stemmer. Its own number does not, in every build."""
+    """Return a hash that tells a stemmer's versions apart, which its own number may not."""
     snowball = stemmer(language)
-    stems = snowball.stemWords(_TELLING_WORDS.split()) if snowball else []
+    stems = snowball.stemWords(_PROBE_WORDS.split()) if snowball else []
     return xxh3_64_hexdigest(" ".join(stems).encode())
 
 
 def normalise_words(words: Strings, settings: Settings) -> Strings:
-    """Each word's term: its stem, or the empty string for a stop word."""
+    """Return each word's term: its stem, or the empty string for a stop word."""
     if settings.other_stemmer:
         raise ModelError(
             f"This model was made with another version of the '{settings.language}' stemmer, so "
@@ -102,3 +117,38 @@ def _terms(words: Strings, snowball: Stemmer.Stemmer | None, stop_words: set[byt
         pairs = zip(spellings, stems, strict=True)
         stems = [b"" if word in stop_words else stem or word for word, stem in pairs]
     return Strings.of_lines(b"\n".join(stems))
+
+
+def remembering(memory: Memory) -> AbstractContextManager[None]:
+    """Cache stems in `memory` inside the block, since stemming is slow and holds the GIL."""
+    return holding(_memory, memory)
+
+
+def terms_of(words: Strings, settings: Settings) -> Strings:
+    """Return what `normalise_words` does, using the cache for a large batch."""
+    if len(words) <= _FEW_WORDS or not settings.stem or (memory := _memory.get()) is None:
+        return normalise_words(words, settings)
+    key = settings.language, settings.stop_list
+    if key not in memory:
+        memory[key] = words, (terms := normalise_words(words, settings))
+        return terms
+    known, terms = memory[key]
+    if isinstance(known, Strings):
+        known, terms, _ = _extended(Lexicon(), Strings.blank(0), known, terms.take)
+        memory[key] = known, terms
+    known, terms, numbers = _extended(
+        known, terms, words, lambda new: normalise_words(words.take(new), settings)
+    )
+    if len(known) <= _MOST_WORDS:
+        memory[key] = known, terms
+    return terms.take(numbers)
+
+
+def _extended(
+    known: Lexicon, terms: Strings, words: Strings, terms_at: Callable[[Array], Strings]
+) -> tuple[Lexicon, Strings, Array]:
+    """Return the cached words and terms with the new ones added, and each word's number."""
+    grown, numbers = known.extended(words)
+    new, places = np.empty(len(grown) - len(known), np.int64), np.flatnonzero(numbers >= len(known))
+    new[numbers[places] - len(known)] = places
+    return grown, Strings.concatenate([terms, terms_at(new)]), numbers

@@ -21,14 +21,14 @@ _CATEGORY_LENGTH = 0.5**0.5
 
 
 def numbers_in(counts: Rows, columns: int) -> Array:
-    """The numeric cells, as rows x columns. Every row has them all, in order."""
+    """Return the numeric cells, of shape (rows, columns). Every row has them all, in order."""
     every = len(counts.ids) == len(counts) * columns
     cells = counts.values if every else counts.values[counts.ids < columns]
     return cells.reshape(len(counts), columns)
 
 
 def column_ranges(settings: Settings, parts: Sequence[Rows]) -> dict[str, Array]:
-    """Each numeric column's origin and span, and the value that stands in for a missing cell."""
+    """Return each numeric column's origin and span, and the value that fills a missing cell."""
     names = settings.numeric
     cells = np.concatenate([numbers_in(part, len(names)) for part in parts])
     filled = ~np.isnan(cells)
@@ -45,20 +45,20 @@ def column_ranges(settings: Settings, parts: Sequence[Rows]) -> dict[str, Array]
 
 
 class TableWeighting(Weighting):
-    """A column that was constant in training weighs nothing, as does an unknown category."""
+    """Scales a table's cells. A constant column or an unknown category weighs nothing."""
 
     @classmethod
     def of(
         cls, settings: Settings, parts: Sequence[Rows], terms: Lexicon, ranges: Bundle,
-        stretch: Array | None,
+        column_weights: Array | None,
     ) -> TableWeighting:  # fmt: skip
-        """`stretch` has a factor for each column."""
+        """Fit on rows of cells. `column_weights` has a factor for each column."""
         spans, columns = ranges["spans"], term_columns(settings, terms)
         length = 1.0 if settings.method in BAYES else _CATEGORY_LENGTH
         scales = length * (document_frequencies(parts, len(terms)) > 0)
         scales[: len(spans)] = (spans > 0) / np.where(spans > 0, spans, 1)
-        if stretch is not None:
-            scales *= stretch[columns]
+        if column_weights is not None:
+            scales *= column_weights[columns]
         arrays = {name: ranges[name] for name in ("lows", "fills")}
         arrays |= {"scales": scales, "columns": columns, "constants": np.array([0.0, 1.0, 1.0])}
         return cls(settings, Bundle(arrays))

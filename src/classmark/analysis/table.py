@@ -26,7 +26,7 @@ _LARGEST = 1e18
 
 
 def refuse_other_kind(batch: Batch, settings: Settings) -> None:
-    """Text is no use to a table's model, nor rows to a text's."""
+    """Raise an InputError if the batch holds text for a table's model, or the reverse."""
     has_text = len(batch.texts.used) or len(batch.titles.used)
     if settings.kind == "matrix":
         raise InputError("This model was made from a matrix, and takes only matrices.")
@@ -43,18 +43,18 @@ def refuse_other_kind(batch: Batch, settings: Settings) -> None:
 
 
 def _term(column: str) -> str:
-    """A name without "=", so that a category's term parts at its first one."""
+    """Return a column's name without "=", so that a category's term splits at its first one."""
     return column.replace("=", "＝") or "unnamed"
 
 
 def term_columns(settings: Settings, terms: Lexicon) -> Array:
-    """Each term's place in `settings.columns`."""
+    """Return each term's position in `settings.columns`."""
     places = {_term(name): place for place, name in enumerate(settings.columns)}
     return np.array([places.get(term.partition("=")[0], 0) for term in terms.strings()], np.int64)
 
 
 def row_fingerprints(batch: Batch) -> Array:
-    """A hash of each row's filled cells, whatever the order of the columns."""
+    """Return a hash of each row's filled cells, whatever the order of the columns."""
     digest, hashes = xxhash.xxh3_64_intdigest, np.zeros(len(batch), np.uint64)
     for name, column in batch.attributes.items():
         if isinstance(column, Strings):
@@ -134,7 +134,7 @@ class Cells:
         return numbers + 0.0  # The sum turns -0.0 into 0.0.
 
     def _categories(self, name: str, codes: Array) -> list[str]:
-        """The column's distinct values. `codes` gets their numbers, after the terms so far."""
+        """Return the column's distinct values, and write each cell's term number to `codes`."""
         column, first = self._column(name), len(self._terms)
         if isinstance(column, Strings):
             filled = np.flatnonzero(column.lengths)
@@ -147,7 +147,7 @@ class Cells:
         return [repr(number + 0.0).removesuffix(".0") for number in seen[:count].tolist()]
 
     def count(self, lexicon: Lexicon, grow: bool = False) -> tuple[Lexicon, Rows]:
-        """The counts of the terms that the lexicon has or, with `grow`, is given."""
+        """Return the lexicon, extended if `grow`, and (rows, terms) counts under it."""
         (rows, width), terms, parts = self.numbers.shape, Strings.of(self._terms), []
         if grow:
             lexicon, _ = lexicon.extended(Strings.of(map(_term, self._settings.numeric)))
@@ -160,12 +160,12 @@ class Cells:
         return lexicon, Rows.beside(parts).with_width(len(lexicon))
 
     def texts(self) -> Strings:
-        """Each row as people read it, for evidence."""
+        """Return each row as readable text, for explanations."""
         pieces, codes = self._terms, self._codes
         if 0 < self.numbers.shape[1] <= _READABLE_NUMBERS:
             named = zip(self._settings.numeric, self.numbers.T.tolist(), strict=True)
-            own = np.arange(self.numbers.size, dtype=np.int32).reshape(self.numbers.T.shape)
-            codes = np.vstack([np.where(np.isnan(self.numbers.T), -1, own + len(pieces)), codes])
+            slots = np.arange(self.numbers.size, dtype=np.int32).reshape(self.numbers.T.shape)
+            codes = np.vstack([np.where(np.isnan(self.numbers.T), -1, slots + len(pieces)), codes])
             pieces = pieces + [f"{name}={x:.7g}" for name, cells in named for x in cells]
         rows, strings = _by_row(codes, np.arange(len(pieces)), len(pieces)), Strings.of(pieces)
         data = np.empty(rows.column_counts() @ (strings.lengths + len(", ")), np.uint8)
@@ -175,7 +175,7 @@ class Cells:
 
 
 def _by_row(codes: Array, numbers: Array, width: int) -> Rows:
-    """From columns x rows of places in `numbers`. A place or a number of -1 gives no entry."""
+    """Return rows of `numbers[code]` from (columns, rows) codes. -1 gives no entry."""
     offsets, ids = np.zeros(codes.shape[1] + 1, np.int64), np.empty(codes.size + 1, np.uint32)
     gather_rows(frozen(codes, np.int32), frozen(np.append(numbers, -1), np.int64), offsets, ids)
     return Rows(offsets, ids[: offsets[-1]], None, width)

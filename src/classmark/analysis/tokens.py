@@ -12,7 +12,7 @@ from classmark.arrays.lexicon import Interner
 from classmark.arrays.rows import Rows, outputs
 from classmark.arrays.strings import Strings, Unencoded
 from classmark.kernels import words as kernels
-from classmark.kernels.scripts import part_by_width, weave
+from classmark.kernels.characters import interleave_rows, partition_ascii
 from classmark.runtime import chunking, pool
 from classmark.runtime.arrays import PADDING, Array
 
@@ -20,26 +20,26 @@ Texts = Strings | Unencoded
 
 # A step's words and their bounds stay in the second-level cache.
 _STEP_BYTES = 1 << 18
-_SHARE_BYTES = 1 << 26
+_SHARD_BYTES = 1 << 26
 
 
 @dataclass(slots=True)
-class Share:
+class Shard:
     """The documents that one thread has read, in its own numbers for their raw words."""
 
     #: Two rows a document, its title and then its text, each the raw words in order.
     stream: Rows
-    #: Each raw word's number among those of all shares. None where they are the same.
+    #: Each raw word's number among those of all shards. None where they are the same.
     numbers: Array | None
 
-    def own(self, table: Rows) -> Rows:
-        """A table with a row for each raw word of all shares, in this share's numbers."""
+    def localise(self, table: Rows) -> Rows:
+        """Return a table with a row for each raw word, reordered to this shard's numbers."""
         return table if self.numbers is None else table.take(self.numbers)
 
 
 @dataclass(slots=True)
 class Tokens:
-    shares: list[Share]
+    shards: list[Shard]
     #: The folded words. One may stand twice, once from an ASCII spelling and once from another.
     words: Strings
     #: For each raw word, its folded words in order. None where the raw words are the words.
@@ -49,16 +49,17 @@ class Tokens:
 
 
 def tokenise(titles: Texts, texts: Texts) -> Tokens:
+    """Split titles and texts into words, on all threads, and fold each distinct word once."""
     running = titles.offsets + texts.offsets
-    # Each share has words of its own to merge, so one thread takes just one.
-    spans = chunking.spans_by_cost(running, _SHARE_BYTES)
+    # Each shard has words of its own to merge, so one thread takes just one.
+    spans = chunking.spans_by_cost(running, _SHARD_BYTES)
     if len(spans) > 1 and pool.thread_count() == 1:
         spans = [slice(0, len(running) - 1)]
     (interner, first), *others = pool.parallel(partial(_read, titles, texts, running), spans)
-    shares = [Share(first, None)]
-    for own, stream in others:
-        shares.append(Share(stream, interner.add(own.strings)))
-    return _folded(shares, interner.strings)
+    shards = [Shard(first, None)]
+    for shard_words, stream in others:
+        shards.append(Shard(stream, interner.add(shard_words.strings)))
+    return _folded(shards, interner.strings)
 
 
 def _read(titles: Texts, texts: Texts, running: Array, span: slice) -> tuple[Interner, Rows]:
@@ -70,30 +71,30 @@ def _read(titles: Texts, texts: Texts, running: Array, span: slice) -> tuple[Int
     for step in chunking.steps_by_cost(running, _STEP_BYTES):
         documents = slice(span.start + step.start, span.start + step.stop)
         one, other = titles.slice(documents), texts.slice(documents)
-        own_cuts = cuts[2 * step.start : 2 * step.stop + 1]
-        size = one.size + other.size + len(own_cuts)
+        step_cuts = cuts[2 * step.start : 2 * step.stop + 1]
+        size = one.size + other.size + len(step_cuts)
         lowered, bounds = np.empty(size + PADDING, np.uint8), np.empty(size + 1, np.int64)
-        given = one.data, one.offsets, other.data, other.offsets
-        found = kernels.split(*given, lowered, bounds, own_cuts)
-        interner.add_ranges(lowered, bounds, 2, stream[used : used + found])
-        used += found
+        buffers = one.data, one.offsets, other.data, other.offsets
+        count = kernels.split(*buffers, lowered, bounds, step_cuts)
+        interner.add_ranges(lowered, bounds, 2, stream[used : used + count])
+        used += count
     return interner, Rows.filled(cuts, stream, None, len(interner))
 
 
-def _folded(shares: list[Share], raw_words: Strings) -> Tokens:
+def _folded(shards: list[Shard], raw_words: Strings) -> Tokens:
     count, size = len(raw_words), raw_words.size
     data, offsets = np.empty(size + PADDING, np.uint8), np.zeros(count + 1, np.int64)
-    lines, is_wide = np.empty(size + count, np.uint8), np.empty(count, np.bool_)
-    used = part_by_width(raw_words.padded(), raw_words.offsets, data, offsets, lines, is_wide)
+    lines, non_ascii = np.empty(size + count, np.uint8), np.empty(count, np.bool_)
+    used = partition_ascii(raw_words.padded(), raw_words.offsets, data, offsets, lines, non_ascii)
     if not used:
-        return Tokens(shares, raw_words)
+        return Tokens(shards, raw_words)
     folded, spelled, paired = unicode.cut(str(lines[:used].data, "utf-8"))
     words = Strings.concatenate([folded, Strings(data, offsets[: count - len(spelled) + 1])])
 
-    def woven(rows: Rows, first_plain: int) -> Rows:
+    def interleaved(rows: Rows, first_plain: int) -> Rows:
         cuts, ids, _ = outputs(count, count + len(rows.ids))
-        weave(is_wide, rows.offsets, rows.ids, first_plain, cuts, ids)
+        interleave_rows(non_ascii, rows.offsets, rows.ids, first_plain, cuts, ids)
         return Rows.filled(cuts, ids, None, len(words))
 
-    pairs = woven(paired, -1) if len(paired.ids) else None
-    return Tokens(shares, words, woven(spelled, len(folded)), pairs)
+    pairs = interleaved(paired, -1) if len(paired.ids) else None
+    return Tokens(shards, words, interleaved(spelled, len(folded)), pairs)

@@ -10,7 +10,7 @@ import numpy as np
 from classmark.arrays.lexicon import Interner
 from classmark.arrays.rows import Rows
 from classmark.arrays.strings import Strings
-from classmark.kernels.scripts import GAP, LETTER, MARK, PICTURE, UNKNOWN, UNSPACED, cut_lines
+from classmark.kernels.characters import GAP, LETTER, MARK, PICTURE, UNKNOWN, UNSPACED, cut_lines
 from classmark.runtime.arrays import PADDING, Array
 
 #: Unicode's Default_Ignorable_Code_Point, which NFKC_Casefold deletes.
@@ -34,7 +34,7 @@ _kinds = np.full(0x110000, UNKNOWN, np.uint8)
 
 
 def fold(text: str) -> str:
-    """NFKC_Casefold, and also without the dot that folding İ leaves on i."""
+    """Return the text under NFKC_Casefold, without the dot that folding İ leaves on i."""
     text = unicodedata.normalize("NFKC", IGNORABLE.sub("", text)).casefold()
     return unicodedata.normalize("NFKC", _DOT_ON_I.sub("", text))
 
@@ -74,21 +74,21 @@ def _classify(text: str) -> None:
 
 
 def cut(lines: str) -> tuple[Strings, Rows, Rows]:
-    """The distinct folded words, then for each line its words in order and its pairs.
+    """Return the distinct folded words, and each line's words in order and its pairs.
 
     Rows may repeat an id.
     """
-    found = Cut(fold(lines))
-    interner = Interner(len(found.word_cuts) + min(len(found.pairs), 1 << 16))
+    boundaries = Cut(fold(lines))
+    interner = Interner(len(boundaries.word_cuts) + min(len(boundaries.pairs), 1 << 16))
 
     def numbered(bounds: Array) -> Array:
         ids = np.empty(len(bounds) // 2, np.uint32)
-        interner.add_ranges(found.data, bounds, 2, ids)
+        interner.add_ranges(boundaries.data, bounds, 2, ids)
         return ids
 
-    singles, pairs, words = numbered(found.words), numbered(found.pairs), interner.strings
+    singles, pairs, words = numbered(boundaries.words), numbered(boundaries.pairs), interner.strings
     return (
         words,
-        Rows.filled(found.word_cuts, singles, None, len(words)),
-        Rows.filled(found.pair_cuts, pairs, None, len(words)),
+        Rows.filled(boundaries.word_cuts, singles, None, len(words)),
+        Rows.filled(boundaries.pair_cuts, pairs, None, len(words)),
     )

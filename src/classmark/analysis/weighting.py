@@ -17,6 +17,7 @@ _ENTRIES_A_STEP = 1 << 17
 
 
 def inverse_frequency(kind: str, frequencies: Array, documents: int) -> Array:
+    """Return the idf of each document frequency, in a corpus of `documents`."""
     weights: Array
     if kind == "plain":
         weights = np.log(documents / frequencies)
@@ -37,7 +38,7 @@ def document_frequencies(parts: Sequence[Rows], width: int) -> Array:
 
 
 class Weighting:
-    """A term that no training document has weighs nothing, and so is ignored."""
+    """Turns counts into tf-idf or BM25 weights. A term unseen in training weighs nothing."""
 
     def __init__(self, settings: Settings, statistics: Bundle) -> None:
         self.settings = settings
@@ -46,9 +47,13 @@ class Weighting:
 
     @classmethod
     def fit(
-        cls, settings: Settings, parts: Sequence[Rows], width: int, stretch: Array | None = None
+        cls,
+        settings: Settings,
+        parts: Sequence[Rows],
+        width: int,
+        term_weights: Array | None = None,
     ) -> Weighting:
-        """Learn from rows of counts. `stretch` multiplies each term's weight; 0 removes it.
+        """Fit on (documents, terms) counts. `term_weights` scales each term; 0 removes it.
 
         Its last value is for all terms that it does not reach.
         """
@@ -61,9 +66,9 @@ class Weighting:
             scales[:] = 1  # A matrix's columns are all features, even the empty ones.
         # Statistics that outlive an update treat a later term as one seen once.
         constants = [table[1], 1.0, 1.0]
-        if stretch is not None:
-            scales *= stretch.take(np.arange(width), mode="clip")
-            constants[0] *= stretch[-1]
+        if term_weights is not None:
+            scales *= term_weights.take(np.arange(width), mode="clip")
+            constants[0] *= term_weights[-1]
 
         def so_far() -> Weighting:
             return cls(settings, Bundle({"scales": scales, "constants": np.array(constants)}))
@@ -76,27 +81,27 @@ class Weighting:
         return so_far()
 
     def documents(self, counts: Rows) -> Rows:
-        """A weight for each entry of `counts`, zeros included."""
-        shares = chunking.shares_by_cost(counts.offsets)
-        if len(shares) == 1:
+        """Return a weight for each entry of `counts`, zeros included."""
+        chunks = chunking.shares_by_cost(counts.offsets)
+        if len(chunks) == 1:
             return self._weigh(counts)
         values = np.empty(len(counts.ids), np.float32)
 
-        def weigh_share(span: slice) -> None:
+        def weigh_chunk(span: slice) -> None:
             out = values[counts.offsets[span.start] : counts.offsets[span.stop]]
             self._weigh(counts.slice(span), out)
 
-        pool.parallel(weigh_share, shares)
+        pool.parallel(weigh_chunk, chunks)
         return counts.with_values(values)
 
     def queries(self, counts: Rows) -> Rows:
-        """Weights for texts that are matched against the documents, without the zeros."""
+        """Return the weights of texts that are matched against documents, without zeros."""
         plain = self.settings.tf == "bm25" and self.settings.similarity == "dot"
         weights = counts if plain else self.documents(counts)
         return weights.where(weights.values != 0)
 
     def blank(self, counts: Rows, queries: Rows) -> Array:
-        """Which documents give the model nothing to go on. In a matrix, zeros are values."""
+        """Return a mask of the documents with no usable term. In a matrix, zeros count."""
         blank: Array = (queries.lengths == 0) & (self.settings.kind != "matrix")
         return blank
 

@@ -16,7 +16,7 @@ _WORTH_WORKERS = 4_000_000
 
 
 def concat_spilling(parts: Iterable[Rows], room: int = 1) -> Rows:
-    """As `Rows.concatenate`, holding `room` blocks at most. All parts have values, or none has."""
+    """Concatenate rows, on disk if they pass `room` blocks. All have values, or none has."""
     parts, held, size = iter(parts), [], 0
     for part in parts:
         held.append(part)
@@ -36,20 +36,20 @@ def _on_disk(parts: Iterable[Rows]) -> Rows:
             lengths.append(part.lengths)
             width = max(width, part.width)
         spill.release()
-        given = values.array()
+        mapped = values.array()
         offsets = offsets_of(np.concatenate(lengths))
-        return Rows(offsets, ids.array(), given if len(given) else None, width)
+        return Rows(offsets, ids.array(), mapped if len(mapped) else None, width)
 
 
 def blocks(running: Array) -> list[slice]:
-    """Spans that hold about a block each, from the rows' offsets. One, if all fit."""
+    """Return slices of about a block of entries each, from the rows' offsets."""
     if running[-1] - running[0] <= spill.block_size():
         return [slice(0, len(running) - 1)]
     return chunking.spans_by_cost(running, spill.block_size())
 
 
 def map_blocks(rows: Rows, change: Callable[[Rows, slice], Rows]) -> Rows:
-    """What `change` makes of each block of the rows, given with its span."""
+    """Return the concatenation of `change(block, span)` over the blocks of the rows."""
     return concat_spilling(change(rows.slice(span), span) for span in blocks(rows.offsets))
 
 
@@ -59,12 +59,12 @@ def beside(left: Rows, right: Rows) -> Rows:
 
 
 def reordered(rows: Rows, order: Array) -> Iterator[Rows]:
-    """The blocks of `rows.take(order)`."""
+    """Yield the blocks of `rows.take(order)`."""
     return (rows.take(order[span]) for span in blocks(offsets_of(rows.lengths[order])))
 
 
 def by_column(rows: Rows) -> Iterator[Rows]:
-    """The blocks of `rows.transposed()`: each block is turned alone, and then they are merged."""
+    """Yield the blocks of `rows.transposed()`, by transposing each block and merging them."""
     spans = blocks(rows.offsets)
     if pool.on_cluster() and len(rows.ids) > _WORTH_WORKERS:
         spans = chunking.spans_by_cost(rows.offsets, spill.block_size())
@@ -73,36 +73,35 @@ def by_column(rows: Rows) -> Iterator[Rows]:
         return
     sizes, present = np.zeros(rows.width, np.int64), []
 
-    def noted(turned: tuple[Array, Rows]) -> Rows:
-        columns, runs = turned
+    def noted(flipped: tuple[Array, Rows]) -> Rows:
+        columns, runs = flipped
         sizes[columns] += runs.lengths
         present.append(columns)
         spill.release()
         return runs
 
     parts = ((rows.slice(span), span.start, len(rows)) for span in spans)
-    runs = concat_spilling(map(noted, pool.map_sequential(_turned, parts)))
+    runs = concat_spilling(map(noted, pool.map_sequential(_transpose_block, parts)))
     offsets = offsets_of(sizes)
     firsts = offsets_of([len(columns) for columns in present])
     for span in blocks(offsets):
-        cuts = [
-            np.searchsorted(own, np.array([span.start, span.stop], np.uint32)) for own in present
-        ]
-        columns = np.concatenate([own[a:b] for own, (a, b) in zip(present, cuts, strict=True)])
+        bounds = np.array([span.start, span.stop], np.uint32)
+        cuts = [np.searchsorted(ids, bounds) for ids in present]
+        columns = np.concatenate([ids[a:b] for ids, (a, b) in zip(present, cuts, strict=True)])
         places = np.concatenate([f + np.arange(*cut) for f, cut in zip(firsts, cuts, strict=False)])
         merged = runs.take(places[np.argsort(columns, kind="stable")])
         spill.release()
-        own = offsets[span.start : span.stop + 1]
-        yield _like(merged, own - own[0], merged.ids, len(rows))
+        starts = offsets[span.start : span.stop + 1]
+        yield _like(merged, starts - starts[0], merged.ids, len(rows))
 
 
-def _turned(part: tuple[Rows, int, int]) -> tuple[Array, Rows]:
-    """The columns that a block has, and a row for each. It starts at row `first` of `count`."""
+def _transpose_block(part: tuple[Rows, int, int]) -> tuple[Array, Rows]:
+    """Return a block's non-empty columns and a row for each. It starts at row `first`."""
     block, first, count = part
-    turned = block.transposed()
-    columns = np.flatnonzero(turned.lengths).astype(np.uint32)
-    offsets = np.append(turned.offsets[columns], len(turned.ids))
-    return columns, _like(turned, offsets, turned.ids + np.uint32(first), count)
+    flipped = block.transposed()
+    columns = np.flatnonzero(flipped.lengths).astype(np.uint32)
+    offsets = np.append(flipped.offsets[columns], len(flipped.ids))
+    return columns, _like(flipped, offsets, flipped.ids + np.uint32(first), count)
 
 
 def transposed(rows: Rows, room: int = 1) -> Rows:
@@ -112,5 +111,5 @@ def transposed(rows: Rows, room: int = 1) -> Rows:
 
 
 def _like(rows: Rows, offsets: Array, ids: Array, width: int) -> Rows:
-    """Other rows with the same values, or with none if these have none."""
+    """Return other rows with the same values, or with none if these have none."""
     return Rows(offsets, ids, rows.arrays("").get(".values"), width)

@@ -46,7 +46,7 @@ class Interner:
         return Strings(self._data, self._offsets[: len(self) + 1])
 
     def table(self) -> dict[str, Array]:
-        """As `hash_table` of its strings. Nothing may be added afterwards."""
+        """Return the `hash_table` of its strings. Nothing may be added afterwards."""
         strings = self.strings
         if len(self._slots) != _slot_count(len(strings)):
             return hash_table(strings)
@@ -54,6 +54,7 @@ class Interner:
         return dict(zip(KEYS, arrays, strict=True))
 
     def add(self, strings: Strings) -> Array:
+        """Add the strings that are new, and return each string's number."""
         ids = np.empty(len(strings), np.uint32)
         self.add_ranges(strings.padded(), strings.offsets, 1, ids)
         return ids
@@ -83,7 +84,7 @@ def _enlarged(array: Array) -> Array:
 
 
 def distinct(strings: Strings) -> tuple[Strings, Array]:
-    """The distinct strings, none of which may be empty, and each string's number among them."""
+    """Return the distinct strings and each string's number among them. None may be empty."""
     interner, ids = _interned(strings)
     return interner.strings, ids
 
@@ -94,7 +95,7 @@ def _interned(strings: Strings) -> tuple[Interner, Array]:
 
 
 def hash_table(strings: Strings) -> dict[str, Array]:
-    """The arrays of one part of a lexicon, for distinct strings."""
+    """Return the arrays of one part of a lexicon, for distinct strings."""
     data = np.concatenate([strings.used, np.zeros(PADDING, np.uint8)])
     offsets = strings.offsets - strings.offsets[0]
     return dict(zip(KEYS, (data, offsets, _slots(data, offsets, len(strings))), strict=True))
@@ -122,18 +123,18 @@ class Lexicon:
         return Strings.concatenate([Strings.stored(part, "keys") for part in self.parts])
 
     def find(self, strings: Strings) -> Array:
-        """Each string's number, or -1."""
+        """Return each string's number, or -1."""
         if not self.parts:
             return np.full(len(strings), -1, np.int64)
         source, offsets, numbers = strings.padded(), strings.offsets, None
         for first, part in zip(self._firsts, self.parts, strict=False):
-            found = np.empty(len(offsets) - 1, np.int64)
-            words.find(source, offsets, *map(part.__getitem__, KEYS), found)
-            numbers = found if numbers is None else np.add(found, first, numbers, where=found >= 0)
+            local = np.empty(len(offsets) - 1, np.int64)
+            words.find(source, offsets, *map(part.__getitem__, KEYS), local)
+            numbers = local if numbers is None else np.add(local, first, numbers, where=local >= 0)
         return cast(Array, numbers)
 
     def numbered(self, strings: Strings) -> tuple[Strings, Array]:
-        """The distinct strings that it lacks, and all strings' numbers, were those to follow.
+        """Return the distinct unknown strings, and all numbers as if those were appended.
 
         An empty string has the number -1.
         """
@@ -146,7 +147,7 @@ class Lexicon:
         return tail, numbers
 
     def extended(self, strings: Strings) -> tuple[Lexicon, Array]:
-        """A lexicon that has all the strings, and their numbers. Old numbers stay."""
+        """Return a lexicon that has all the strings, and their numbers. Old numbers stay."""
         if not self.parts and len(strings) and strings.lengths.all():
             interner, ids = _interned(strings)
             return Lexicon([Bundle(interner.table())]), ids.astype(np.int64)

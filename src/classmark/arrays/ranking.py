@@ -19,7 +19,7 @@ _NO_NAMES, _NO_IDS = Strings.blank(0), frozen((), np.uint32)
 def top_k(
     scores: Rows | Array, limit: int, names: Strings | None = None, above: float = -np.inf
 ) -> Ranking:
-    """The `limit` best of each sparse or dense row. Ties go to the lower name, or the lower id."""
+    """Return each sparse or dense row's `limit` best. Ties go to the lower name, or id."""
     count = len(scores)
     if isinstance(scores, Rows):
         (offsets, ids, values), width = scores.parts, scores.width
@@ -32,19 +32,17 @@ def top_k(
     limit = int(min(limit, width))
     if not isinstance(scores, Rows) and 2 * limit >= width and count >= _WORTH_A_SORT:
         return _by_sort(values.reshape(count, width), limit, names, above)
-    out, ties = (
-        outputs(count, min(len(values), limit * count)),
-        _NO_NAMES if names is None else names,
-    )
+    out = outputs(count, min(len(values), limit * count))
+    ties = _NO_NAMES if names is None else names
     select_best(offsets, ids, values, limit, float(above), ties.data, ties.offsets, *out)
     return Rows.filled(*out, width)
 
 
 def _by_sort(scores: Array, limit: int, names: Strings | None, above: float) -> Ranking:
-    """For most of each dense row, NumPy's vector sort is several times faster than a heap."""
+    """Rank (rows, columns) scores by sorting, which beats a heap when most are kept."""
 
     def flipped(bits: Array) -> Array:
-        """A float's bits, changed to order as it does; and back again."""
+        """Map float bits to integers in the same order. The map is its own inverse."""
         return np.asarray(bits ^ (bits >> 31 & 0x7FFFFFFF))
 
     order = np.arange(scores.shape[1]) if names is None else tie_order(names)
@@ -58,7 +56,7 @@ def _by_sort(scores: Array, limit: int, names: Strings | None, above: float) -> 
 
 
 def tie_order(names: Strings) -> Array:
-    """The numbers of some names, in the order in which they win ties."""
+    """Return the numbers of the names, in the order in which they win ties."""
     return top_k(np.zeros((1, len(names))), len(names), names).ids
 
 
@@ -69,14 +67,14 @@ def head(ranking: Ranking, limit: int) -> Ranking:
 
 
 def score_at(ranking: Ranking, place: int, default: float = 0.0) -> Array:
-    """Each row's score at a place, counted from 0, or `default` where the row is shorter."""
+    """Return each row's score at a rank from 0, or `default` where the row is shorter."""
     scores = np.empty(len(ranking), np.float32)
     values_at(ranking.offsets, ranking.values, int(place), float(default), scores)
     return scores
 
 
 def padded(ranking: Ranking, width: int) -> tuple[Array, Array]:
-    """Scores and ids as dense tables, padded with 0 and -1."""
+    """Return scores and ids as (rows, width) arrays, padded with 0 and -1."""
     filled = np.arange(width) < ranking.lengths[:, None]
     scores, ids = np.zeros(filled.shape, np.float32), np.full(filled.shape, -1, np.int64)
     scores[filled], ids[filled] = ranking.values, ranking.ids

@@ -1,4 +1,4 @@
-"""Frozen sparse rows: documents by terms, documents by labels, terms by labels."""
+"""An immutable CSR matrix: documents by terms, documents by labels, or terms by labels."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ class Rows:
 
     @classmethod
     def filled(cls, offsets: Array, ids: Array, values: Array | None, width: int) -> Rows:
-        """From `outputs` that a kernel has written, less the room that it left."""
+        """Wrap the `outputs` that a kernel has written, without the room that it left."""
         # Not through the constructor: one prediction comes here very often.
         rows, used = object.__new__(cls), offsets.item(-1)
         rows.offsets, rows.ids = sealed(offsets), sealed(ids[:used])
@@ -54,7 +54,7 @@ class Rows:
 
     @classmethod
     def one_each(cls, ids: Array, width: int) -> Rows:
-        """A row for each id, empty where the id is negative."""
+        """Return a row for each id, which is empty where the id is negative."""
         offsets, kept = np.zeros(len(ids) + 1, np.int64), np.empty(len(ids), np.uint32)
         sparse.one_each(frozen(ids, np.int64), offsets, kept)
         return cls.filled(offsets, kept, None, int(width))
@@ -73,7 +73,7 @@ class Rows:
 
     @classmethod
     def beside(cls, parts: Sequence[Rows]) -> Rows:
-        """Each row of the first part, followed by the same row of the others."""
+        """Return each row of the first part followed by the same row of the others."""
         if len(parts) == 1:
             return parts[0]
         offsets = parts[0].offsets
@@ -82,13 +82,13 @@ class Rows:
         _, ids, values = outputs(0, offsets[-1])
         ones, cursors = all(part._values is None for part in parts), offsets[:-1].copy()
         for part in parts:
-            given = _NO_VALUES if ones else part.values
-            sparse.append_rows(part.offsets, part.ids, given, cursors, ids, values)
+            source = _NO_VALUES if ones else part.values
+            sparse.append_rows(part.offsets, part.ids, source, cursors, ids, values)
         return cls.filled(offsets, ids, None if ones else values, max(part.width for part in parts))
 
     @classmethod
     def stored(cls, bundle: Bundle, name: str, width: int, only: Array | None = None) -> Rows:
-        """With `only`, just those rows may be read, and just their blocks are checked."""
+        """Read rows from a bundle. With `only`, just those rows are checked and readable."""
         offsets = bundle[f"{name}.offsets"]
         keys = [key for key in (f"{name}.ids", f"{name}.values") if key in bundle]
         if only is None or bundle.checked:
@@ -127,12 +127,12 @@ class Rows:
         return self.per_entry(np.arange(len(self)))
 
     def place_of_entries(self) -> Array:
-        """Each entry's position in its own row."""
+        """Return each entry's position in its row."""
         places: Array = np.arange(len(self.ids)) - self.per_entry(self.offsets[:-1])
         return places
 
     def per_entry(self, by_row: Array) -> Array:
-        """A value for each row, repeated for each of the row's entries."""
+        """Repeat a value for each row, of shape (rows,), to shape (entries,)."""
         return by_row.repeat(self.lengths)
 
     def with_values(self, values: Array | None) -> Rows:
@@ -144,7 +144,7 @@ class Rows:
         return rows
 
     def with_width(self, width: int) -> Rows:
-        """Columns past a narrower width are dropped."""
+        """Return the rows at another width, dropping any columns past it."""
         if width == self.width:
             return self
         rows = self.where(self.ids < width) if width < self.width else self
@@ -162,51 +162,51 @@ class Rows:
         return self.runs(*runs_of(self.offsets, rows))
 
     def runs(self, starts: Array, offsets: Array) -> Rows:
-        """Rows with these offsets, each filled with the entries from its start on."""
+        """Return rows with these offsets, each filled with the entries from its start on."""
         values = None if self._values is None else gather(self._values, starts, offsets)
         return Rows.filled(offsets, gather(self.ids, starts, offsets), values, self.width)
 
     def where(self, keep: Array) -> Rows:
-        """The entries that a mask over all entries keeps."""
+        """Return the entries that a mask of shape (entries,) keeps."""
         size = int(np.count_nonzero(keep))
         if size == len(keep):
             return self
         offsets, ids, values = outputs(len(self), size)
-        given = self.ids, self.values, frozen(keep, np.bool_)
+        inputs = self.ids, self.values, frozen(keep, np.bool_)
 
-        def keep_share(span: slice) -> None:
-            own, start, stop = self.offsets[span.start : span.stop + 1], 0, size
-            if len(own) < len(offsets):
-                start = int(np.count_nonzero(keep[: own[0]]))
-                stop = start + int(np.count_nonzero(keep[own[0] : own[-1]]))
-            sparse.keep_entries(own, *given, start, stop, offsets[1:][span], ids, values)
+        def keep_chunk(span: slice) -> None:
+            cuts, start, stop = self.offsets[span.start : span.stop + 1], 0, size
+            if len(cuts) < len(offsets):
+                start = int(np.count_nonzero(keep[: cuts[0]]))
+                stop = start + int(np.count_nonzero(keep[cuts[0] : cuts[-1]]))
+            sparse.keep_entries(cuts, *inputs, start, stop, offsets[1:][span], ids, values)
 
-        pool.parallel(keep_share, chunking.shares_by_cost(self.offsets))
+        pool.parallel(keep_chunk, chunking.shares_by_cost(self.offsets))
         return Rows.filled(offsets, ids, None if self._values is None else values, self.width)
 
     def renumbered(self, numbers: Array, width: int) -> Rows:
-        """Each column under its new number. Those numbered -1 are dropped."""
+        """Return the rows with column c as `numbers[c]`, dropping those numbered -1."""
         kept = self.where(numbers.take(self.ids) >= 0)
         return Rows(kept.offsets, numbers.take(kept.ids), kept._values, width)
 
     def merged(self) -> Rows:
-        """Rows that may repeat a column, with each column once and its values summed."""
+        """Return the rows with the values of each repeated column summed into one entry."""
         offsets, ids, values = outputs(len(self), len(self.ids))
         sparse.merge(*self.parts, pool.zeros(self.width, np.uint32), offsets, ids, values)
         return Rows.filled(offsets, ids, values, self.width)
 
     def contains(self, other: Rows) -> Array:
-        """For each entry of `other`, whether the same row here has that column."""
+        """Return, for each entry of `other`, whether the same row here has that column."""
         return self.with_values(None).at(other).astype(np.bool_)
 
     def at(self, other: Rows) -> Array:
-        """For each entry of `other`, the value here in that row and column, or 0."""
+        """Return, for each entry of `other`, the value here in that row and column, or 0."""
         if len(self) != len(other):
             raise ValueError(f"Cannot look up {len(other)} rows in {len(self)}.")
-        found = np.empty(len(other.ids), np.float32)
-        spread = pool.zeros(max(self.width, other.width), np.float32)
-        sparse.look_up(*self.parts, other.offsets, other.ids, spread, found)
-        return found
+        values = np.empty(len(other.ids), np.float32)
+        scratch = pool.zeros(max(self.width, other.width), np.float32)
+        sparse.look_up(*self.parts, other.offsets, other.ids, scratch, values)
+        return values
 
     @property
     def parts(self) -> tuple[Array, Array, Array]:
@@ -223,19 +223,19 @@ class Rows:
         return norms
 
     def squared_norms(self) -> Array:
-        """In float64 throughout, so that a row's distance to itself comes to nothing."""
+        """Return each row's squared norm, in float64 so that a self-distance comes to 0."""
         squares = np.empty(len(self))
         sparse.sum_squares(self.offsets, self.values, squares)
         return squares
 
     def unit(self) -> Rows:
-        """Each row at length 1, unless it is all zeros."""
+        """Return the rows scaled to length 1. A row of zeros stays as it is."""
         values = np.empty(len(self.ids), np.float32)
         sparse.to_unit_length(self.offsets, self.values, values)
         return self.with_values(values)
 
     def row_maxima(self, least: float = 0.0) -> Array:
-        """Each row's largest value, or `least` if that is larger."""
+        """Return each row's largest value, or `least` if that is larger."""
         maxima = np.empty(len(self), np.float32)
         sparse.max_rows(self.offsets, self.values, float(least), maxima)
         return maxima
@@ -250,22 +250,22 @@ class Rows:
         return sums
 
     def transposed(self) -> Rows:
-        """Columns come out in ascending order within each row."""
+        """Return the transpose, with the columns of each row in ascending order."""
         # Each share has counts and cursors of its own, which must stay small beside its entries.
         shares = chunking.shares_by_cost(self.offsets, 2 * self.width)
-        entries = [slice(self.offsets[own.start], self.offsets[own.stop]) for own in shares]
+        entries = [slice(self.offsets[span.start], self.offsets[span.stop]) for span in shares]
         counts = _column_counts(self, entries)
         offsets = offsets_of(sum(counts[1:], counts[0]))
         # In each column, a share writes after the shares before it.
         cursors = accumulate(counts[:-1], initial=offsets[:-1].copy())
         _, ids, values = outputs(0, len(self.ids))
         rows = self.offsets, self.ids, _NO_VALUES if self._values is None else self._values
-        jobs = [(own.start, own.stop, at) for own, at in zip(shares, cursors, strict=True)]
+        jobs = [(span.start, span.stop, at) for span, at in zip(shares, cursors, strict=True)]
         pool.parallel(lambda job: sparse.transpose(*rows, *job, ids, values), jobs)
         return Rows.filled(offsets, ids, None if self._values is None else values, len(self))
 
     def times(self, right: Rows) -> Rows:
-        """The sparse product. A sum that cancels stays as an entry of zero."""
+        """Return the sparse product. A sum that cancels stays as an entry of zero."""
         if self.width > len(right):
             return self.with_width(len(right)).times(right)
         if right._values is None and len(self.ids) < len(right) // 8:
@@ -287,13 +287,13 @@ class Rows:
         return Rows.concatenate(pool.parallel(product, chunks))
 
     def times_dense(self, right: Rows) -> Array:
-        """The product as a float64 block, for a few rows at a time."""
+        """Return the product as a float64 array of shape (rows, right.width)."""
         block = np.zeros((len(self), right.width))
         sparse.multiply_dense(*self.with_width(len(right)).parts, *right.parts, block)
         return block
 
     def to_scipy(self) -> Any:
-        """A CSR matrix that owns its arrays, since SciPy sorts them in place."""
+        """Return a CSR matrix with copies of the arrays, since SciPy sorts them in place."""
         from scipy.sparse import csr_matrix
 
         index = np.int32 if max(len(self.ids), self.width) < 2**31 else np.int64
@@ -302,9 +302,9 @@ class Rows:
 
 
 def _column_counts(rows: Rows, entries: list[slice]) -> list[Array]:
-    def count(own: slice) -> Array:
+    def count(span: slice) -> Array:
         counts = np.zeros(rows.width, np.int64)
-        sparse.count_columns(rows.ids[own], counts)
+        sparse.count_columns(rows.ids[span], counts)
         return counts
 
     return pool.parallel(count, entries)
@@ -315,6 +315,6 @@ def _ones(size: int) -> Array:
 
 
 def outputs(rows: int, entries: int) -> tuple[Array, Array, Array]:
-    """Offsets, ids and values for a kernel to fill, with the spare cell that kernels ask for."""
+    """Return offsets, ids and values for a kernel to fill, with one spare entry."""
     spare = entries + 1
     return np.zeros(rows + 1, np.int64), np.empty(spare, np.uint32), np.empty(spare, np.float32)

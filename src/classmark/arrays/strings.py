@@ -67,12 +67,12 @@ class Strings:
 
     @property
     def size(self) -> int:
-        """In bytes, of all together."""
+        """The total length in bytes."""
         return int(self.offsets.item(-1) - self.offsets.item(0))
 
     @property
     def lengths(self) -> Array:
-        """In bytes."""
+        """Each string's length in bytes."""
         return self.offsets[1:] - self.offsets[:-1]
 
     def __len__(self) -> int:
@@ -96,11 +96,11 @@ class Strings:
         return Strings(*_kernels().take_ranges(self.data, self.offsets, indices))
 
     def blanked(self, mask: Array) -> Strings:
-        """The same strings, with the masked ones made empty."""
+        """Return the same strings, with the masked ones made empty."""
         return Strings(self.take(np.flatnonzero(~mask)).data, offsets_of(self.lengths * ~mask))
 
     def padded(self) -> Array:
-        """The data, with `PADDING` bytes to spare after the last string."""
+        """Return the data, with `PADDING` bytes to spare after the last string."""
         stop = self.offsets.item(-1)
         if len(self.data) >= stop + PADDING:
             return self.data
@@ -110,20 +110,20 @@ class Strings:
 
     @classmethod
     def of_lines(cls, lines: bytes) -> Strings:
-        """The inverse of `lines`."""
+        """Return the strings of newline-terminated lines, as `lines` writes them."""
         data = np.zeros(len(lines) + PADDING, np.uint8)
         offsets = np.zeros(lines.count(b"\n") + 2, np.int64)
         _kernels().split_lines(np.frombuffer(lines, np.uint8), data, offsets)
         return cls(data, offsets[:-1])
 
     def lines(self) -> bytes:
-        """Each string and a newline, so that one call can work on all of them."""
+        """Return the strings as lines, so that one call can work on all of them."""
         lines = np.empty(self.size + len(self), np.uint8)
         _kernels().join_lines(self.data, self.offsets, lines)
         return lines.tobytes()
 
     def decoded(self) -> list[str]:
-        """As `list(self)`, and several times faster for short strings."""
+        """Return `list(self)`, several times faster for short strings."""
         strings = self.lines().decode().split("\n")
         strings.pop()
         return strings if len(strings) == len(self) else list(self)

@@ -9,9 +9,8 @@ import numpy as np
 
 from classmark.analysis.analyzer import Terms
 from classmark.analysis.document import Batch, Document
-from classmark.analysis.relevance import column_weights
 from classmark.analysis.scaling import numbers_in
-from classmark.analysis.selection import binned, feature_scores
+from classmark.analysis.selection import binned, column_weights, feature_scores
 from classmark.analysis.table import term_columns
 from classmark.arrays.ranking import top_k
 from classmark.arrays.rows import Rows

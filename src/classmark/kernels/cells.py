@@ -14,9 +14,10 @@ _COMMA, _SPACE = b", "
 def number_cells(
     cells: Array, bits: Array, first: int, slots: Array, codes: Array, seen: Array
 ) -> int:
-    """Numbers a column's distinct values from `first`, and NaN -1. Gives how many are in `seen`.
+    """Number a column's distinct values from `first`, and return how many are in `seen`.
 
-    `bits` is `cells` as integers. `slots` come as -1: a power of two, and more than the cells.
+    NaN gets -1. `bits` is `cells` as integers. `slots` come as -1: a power of two of them, and more
+    than there are cells.
     """
     count, mask = 0, np.uint64(len(slots) - 1)
     for row in range(len(cells)):
@@ -39,7 +40,7 @@ def number_cells(
 
 @kernel
 def gather_rows(codes: Array, numbers: Array, offsets: Array, ids: Array) -> None:
-    """Each row's `numbers[code]`, from columns x rows of codes, without the negative numbers."""
+    """Write `numbers[code]` by row, from (columns, rows) codes, leaving out negatives."""
     used = np.uint64(0)
     for row in range(codes.shape[1]):
         for column in range(len(codes)):
@@ -53,7 +54,7 @@ def gather_rows(codes: Array, numbers: Array, offsets: Array, ids: Array) -> Non
 def join_rows(
     offsets: Array, ids: Array, data: Array, starts: Array, out: Array, out_offsets: Array
 ) -> None:
-    """Each row's strings, with a comma and a space between them."""
+    """Join each row's strings with a comma and a space."""
     used = np.uint64(0)
     for row in range(len(offsets) - 1):
         for i in range(offsets[row], offsets[row + 1]):

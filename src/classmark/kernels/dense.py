@@ -11,7 +11,7 @@ _STRIDE = 64
 
 
 @part
-def _sink(scores: Array, ids: Array, score: float, row: int) -> None:
+def _sift_down(scores: Array, ids: Array, score: float, row: int) -> None:
     """Replace the top of a heap that has its worst entry there. The later row is the worse."""
     at, child = 0, 1
     while child < len(scores):
@@ -53,15 +53,15 @@ def keep_nearest(
         heap, tile = scores[query], estimates[query]
         for start in range(0, len(tile), _STRIDE):
             worst = np.float64(heap[0])
-            bar = np.float32(bases[query] + (-worst * worst / 2 if euclidean else worst))
+            threshold = np.float32(bases[query] + (-worst * worst / 2 if euclidean else worst))
             stripe, above = tile[start : start + _STRIDE], False
             for i in range(len(stripe)):
-                above |= stripe[i] >= bar
+                above |= stripe[i] >= threshold
             if not above:
                 continue
             for i in range(len(stripe)):
-                if stripe[i] >= bar:
+                if stripe[i] >= threshold:
                     row = first + start + i
                     score = np.float32(_exact(queries[query], rows[row], euclidean))
                     if score > heap[0]:
-                        _sink(heap, ids[query], score, row)
+                        _sift_down(heap, ids[query], score, row)

@@ -24,9 +24,9 @@ def pool_entries(
             if places[entry_ids[entry]]:
                 row, amount = table[places[entry_ids[entry]] - 1], amounts[sources[entry]]
                 for column in range(len(amount)):
-                    held = row[column]
+                    pooled = row[column]
                     row[column] = (
-                        held + amount[column] if column < summed else max(held, amount[column])
+                        pooled + amount[column] if column < summed else max(pooled, amount[column])
                     )
         for candidate in range(offsets[document], offsets[document + 1]):
             places[ids[candidate]] = 0
@@ -36,12 +36,12 @@ def pool_entries(
 def score_labels(
     offsets: Array, ids: Array, values: Array,
     table_offsets: Array, table_ids: Array, table_values: Array, places: Array, copies: Array,
-    biases: Array, given_offsets: Array, given: Array, cut: float, sums: Array,
+    biases: Array, candidate_offsets: Array, candidates: Array, cut: float, sums: Array,
     scores: Array, out_offsets: Array, out_ids: Array, out_values: Array,
 ) -> None:  # fmt: skip
-    """Linear scores of each document's given labels, and its other labels that pass `cut`.
+    """Write the linear scores of each document's candidates, and of other labels above `cut`.
 
-    With `copies`, which are full rows of the table at `places`, only the given labels are scored.
+    With `copies`, which are dense rows of the table at `places`, only the candidates are scored.
     """
     used = 0
     for document in range(len(offsets) - 1):
@@ -57,7 +57,9 @@ def score_labels(
                 prefetch(table_values, table_offsets[ahead] + 16 * line)
             if ids[i] < len(places) and places[ids[i]] >= 0:
                 weight, full = values[i], copies[places[ids[i]]]
-                for label in given[given_offsets[document] : given_offsets[document + 1]]:
+                for label in candidates[
+                    candidate_offsets[document] : candidate_offsets[document + 1]
+                ]:
                     sums[label] += weight * full[label]
             elif ids[i] + 1 < len(table_offsets):
                 weight = values[i]
@@ -65,15 +67,15 @@ def score_labels(
                     np.uint64(table_offsets[ids[i]]), np.uint64(table_offsets[ids[i] + 1])
                 ):
                     sums[table_ids[j]] += weight * table_values[j]
-        for i in range(given_offsets[document], given_offsets[document + 1]):
-            scores[i] = sums[given[i]]
-            sums[given[i]] = -np.inf
-        bar = np.float32(cut)
+        for i in range(candidate_offsets[document], candidate_offsets[document + 1]):
+            scores[i] = sums[candidates[i]]
+            sums[candidates[i]] = -np.inf
+        threshold = np.float32(cut)
         for first in range(0, len(sums), 64):
             block, passing = sums[first : first + 64], False
             for i in range(len(block)):
-                passing |= block[i] > bar
+                passing |= block[i] > threshold
             for i in range(len(block) if passing else 0):
                 out_ids[used], out_values[used] = first + i, block[i]
-                used += block[i] > bar
+                used += block[i] > threshold
         out_offsets[document + 1] = used

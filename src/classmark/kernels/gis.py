@@ -50,7 +50,7 @@ def _nearest(
     rows: tuple[Array, Array, Array], around: Array, known: Array, states: Array, vector: Array,
     picks: Array, scores: Array, skipped: int,
 ) -> int:  # fmt: skip
-    """The documents of `around` most like the vector. `known` has their scores, or is empty."""
+    """Pick the rows of `around` most like the vector. `known` has their scores, or is empty."""
     size = 0
     for place, row in enumerate(around):
         if states[row] & skipped:
@@ -69,7 +69,7 @@ def _nearest(
 
 @part
 def _representativeness(picks: Array, states: Array, k: int) -> tuple[int, int]:
-    """Rep, with ranks from 0, and the number of positives."""
+    """Return the paper's Rep, with ranks from 0, and the number of positives."""
     total = positives = 0
     for rank in range(len(picks)):
         total += (k - rank) * (states[picks[rank]] & POSITIVE)
@@ -100,11 +100,13 @@ def grow_prototypes(
         count = _add(rows, seed, 1.0, vector, terms, seen, 0)
         rep, size, positives = -1, 0, 0
         while True:
-            found = _nearest(rows, around, known, states, vector, picks[_TRIED], scores, REMOVED)
-            tried, among = _representativeness(picks[_TRIED, :found], states, k)
+            neighbours = _nearest(
+                rows, around, known, states, vector, picks[_TRIED], scores, REMOVED
+            )
+            tried, among = _representativeness(picks[_TRIED, :neighbours], states, k)
             if tried <= rep:
                 break
-            rep, size, positives, known, last = tried, found, among, known[:0], first
+            rep, size, positives, known, last = tried, neighbours, among, known[:0], first
             for i in range(size):
                 picks[_KEPT, i] = picks[_TRIED, i]
             for term in terms[:count]:
@@ -130,8 +132,8 @@ def grow_prototypes(
         _clear(vector, terms, seen, count)
         # Assoc counts the neighbours among all documents, the removed ones too.
         count = _add((out_offsets, out_ids, out_values), made, 1.0, vector, terms, seen, 0)
-        found = _nearest(rows, around, known, states, vector, picks[_TRIED], scores, 0)
-        positives = _representativeness(picks[_TRIED, :found], states, k)[1]
+        neighbours = _nearest(rows, around, known, states, vector, picks[_TRIED], scores, 0)
+        positives = _representativeness(picks[_TRIED, :neighbours], states, k)[1]
         _clear(vector, terms, seen, count)
         states[seed] |= REMOVED
         for row in picks[_KEPT, :size]:

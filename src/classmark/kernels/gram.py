@@ -13,7 +13,10 @@ def gram_matrices(
     offsets: Array, ids: Array, values: Array, groups: Array,
     latest: Array, earlier: Array, owners: Array, products: Array,
 ) -> None:  # fmt: skip
-    """Each term's entries are chained as they come, so only pairs that share a term cost time."""
+    """Add each group's dot products to `products`, of shape (groups, rows, rows).
+
+    Each term's entries form a linked list, so only pairs of rows that share a term cost time.
+    """
     for group in range(len(groups) - 1):
         first, sums = groups[group], products[group]
         base = offsets[first] - 1

@@ -15,9 +15,9 @@ _SIGN, _INFINITY = np.uint32(0x80000000), np.uint32(0x7F800000)
 
 @kernel
 def survey(offsets: Array, ids: Array, bits: Array, width: int) -> int:
-    """Safe for any offsets, of which there is at least one. `bits` are float32 values, one an id.
+    """Return the flags that apply to a CSR matrix. Any offsets are safe, given at least one.
 
-    As integers they have a least and a largest that the compiler can find in vector lanes.
+    `bits` are the float32 values as integers, whose extremes the compiler finds in vector lanes.
     """
     if offsets[0] != 0 or offsets[-1] != len(ids):
         return MALFORMED
@@ -38,13 +38,13 @@ def survey(offsets: Array, ids: Array, bits: Array, width: int) -> int:
     for i in range(len(bits)):
         size = np.uint32(bits[i] & ~_SIGN)
         least, most, signed = min(least, size), max(most, size), max(signed, bits[i])
-    found: int = MALFORMED * (last >= width) + UNSORTED * (descents > 0) + ZEROS * (least == 0)
-    return found + NOT_FINITE * int(most >= _INFINITY) + NEGATIVE * int(signed > _SIGN)
+    flags: int = MALFORMED * (last >= width) + UNSORTED * (descents > 0) + ZEROS * (least == 0)
+    return flags + NOT_FINITE * int(most >= _INFINITY) + NEGATIVE * int(signed > _SIGN)
 
 
 @kernel
 def repeats_a_column(offsets: Array, ids: Array, last_rows: Array) -> bool:
-    """`last_rows` comes as zeros. Its numbers may wrap, which can only raise a false alarm."""
+    """Return whether a row may hold a column twice. `last_rows` comes as zeros."""
     repeats = False
     for row in range(len(offsets) - 1):
         mark = np.uint32(row + 1)
@@ -56,7 +56,7 @@ def repeats_a_column(offsets: Array, ids: Array, last_rows: Array) -> bool:
 
 @kernel
 def keep_filled(block: Array, offsets: Array, ids: Array, values: Array) -> None:
-    """A dense block's cells that are not zero. The outputs have a spare cell."""
+    """Write a dense block's non-zero cells as sparse rows. The outputs have a spare cell."""
     used = np.uint64(0)
     for row in range(len(block)):
         cells = block[row]
@@ -75,7 +75,7 @@ def _mixed(word: np.uint64) -> np.uint64:
 
 @kernel
 def hash_rows(offsets: Array, ids: Array, bits: Array, hashes: Array) -> None:
-    """A hash of each row's entries, whatever their order."""
+    """Write a hash of each row's entries that does not depend on their order."""
     for row in range(len(hashes)):
         total = np.uint64(0)
         for i in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):

@@ -23,7 +23,7 @@ _MOST_USES = 32
 
 @part
 def _extent(words: Array, at: int, name: Array) -> tuple[int, int]:
-    """The stretch that holds the use of each of the name's words nearest to `at`."""
+    """Return the bounds of the window that holds each word of the name nearest to `at`."""
     low = high = at
     reach = len(name) + _SLACK
     for word in name[1:]:
@@ -45,10 +45,10 @@ def match_names(
     anchor_offsets: Array, anchored: Array, firsts: Array, uses: Array, following: Array,
     longest: Array, out_offsets: Array, out_names: Array, out: Array,
 ) -> int:  # fmt: skip
-    """A name is looked for only where its rarest word, which is its first, occurs.
+    """Write the names in each document, and a (matches, MATCH_COLUMNS) feature table.
 
-    `cuts` bounds each document's title and text in `stream`. Returns how many documents are done
-    when `out` is full.
+    A name is looked for only where its rarest word, which is its first, occurs. `cuts` bounds each
+    title and text in `stream`. Returns how many documents are done when `out` is full.
     """
     for document in range(len(out_offsets) - 1):
         words = stream[cuts[2 * document] : cuts[2 * document + 2]]
@@ -56,7 +56,7 @@ def match_names(
         for at in range(len(words) - 1, -1, -1):
             following[at], firsts[words[at]], longest[at] = firsts[words[at]], at + 1, 0
             uses[words[at]] += 1
-        found = out_offsets[document]
+        matches = out_offsets[document]
         for at in range(len(words)):
             if firsts[words[at]] != at + 1:
                 continue
@@ -68,15 +68,15 @@ def match_names(
                     cover += weights[word] * np.float32(firsts[word] > 0)
                     title_cover += weights[word] * np.float32(0 < firsts[word] <= title)
                     rarest = min(rarest, uses[word])
-                if cover >= _LEAST_COVER * whole and found < len(out):
-                    out_names[found] = name
-                    out[found] = 0
-                    out[found, 0], out[found, 1] = cover / whole, title_cover / whole
-                    out[found, 6] = rarest
-                    found += 1
+                if cover >= _LEAST_COVER * whole and matches < len(out):
+                    out_names[matches] = name
+                    out[matches] = 0
+                    out[matches, 0], out[matches, 1] = cover / whole, title_cover / whole
+                    out[matches, 6] = rarest
+                    matches += 1
         # Twice, since a phrase is outermost only if no longer one, found later, holds it.
         for second in range(2):
-            for match in range(out_offsets[document], found):
+            for match in range(out_offsets[document], matches):
                 name = name_words[
                     name_offsets[out_names[match]] : name_offsets[out_names[match] + 1]
                 ]
@@ -95,15 +95,15 @@ def match_names(
                     at = int(following[at - 1])
         for word in words:
             firsts[word] = uses[word] = 0
-        if found == len(out):
+        if matches == len(out):
             return document
-        out_offsets[document + 1] = found
+        out_offsets[document + 1] = matches
     return len(out_offsets) - 1
 
 
 @kernel
 def hash_grams(data: Array, offsets: Array, out_offsets: Array, grams: Array) -> None:
-    """A slot for each run of four characters in each word, with a space on either side of it.
+    """Hash each character 4-gram of each word, padded with a space on either side, to a slot.
 
     A word of one character has one slot. `grams` has a cell for each byte, and a spare one.
     """
@@ -127,12 +127,12 @@ def hash_grams(data: Array, offsets: Array, out_offsets: Array, grams: Array) ->
 
 @kernel
 def resemble_names(
-    cuts: Array, stream: Array, numbers: Array, own_offsets: Array, own_grams: Array,
+    cuts: Array, stream: Array, numbers: Array, token_offsets: Array, token_grams: Array,
     offsets: Array, labels: Array, first_label: int, weights: Array,
     name_offsets: Array, name_words: Array, gram_offsets: Array, grams: Array, labels_here: int,
     word_marks: Array, gram_marks: Array, out: Array,
 ) -> None:  # fmt: skip
-    """How much of each candidate's preferred name is in the document, by words and by letters.
+    """Write a (candidates, RESEMBLANCE_COLUMNS) table of how much of each name the text has.
 
     Letters find a name inside a compound, and its cognates in another language.
     """
@@ -143,7 +143,7 @@ def resemble_names(
             start = cuts[2 * document + (stage == 0)]
             for word in stream[start : cuts[2 * document + 2 - (stage == 1)]]:
                 word_marks[numbers[word]] = mark
-                for gram in own_grams[own_offsets[word] : own_offsets[word + 1]]:
+                for gram in token_grams[token_offsets[word] : token_offsets[word + 1]]:
                     gram_marks[gram] = mark
             for candidate in range(offsets[document], offsets[document + 1] * (stage == 1)):
                 name, row = labels[candidate] - first_label, out[candidate]

@@ -19,16 +19,17 @@ _MEAN_RATE, _VARIANCE_RATE, _LEAST_SPREAD = np.float32(0.1), np.float32(0.01), n
 @unordered_kernel
 def apply_layer(
     inputs: Array, lowest: Array, highest: Array, weights: Array, biases: Array, outputs: Array,
-    given: Array, sums: Array, out: Array,
+    clipped: Array, sums: Array, out: Array,
 ) -> None:  # fmt: skip
+    """Write the network's output for each row of `inputs`, of shape (rows, features)."""
     for row in range(len(inputs)):
         for j in range(len(lowest)):
-            given[j] = min(max(inputs[row, j], lowest[j]), highest[j])
+            clipped[j] = min(max(inputs[row, j], lowest[j]), highest[j])
         for unit in range(len(sums)):
             sums[unit] = biases[unit]
-        for j in range(0, len(given), LANES):
+        for j in range(0, len(clipped), LANES):
             a, b, c, d = weights[j], weights[j + 1], weights[j + 2], weights[j + 3]
-            xa, xb, xc, xd = given[j], given[j + 1], given[j + 2], given[j + 3]
+            xa, xb, xc, xd = clipped[j], clipped[j + 1], clipped[j + 2], clipped[j + 3]
             for unit in range(len(sums)):
                 sums[unit] += (xa * a[unit] + xb * b[unit]) + (xc * c[unit] + xd * d[unit])
         total = outputs[len(sums)]
@@ -40,17 +41,17 @@ def apply_layer(
 @unordered_kernel
 def take_steps(
     inputs: Array, centre: Array, scale: Array, targets: Array, batches: Array, rates: Array,
-    state: Array, given: Array, hidden: Array, errors: Array,
+    state: Array, batch: Array, hidden: Array, errors: Array,
 ) -> None:  # fmt: skip
-    """One step of AdamW on the log loss for each row of `batches`, which lists rows of `inputs`.
+    """Take an AdamW step on the log loss for each row of `batches`, which indexes `inputs`.
 
-    `targets` has each row's guess, truth and share. `state` has the parameters, their gradient,
-    and its running mean and variance: each the hidden weights by input, then the output's. `given`
+    `targets` has each row's offset, label and weight. `state` has the parameters, their gradient,
+    and its running mean and variance: each the hidden weights by input, then the output's. `batch`
     and `hidden` have a row for each input and unit; the row after the inputs is all ones.
     """
     real, units, size = np.float32, len(hidden), len(errors)
     parameters, gradient, mean, variance = state[0], state[1], state[2], state[3]
-    last = len(given) * units
+    last = len(batch) * units
     for step in range(len(batches)):
         rows, ahead = batches[step], batches[min(step + 1, len(batches) - 1)]
         for i in range(size):
@@ -58,14 +59,14 @@ def take_steps(
                 prefetch(inputs, ahead[i] * len(centre) + line)
             prefetch(targets, 3 * ahead[i])
             for j in range(len(centre)):
-                given[j, i] = (inputs[rows[i], j] - centre[j]) * scale[j]
+                batch[j, i] = (inputs[rows[i], j] - centre[j]) * scale[j]
             errors[i] = targets[rows[i], 0] + parameters[last + units]
         for unit in range(units):
             sums = hidden[unit]
             for i in range(size):
                 sums[i] = 0
-            for j in range(0, len(given), LANES):
-                a, b, c, d = given[j], given[j + 1], given[j + 2], given[j + 3]
+            for j in range(0, len(batch), LANES):
+                a, b, c, d = batch[j], batch[j + 1], batch[j + 2], batch[j + 3]
                 at = j * units + unit
                 wa, wb = parameters[at], parameters[at + units]
                 wc, wd = parameters[at + 2 * units], parameters[at + 3 * units]
@@ -86,8 +87,8 @@ def take_steps(
                 total += max(back[i], real(0)) * errors[i]
                 back[i] = errors[i] if back[i] > 0 else real(0)
             gradient[last + unit] = total
-            for j in range(0, len(given), LANES):
-                a, b, c, d = given[j], given[j + 1], given[j + 2], given[j + 3]
+            for j in range(0, len(batch), LANES):
+                a, b, c, d = batch[j], batch[j + 1], batch[j + 2], batch[j + 3]
                 wa = wb = wc = wd = real(0)
                 for i in range(size):
                     wa, wb = wa + a[i] * back[i], wb + b[i] * back[i]

@@ -15,7 +15,7 @@ _TIE = 5e-7
 @kernel
 def cut_pieces(data: Array, offsets: Array, cuts: Array, edges: Array, spans: Array) -> None:
     """Write where each piece starts in `data`, and its start and stop in its text's characters."""
-    found = 0
+    pieces = 0
     for text in range(len(offsets) - 1):
         character = size = 0
         for at in range(offsets[text], offsets[text + 1]):
@@ -26,17 +26,17 @@ def cut_pieces(data: Array, offsets: Array, cuts: Array, edges: Array, spans: Ar
                 size = 0
                 continue
             if size % _PIECE_CHARACTERS == 0:
-                edges[found], spans[found, 0] = at, character - 1
-                found += 1
-            spans[found - 1, 1] = character
+                edges[pieces], spans[pieces, 0] = at, character - 1
+                pieces += 1
+            spans[pieces - 1, 1] = character
             size += 1
-        cuts[text + 1] = found
-    edges[found] = offsets[-1]
+        cuts[text + 1] = pieces
+    edges[pieces] = offsets[-1]
 
 
 @kernel
 def best_passages(cuts: Array, spans: Array, gains: Array, width: int, passages: Array) -> None:
-    """Of the best windows, prefer the opening, and then one that starts just before its match."""
+    """Write each text's best window. Ties prefer the opening, then a start near the match."""
     for text in range(len(cuts) - 1):
         opening, last = cuts[text], cuts[text + 1]
         first, end, final, total, most = opening, opening, last, 0.0, -1.0

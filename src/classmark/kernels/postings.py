@@ -5,7 +5,7 @@ its weight rounded up, which adds in vector lanes. That gives every document an 
 known error; the few that could be among the best are then scored exactly from their own rows.
 
 Frequent terms come in tiers, and each tier has one more column: every document's norm over the
-tier. Once earlier segments have set a high bar, that one column bounds all of the tier's terms.
+tier. Once earlier segments set a high threshold, that one column bounds all of the tier's terms.
 """
 
 from __future__ import annotations
@@ -17,7 +17,7 @@ from classmark.runtime.jit import count_bits, kernel, part, prefetch
 
 #: Byte columns added in one pass over the estimates.
 LANES = 8
-# Tiers are bounded while that adds, to a usual document, less than this share of the bar.
+# Tiers are bounded while that adds, to a usual document, less than this share of the threshold.
 _LOOSENESS = 0.2
 _ONE, _TWO, _THREE = np.arange(1, 4, dtype=np.uint64)
 
@@ -35,7 +35,7 @@ def fill_lists(
     offsets: Array, ids: Array, values: Array, cursors: Array, peaks: Array, tier_of: Array,
     order: Array, documents: Array, weights: Array, columns: Array, squares: Array,
 ) -> None:  # fmt: skip
-    """`cursors` holds each term's place in the lists, or its byte column c as -1 - c."""
+    """Write the postings. `cursors` has each term's position, or its byte column c as -1 - c."""
     for row in range(len(offsets) - 1):
         # Sorted by kind first, with no branch: one for each entry would often miss.
         frequent, rare, many, few = order[0], order[1], np.uint64(0), np.uint64(0)
@@ -57,7 +57,7 @@ def fill_lists(
 
 @kernel
 def locate(ids: Array, present: Array, ranks: Array, places: Array) -> None:
-    """Each term's place among the segment's own terms, by rank in a bitmap; -1 if it has none."""
+    """Write each term's number within the segment, by rank in a bitmap, or -1."""
     for i in range(len(ids)):
         word, bit = ids[i] >> 6, _ONE << np.uint64(ids[i] & 63)
         places[i] = -1
@@ -112,7 +112,7 @@ def _group_maxima(sums: Array, maxima: Array) -> None:
 
 @part
 def _kth_largest(values: Array, heap: Array) -> float:
-    """Zero when fewer than k values are positive."""
+    """Return the `len(heap)`-th largest value, or 0 when fewer are positive."""
     heap[:] = 0
     for value in values:
         if value > heap[0]:
@@ -191,41 +191,41 @@ def shortlist(
         # The k-th largest of the groups' maxima is at most the k-th largest estimate.
         _group_maxima(sums, maxima)
         rounding = reach * (offsets[query + 1] - offsets[query] + 8) * 2.0**-23
-        bar = max(_kth_largest(maxima, heap) - over, floors[query]) - under - rounding
-        bar = max(bar, -under)
+        threshold = max(_kth_largest(maxima, heap) - over, floors[query]) - under - rounding
+        threshold = max(threshold, -under)
         for group in range(groups):
-            if maxima[group] > bar:
+            if maxima[group] > threshold:
                 for document in range(group, size, groups):
                     out[used] = document
-                    used += sums[document] > bar
+                    used += sums[document] > threshold
         out_offsets[query + 1] = used
     return len(offsets) - 1
 
 
 @part
-def _dot(spread: Array, ids: Array, values: Array) -> float:
+def _dot(dense: Array, ids: Array, values: Array) -> float:
     # Four sums, so that each addition need not wait for the one before.
     a = b = c = d = 0.0
     real, whole = np.float64, np.uint64(len(ids) - len(ids) % 4)
     for j in range(np.uint64(0), whole, np.uint64(4)):
-        a += real(spread[ids[j]]) * values[j]
-        b += real(spread[ids[j + _ONE]]) * values[j + _ONE]
-        c += real(spread[ids[j + _TWO]]) * values[j + _TWO]
-        d += real(spread[ids[j + _THREE]]) * values[j + _THREE]
+        a += real(dense[ids[j]]) * values[j]
+        b += real(dense[ids[j + _ONE]]) * values[j + _ONE]
+        c += real(dense[ids[j + _TWO]]) * values[j + _TWO]
+        d += real(dense[ids[j + _THREE]]) * values[j + _THREE]
     for j in range(whole, np.uint64(len(ids))):
-        a += real(spread[ids[j]]) * values[j]
+        a += real(dense[ids[j]]) * values[j]
     return (a + b) + (c + d)
 
 
 @kernel
 def rescore(
     offsets: Array, ids: Array, values: Array, pair_offsets: Array, pairs: Array,
-    row_offsets: Array, row_ids: Array, row_values: Array, spread: Array, scores: Array,
+    row_offsets: Array, row_ids: Array, row_values: Array, dense: Array, scores: Array,
 ) -> None:  # fmt: skip
-    """The exact dot product of each query with each of its listed rows."""
+    """Write the exact dot product of each query with each of its listed rows."""
     for query in range(len(offsets) - 1):
         for i in range(offsets[query], offsets[query + 1]):
-            spread[ids[i]] = values[i]
+            dense[ids[i]] = values[i]
         for pair in range(pair_offsets[query], pair_offsets[query + 1]):
             if pair + 2 < len(pairs):
                 ahead = pairs[pair + 2]
@@ -234,6 +234,6 @@ def rescore(
                     prefetch(row_ids, line)
                     prefetch(row_values, line)
             entries = slice(row_offsets[pairs[pair]], row_offsets[pairs[pair] + 1])
-            scores[pair] = _dot(spread, row_ids[entries], row_values[entries])
+            scores[pair] = _dot(dense, row_ids[entries], row_values[entries])
         for i in range(offsets[query], offsets[query + 1]):
-            spread[ids[i]] = 0
+            dense[ids[i]] = 0

@@ -56,7 +56,7 @@ def split_lines(lines: Array, data: Array, offsets: Array) -> None:
 
 
 def runs_of(offsets: Array, indices: Array) -> tuple[Array, Array]:
-    """Where the chosen rows of a ragged array start, and their offsets once laid end to end."""
+    """Return the starts of the chosen rows, and their offsets once laid end to end."""
     starts, taken = np.empty(len(indices), np.int64), np.zeros(len(indices) + 1, np.int64)
     if not _measure_runs(frozen(offsets, np.int64), frozen(indices, np.int64), starts, taken):
         raise IndexError(f"There are only {len(offsets) - 1} rows to take from.")
@@ -64,7 +64,7 @@ def runs_of(offsets: Array, indices: Array) -> tuple[Array, Array]:
 
 
 def gather(data: Array, starts: Array, offsets: Array) -> Array:
-    """Run i of the result lies at `offsets[i]:offsets[i + 1]` and comes from `starts[i]` on."""
+    """Return runs of `data` end to end: run i starts at `starts[i]`, and goes to `offsets[i]`."""
     target = out = np.empty(offsets[-1], data.dtype)
     source, size = frozen(data), data.itemsize
     # Two element types serve all, so that the kernel compiles at most twice.
@@ -81,23 +81,23 @@ def gather(data: Array, starts: Array, offsets: Array) -> Array:
 
 
 def take_ranges(data: Array, offsets: Array, indices: Array) -> tuple[Array, Array]:
-    """The data and offsets of the chosen rows of a ragged array."""
+    """Return the data and offsets of the chosen rows of a ragged array."""
     starts, taken = runs_of(offsets, indices)
     return gather(data, starts, taken), taken
 
 
 def joined(arrays: Sequence[Array]) -> Array:
-    """`np.concatenate` for arrays of one type, with large ones copied on all threads."""
+    """Concatenate arrays of one type, copying large ones on all threads."""
     starts = list(accumulate(map(len, arrays), initial=0))
     threads = len(chunking.shares(sum(array.size for array in arrays)))
     if threads == 1:
         return np.concatenate(arrays)
     whole = np.empty((starts[-1], *arrays[0].shape[1:]), arrays[0].dtype)
 
-    def copy(share: slice) -> None:
+    def copy(span: slice) -> None:
         for start, array in zip(starts, arrays, strict=False):
-            own = array[max(share.start - start, 0) : max(share.stop - start, 0)]
-            whole[max(start, share.start) :][: len(own)] = own
+            piece = array[max(span.start - start, 0) : max(span.stop - start, 0)]
+            whole[max(start, span.start) :][: len(piece)] = piece
 
     pool.parallel(copy, chunking.even(len(whole), threads))
     return whole

@@ -29,9 +29,10 @@ def by_sparse_table(
     offsets: Array, ids: Array, values: Array, starts: Array, labels: Array, weights: Array,
     places: Array, table: Array, slopes: Array, constants: Array, sums: Array, block: Array,
 ) -> None:  # fmt: skip
-    """A slope counts as often as the row's values add up to. `sums` comes and goes as zeros.
+    """Write (documents, labels) scores to `block`, from sparse (terms, labels) weights.
 
-    If there is a `table`, it has full copies of some terms' rows, at `places` that are not -1.
+    A slope counts as often as the row's values add up to. `sums` comes and goes as zeros. If there
+    is a `table`, it has dense copies of some terms' rows, at `places` that are not -1.
     """
     for row in range(len(block)):
         length = 0.0
@@ -53,7 +54,7 @@ def by_full_table(
     offsets: Array, ids: Array, values: Array, table: Array,
     slopes: Array, constants: Array, sums: Array, block: Array,
 ) -> None:  # fmt: skip
-    """Four terms a step, which spares three of four loads and stores of the sums."""
+    """Write (documents, labels) scores to `block`, from dense weights, four terms a step."""
     width = table.shape[1]
     for row in range(len(block)):
         terms, cells = ids[offsets[row] :], values[offsets[row] : offsets[row + 1]]

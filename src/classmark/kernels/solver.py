@@ -26,11 +26,11 @@ def _fetch_ahead(rows: Array, example: int, offsets: Array, ids: Array, values: 
 
 
 @part
-def _stretch(positives: float, frequency: float, others_each: float, contrast: float) -> float:
-    """The square of a term's stretch, from how many positives and documents have it."""
+def _nb_scale(positives: float, frequency: float, neg_per_pos: float, contrast: float) -> float:
+    """Return the square of a term's NB-SVM scale, from its positive and total counts."""
     if contrast == 0:
         return np.float32(1)  # type: ignore[return-value]
-    elsewhere = max(frequency - positives, 0) / others_each
+    elsewhere = max(frequency - positives, 0) / neg_per_pos
     plain = np.float32(0.5) + abs(np.log(np.float32((positives + 0.25) / (elsewhere + 0.25))))
     if contrast in (0.5, 1.0):
         return plain * plain if contrast == 1 else plain  # type: ignore[no-any-return]
@@ -46,21 +46,21 @@ def solve(
     copy_ids: Array, copy_values: Array,
     out_offsets: Array, out_ids: Array, out_values: Array, biases: Array,
 ) -> None:  # fmt: skip
-    """Label l's examples are rows, the first `positives[l]` of them positive.
+    """Fit each label's weights and bias. The first `positives[l]` examples of l are positive.
 
-    A term is stretched by its naive Bayes log-odds to the power `contrast`. That is kept in the
+    A term is scaled by its naive Bayes log-odds to the power `contrast`. That is kept in the
     step, and not in the rows, so a weight applies to a value as it stands. With `own_terms`, only
     positives' terms get weights, and a label works on a compact copy of its rows with just those.
     `by_term` comes and goes as zeros.
     """
     real = np.float32
-    stretch, weights, typical = by_term[0], by_term[1], by_term[2]
+    scales, weights, typical = by_term[0], by_term[1], by_term[2]
     duals, curvatures, ridge = by_example[0], by_example[1], real(0.5 / cost)
     slots, cells = (copy_ids, copy_values) if own_terms else (ids, values)
     for label in range(len(positives)):
         rows = examples[example_offsets[label] : example_offsets[label + 1]]
-        ours, known = positives[label], 1
-        for example in range(ours):
+        n_positive, known = positives[label], 1
+        for example in range(n_positive):
             _fetch_ahead(rows, example, offsets, ids, values)
             row = rows[example]
             for i in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
@@ -68,12 +68,12 @@ def solve(
                 if not local[term]:
                     local[term], terms[known], typical[known] = known, term, abs(values[i])
                     known += 1
-                stretch[local[term] if own_terms else term] += 1
-        others_each = max(documents - ours, 1) / max(ours, 1)
+                scales[local[term] if own_terms else term] += 1
+        neg_per_pos = max(documents - n_positive, 1) / max(n_positive, 1)
         for place in range(1, known):
             slot = place if own_terms else terms[place]
             frequency = frequencies[terms[place]]
-            stretch[slot] = _stretch(stretch[slot], frequency, others_each, contrast)
+            scales[slot] = _nb_scale(scales[slot], frequency, neg_per_pos, contrast)
 
         used = np.uint64(0)
         for example in range(len(rows)):
@@ -91,7 +91,7 @@ def solve(
 
         # The bias is drawn to -1, not 0: the documents that no example stands for are negative.
         bias, active, random = real(-1), 0, np.uint64(1)
-        for epoch in range(epochs if ours else 0):
+        for epoch in range(epochs if n_positive else 0):
             if epoch % _ROUND == 0:
                 active = len(rows)
                 for example in range(active):
@@ -107,7 +107,7 @@ def solve(
                     prefetch(slots, np.int64(bounds[ahead, 0] + np.uint64(16) * line))
                     prefetch(cells, np.int64(bounds[ahead, 0] + np.uint64(16) * line))
                 first, stop = bounds[example, 0], bounds[example, 1]
-                sign, score = real(1 if example < ours else -1), bias
+                sign, score = real(1 if example < n_positive else -1), bias
                 for i in range(first, stop):
                     score += weights[slots[i]] * cells[i]
                 slope = sign * score - real(1) + ridge * duals[example]
@@ -119,13 +119,13 @@ def solve(
                 if curvatures[example] == 0:
                     for i in range(first, first if own_terms else stop):
                         term = slots[i]
-                        if stretch[term] == 0:
+                        if scales[term] == 0:
                             terms[known], typical[known] = term, abs(cells[i])
-                            stretch[term] = _stretch(0, frequencies[term], others_each, contrast)
+                            scales[term] = _nb_scale(0, frequencies[term], neg_per_pos, contrast)
                             known += 1
                     squares = real(0)
                     for i in range(first, stop):
-                        squares += stretch[slots[i]] * cells[i] * cells[i]
+                        squares += scales[slots[i]] * cells[i] * cells[i]
                     curvatures[example] = squares + _BIAS_RATE + ridge
                 step = max(-slope / curvatures[example], -duals[example])
                 largest = max(largest, abs(step) * curvatures[example])
@@ -133,7 +133,7 @@ def solve(
                 step *= sign
                 bias += step * real(_BIAS_RATE)
                 for i in range(first, stop):
-                    weights[slots[i]] += step * cells[i] * stretch[slots[i]]
+                    weights[slots[i]] += step * cells[i] * scales[slots[i]]
             if active == len(rows) and largest < _CONVERGED:
                 break
             active = kept
@@ -144,5 +144,5 @@ def solve(
             out_ids[written], out_values[written] = terms[place], weights[slot]
             # Common terms have small values and long lists, so they need more weight to stay.
             written += abs(weights[slot]) * min(typical[place] / _FULL_VALUE, 1) > smallest
-            local[terms[place]] = stretch[slot] = weights[slot] = 0
+            local[terms[place]] = scales[slot] = weights[slot] = 0
         out_offsets[label + 1] = written

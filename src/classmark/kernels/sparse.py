@@ -102,7 +102,7 @@ def keep_entries(
     offsets: Array, ids: Array, values: Array, keep: Array, start: int, stop: int,
     ends: Array, out_ids: Array, out_values: Array,
 ) -> None:  # fmt: skip
-    """The entries that are kept fill the outputs from `start` to `stop`; `ends` has each row's."""
+    """Copy the kept entries to the outputs from `start` to `stop`, and row ends to `ends`."""
     used = np.uint64(start)
     for row in range(len(ends)):
         for i in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
@@ -116,15 +116,16 @@ def keep_entries(
 @kernel
 def look_up(
     offsets: Array, ids: Array, values: Array, wanted_offsets: Array, wanted: Array,
-    spread: Array, found: Array,
+    dense: Array, out: Array,
 ) -> None:  # fmt: skip
+    """Write the value of each wanted (row, column) pair, or 0. `dense` is zeroed scratch."""
     for row in range(len(offsets) - 1):
         for i in range(offsets[row], offsets[row + 1]):
-            spread[ids[i]] = values[i]
+            dense[ids[i]] = values[i]
         for i in range(wanted_offsets[row], wanted_offsets[row + 1]):
-            found[i] = spread[wanted[i]]
+            out[i] = dense[wanted[i]]
         for i in range(offsets[row], offsets[row + 1]):
-            spread[ids[i]] = 0
+            dense[ids[i]] = 0
 
 
 @kernel
@@ -148,7 +149,7 @@ def multiply(
     right_offsets: Array, right_ids: Array, right_values: Array, sums: Array, seen: Array,
     out_offsets: Array, out_ids: Array, out_values: Array,
 ) -> None:  # fmt: skip
-    """Gustavson's product. `out_ids` has a spare cell."""
+    """Write the sparse product by Gustavson's algorithm. `out_ids` has a spare cell."""
     used = np.uint64(0)
     for row in range(len(offsets) - 1):
         first = used
@@ -184,7 +185,7 @@ def multiply_dense(
 
 @kernel
 def count_products(offsets: Array, ids: Array, right_offsets: Array, running: Array) -> None:
-    """How many multiplications a sparse product takes, up to each row."""
+    """Write the cumulative number of multiplications that a sparse product takes, by row."""
     for row in range(len(offsets) - 1):
         total = running[row]
         for column in ids[offsets[row] : offsets[row + 1]]:

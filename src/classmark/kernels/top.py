@@ -1,6 +1,8 @@
-"""The k best entries of each row, under the one tie rule: the lower name, or else the lower id."""
+"""Heaps that keep the k best entries of each row or group."""
 
 from __future__ import annotations
+
+import numpy as np
 
 from classmark.runtime.arrays import Array
 from classmark.runtime.jit import kernel, part
@@ -22,7 +24,7 @@ def _later_name(one: int, other: int, names: Array, name_offsets: Array) -> bool
 
 
 @part
-def _sink(
+def _sift_down(
     ids: Array, scores: Array, at: int, size: int, column: int, score: float,
     names: Array, name_offsets: Array,
 ) -> None:  # fmt: skip
@@ -48,7 +50,10 @@ def select_best(
     offsets: Array, ids: Array, values: Array, limit: int, floor: float,
     names: Array, name_offsets: Array, out_offsets: Array, out_ids: Array, out_scores: Array,
 ) -> None:  # fmt: skip
-    """Up to `limit` entries above `floor`, best first. With no `ids`, the rows are dense."""
+    """Write each row's `limit` best entries above `floor`. With no `ids`, rows are dense.
+
+    They come best first. Ties go to the lower name, or else to the lower id.
+    """
     for row in range(len(offsets) - 1):
         cells = values[offsets[row] : offsets[row + 1]]
         best, scores = out_ids[out_offsets[row] :], out_scores[out_offsets[row] :]
@@ -59,16 +64,16 @@ def select_best(
                 size += 1
             i += 1
         for at in range(size // 2 - 1, -1, -1):
-            _sink(best, scores, at, size, best[at], scores[at], names, name_offsets)
+            _sift_down(best, scores, at, size, best[at], scores[at], names, name_offsets)
         for j in range(i, len(cells)):
             if cells[j] >= scores[0]:
                 column = ids[offsets[row] + j] if len(ids) else j
                 if cells[j] > scores[0] or _later_name(best[0], column, names, name_offsets):
-                    _sink(best, scores, 0, size, column, cells[j], names, name_offsets)
+                    _sift_down(best, scores, 0, size, column, cells[j], names, name_offsets)
         for last in range(size - 1, 0, -1):
             column, score = best[last], scores[last]
             best[last], scores[last] = best[0], scores[0]
-            _sink(best, scores, 0, last, column, score, names, name_offsets)
+            _sift_down(best, scores, 0, last, column, score, names, name_offsets)
         out_offsets[row + 1] = out_offsets[row] + size
 
 
@@ -77,3 +82,24 @@ def values_at(offsets: Array, values: Array, place: int, default: float, out: Ar
     for row in range(len(out)):
         at = offsets[row] + place
         out[row] = values[at] if at < offsets[row + 1] else default
+
+
+@kernel
+def keep_highest(groups: Array, scores: Array, starts: Array, heaps: Array) -> None:
+    """Keep group g's highest scores in the min-heap `heaps[starts[g]:starts[g + 1]]`.
+
+    The heaps come full of -inf, with a spare cell.
+    """
+    for i in range(len(scores)):
+        start, score = np.uint64(starts[groups[i]]), scores[i]
+        if score > heaps[start] and starts[groups[i]] < starts[groups[i] + 1]:
+            heap = heaps[start : starts[groups[i] + 1]]
+            at, child = 0, 1
+            while child < len(heap):
+                if child + 1 < len(heap):
+                    child += heap[child + 1] < heap[child]
+                if heap[child] >= score:
+                    break
+                heap[at] = heap[child]
+                at, child = child, 2 * child + 1
+            heap[at] = score

@@ -22,7 +22,7 @@ def weigh(
     offsets: Array, ids: Array, counts: Array, scales: Array, constants: Array, tf: int, norm: int,
     slope: float, k1: float, b: float, weights: Array,
 ) -> float:  # fmt: skip
-    """Returns the sum of the rows' norms, as they were before normalisation.
+    """Write a weight for each count, and return the sum of the rows' norms before scaling.
 
     `constants` are the scale of a term past the last, the mean length and the mean norm.
     """

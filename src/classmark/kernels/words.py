@@ -24,9 +24,9 @@ _CACHED_STRINGS = 100_000
 
 
 @part
-def _split_field(text: Array, lowered: Array, at: int, bounds: Array, found: int) -> int:
+def _split_field(text: Array, lowered: Array, at: int, bounds: Array, used: int) -> int:
     target = lowered[at:]
-    edges = np.uint64(found)
+    edges = np.uint64(used)
     inside = False
     for i in range(len(text)):
         byte = _LOWER[text[i]]
@@ -45,15 +45,15 @@ def split(
     lowered: Array, bounds: Array, cuts: Array,
 ) -> int:  # fmt: skip
     """Write each word's start and stop in `lowered`, and the running count of words by field."""
-    at = found = 0
+    at = edges = 0
     for field in range(len(cuts) - 1):
         data, offsets = (texts, text_offsets) if field & 1 else (titles, title_offsets)
         text = data[offsets[field >> 1] : offsets[(field >> 1) + 1]]
-        before = found
-        found = _split_field(text, lowered, at, bounds, found)
-        cuts[field + 1] = cuts[field] + ((found - before) >> 1)
+        before = edges
+        edges = _split_field(text, lowered, at, bounds, edges)
+        cuts[field + 1] = cuts[field] + ((edges - before) >> 1)
         at += len(text)
-    return found >> 1
+    return edges >> 1
 
 
 @part
@@ -78,28 +78,28 @@ def _hash_block(source: Array, bounds: Array, step: int, slots: Array, codes: Ar
 
 @part
 def _fetch_strings(codes: Array, data: Array, offsets: Array, slots: Array) -> None:
-    """A probe reads a slot, an offset and a string in turn, and each may miss the cache."""
+    """Prefetch the offsets and strings that probes for these hash codes will read."""
     for code in codes:
         prefetch(offsets, np.int64(slots[code & len(slots) - 1]) - 1)
     for code in codes:
-        held = slots[code & len(slots) - 1]
-        prefetch(data, offsets[held - (held > 0)])
+        entry = slots[code & len(slots) - 1]
+        prefetch(data, offsets[entry - (entry > 0)])
 
 
 @part
 def _probe(
     source: Array, start: int, size: int, code: int, data: Array, offsets: Array, slots: Array
 ) -> int:
-    """The slot that holds this string, or the empty one where it belongs."""
+    """Return the slot that holds this string, or the empty one where it belongs."""
     head = min(size, 16)
     low_mask, high_mask = _MASKS[np.uint64(head + 8)], _MASKS[np.uint64(head)]
     low, high = load_word(source, start) & low_mask, load_word(source, start + 8) & high_mask
     last = np.uint64(len(slots) - 1)
     slot = np.uint64(code) & last
     while slots[slot]:
-        held = np.uint64(slots[slot])
-        at = offsets[held - np.uint64(1)]
-        differs = np.uint64(offsets[held] - at - size)
+        entry = np.uint64(slots[slot])
+        at = offsets[entry - np.uint64(1)]
+        differs = np.uint64(offsets[entry] - at - size)
         differs |= load_word(data, at) & low_mask ^ low
         differs |= load_word(data, at + 8) & high_mask ^ high
         if not differs:
@@ -116,7 +116,7 @@ def _probe(
 def find(
     source: Array, bounds: Array, data: Array, offsets: Array, slots: Array, ids: Array
 ) -> None:
-    """Each string's number in the table, or -1."""
+    """Write each string's number in the table, or -1."""
     for i in range(len(ids)):
         if i % _BLOCK == 0:
             _hash_block(source, bounds[i:], 1, slots, ids[i : i + _BLOCK])
@@ -170,9 +170,9 @@ def place(data: Array, offsets: Array, slots: Array) -> None:
 @kernel
 def count_terms(
     stream: Array, cuts: Array, title_weight: float, term_offsets: Array, terms: Array,
-    tally: Array, offsets: Array, ids: Array, counts: Array,
+    sums: Array, offsets: Array, ids: Array, counts: Array,
 ) -> None:  # fmt: skip
-    """Each document's terms, in order of first use, with their counts. `ids` has a spare cell."""
+    """Write each document's term counts, in order of first use. `ids` has a spare cell."""
     used = np.uint64(0)
     for document in range(len(offsets) - 1):
         first = used
@@ -185,10 +185,10 @@ def count_terms(
                 while at < stop:
                     term = terms[np.uint64(at)]
                     ids[used] = term
-                    used += np.uint64(tally[term] == 0)
-                    tally[term] += weight
+                    used += np.uint64(sums[term] == 0)
+                    sums[term] += weight
                     at += 1
         for i in range(first, used):
-            counts[i] = tally[ids[i]]
-            tally[ids[i]] = 0
+            counts[i] = sums[ids[i]]
+            sums[ids[i]] = 0
         offsets[document + 1] = used

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from classmark.arrays.rows import Rows
-from classmark.kernels.quotas import keep_highest
+from classmark.kernels.top import keep_highest
 from classmark.metrics.pairs import ratio, scorable
 from classmark.runtime.arrays import Array, frozen, offsets_of
 

@@ -9,8 +9,8 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import replace as with_fields
 from typing import Any
 
-from classmark.analysis import stems
 from classmark.analysis.document import Document
+from classmark.analysis.language import Memory, remembering
 from classmark.formats.corpus import batches_to_predict
 from classmark.formats.remembered import Reading, as_corpus, recalled, remembered
 from classmark.index.index import Index
@@ -92,9 +92,9 @@ class Model:
         if client is not None:
             yield from cluster_jobs().predictions(client, classifier.index, batches, request)
             return
-        memory: stems.Memory = {}
+        memory: Memory = {}
         for batch in batches:
-            with pool.using_threads(threads), stems.remembering(memory):
+            with pool.using_threads(threads), remembering(memory):
                 predictions = classifier.predict(batch, request)
             yield from predictions
 
@@ -163,7 +163,7 @@ class Model:
             index, settings = self.index, with_fields(self.settings, other_stemmer="")
             if settings.method == "gis":  # Its defaults follow the corpus's size still.
                 settings = settings.changed({}).for_size(*self.index.sizes)
-            with stems.remembering({}):
+            with remembering({}):
                 if index.settings.other_stemmer:
                     index = recounted(index, settings, stored_tokens(index))
                 self.index = fitted(index.afresh(settings))
@@ -255,7 +255,7 @@ def train(
         if writer is not None and not replace:
             refuse_to_lose(writer, None)
         with workplace(documents, writer, budget, client) as (documents, sink):
-            with stems.remembering({}):
+            with remembering({}):
                 index = fitted(build_index(documents, chosen, vocabulary, sink))
             model = Model(index, reading=remembered(documents, index.settings))
             if writer is not None:

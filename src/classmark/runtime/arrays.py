@@ -27,6 +27,7 @@ def sealed(array: Array) -> Array:
 
 
 def offsets_of(lengths: Any) -> Array:
+    """Return the n + 1 offsets of n rows with these lengths."""
     offsets = np.zeros(len(lengths) + 1, np.int64)
     np.add.accumulate(lengths, 0, np.int64, offsets[1:])
     return offsets

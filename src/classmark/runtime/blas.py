@@ -22,7 +22,7 @@ def _libraries() -> Any:
 
 @contextmanager
 def single_threaded() -> Iterator[None]:
-    """The limit is process-wide, so the first caller sets it and the last lifts it."""
+    """Limit BLAS to one thread in the whole process, until the last caller leaves."""
     global _users
     with _lock:
         if not _users:

@@ -68,12 +68,12 @@ def kernel(function: Kernel, **options: Any) -> Kernel:
 
 
 def unordered_kernel(function: Kernel) -> Kernel:
-    """A kernel whose sums the compiler may reorder, so that they vectorise."""
+    """Compile a kernel whose sums the compiler may reorder, so that they vectorise."""
     return kernel(function, fastmath={"reassoc", "contract", "nsz"})
 
 
 def part(function: Kernel) -> Kernel:
-    """A piece of a kernel: inlined into the kernels of its own file, never called from Python."""
+    """Compile a helper that is inlined into its own file's kernels. Python cannot call it."""
     compiled: Kernel = numba.njit(
         no_cpython_wrapper=True, forceinline=True, fastmath={"contract"}, **_OPTIONS
     )(function)
@@ -86,7 +86,7 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
 
 
 def _load_word(typing_context: Any, data: Any, position: Any) -> Any:
-    """Eight bytes from any position of a byte array."""
+    """Load eight bytes from any position of a byte array."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         address = _address(context, builder, signature, arguments)

@@ -1,6 +1,6 @@
-"""Runs GIL-free kernels on threads, in chunks short enough for Ctrl-C to land between them.
+"""Parallel maps over threads, in chunks short enough for Ctrl-C to land between them.
 
-The heavy steps of training go through `spread` and `map_sequential`, which a cluster can take over.
+Training's heavy steps use `map_distributed` and `map_sequential`, which a cluster can take over.
 """
 
 from __future__ import annotations
@@ -17,7 +17,6 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from classmark.runtime.context import holding
 from classmark.runtime.errors import SettingError
 
 Item = TypeVar("Item")
@@ -102,7 +101,7 @@ def in_order(
             yield work(item)
         return
 
-    def alone(item: Item) -> Result:
+    def run_single_threaded(item: Item) -> Result:
         _limit.set(1)
         _cluster.set(None)
         checkpoint()
@@ -113,7 +112,7 @@ def in_order(
     futures: deque[Future[Result]] = deque()
     try:
         for item in items:
-            futures.append(pool.submit(copy_context().run, alone, item))
+            futures.append(pool.submit(copy_context().run, run_single_threaded, item))
             if len(futures) > ahead * threads:
                 yield futures.popleft().result()
         while futures:
@@ -123,15 +122,30 @@ def in_order(
 
 
 def workers() -> int:
-    """Return how many items `spread` works on at once."""
+    """Return how many items `map_distributed` works on at once."""
     cluster = _cluster.get()
     return thread_count() if cluster is None else max(thread_count(), cluster.slots)
 
 
 def zeros(size: int, dtype: type[np.generic]) -> NDArray[Any]:
     """Return this thread's zeroed array of a type, for one kernel call that zeroes it again."""
-    held: NDArray[Any] | None = getattr(_scratch, dtype.__name__, None)
-    if held is None or len(held) < size:
-        held = np.zeros(size + size // 8, dtype)
-        setattr(_scratch, dtype.__name__, held)
-    return held[:size]
+    scratch: NDArray[Any] | None = getattr(_scratch, dtype.__name__, None)
+    if scratch is None or len(scratch) < size:
+        scratch = np.zeros(size + size // 8, dtype)
+        setattr(_scratch, dtype.__name__, scratch)
+    return scratch[:size]
+
+
+class holding:
+    """Sets a context variable inside a `with` block, and restores it afterwards."""
+
+    __slots__ = ("_token", "_value", "_variable")
+
+    def __init__(self, variable: ContextVar[Any], value: Any) -> None:
+        self._variable, self._value = variable, value
+
+    def __enter__(self) -> None:
+        self._token = self._variable.set(self._value)
+
+    def __exit__(self, *_: object) -> None:
+        self._variable.reset(self._token)

@@ -19,8 +19,8 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from classmark.runtime.arrays import Array, frozen
-from classmark.runtime.context import holding
 from classmark.runtime.errors import ClassmarkError, SettingError
+from classmark.runtime.pool import holding
 
 DEFAULT_BUDGET, LEAST_BUDGET = 2 << 30, 64 << 20
 # An entry is 8 bytes. A step holds a few blocks, and makes a few temporary copies of one.
@@ -28,7 +28,7 @@ _BUDGET_AN_ENTRY = 128
 _SIZE = re.compile(r"\s*(\d+\.?\d*|\.\d+)\s*([MGT])(?:i?B)?\s*", re.IGNORECASE)
 _STATUS = Path("/proc/self/statm")
 
-_room: ContextVar[tuple[int, Path | None]] = ContextVar("room", default=(DEFAULT_BUDGET, None))
+_budget: ContextVar[tuple[int, Path | None]] = ContextVar("room", default=(DEFAULT_BUDGET, None))
 _maps: WeakSet[mmap.mmap] = WeakSet()
 _maps_lock = threading.Lock()
 
@@ -49,19 +49,19 @@ def budget_of(size: int | str | None) -> int:
 
 def using(budget: int, folder: Path | None = None) -> AbstractContextManager[None]:
     """Give the work inside a budget, and a folder for scratch files: by default, the system's."""
-    return holding(_room, (budget, folder))
+    return holding(_budget, (budget, folder))
 
 
 def block_size() -> int:
     """Return how many entries of sparse rows a step may hold at once."""
-    return max(1, _room.get()[0] // _BUDGET_AN_ENTRY)
+    return max(1, _budget.get()[0] // _BUDGET_AN_ENTRY)
 
 
 class SpillFile:
     """An array that grows in a file with no name, which not even a killed process leaves behind."""
 
     def __init__(self, dtype: DTypeLike) -> None:
-        self._dtype, self._folder = np.dtype(dtype), _room.get()[1]
+        self._dtype, self._folder = np.dtype(dtype), _budget.get()[1]
         with self._reporting():
             self._file = tempfile.TemporaryFile(dir=self._folder)  # noqa: SIM115
 
@@ -116,7 +116,7 @@ def crowded() -> bool:
         pages = int(_STATUS.read_text().split()[1])
     except OSError:
         return False
-    return 2 * pages * mmap.PAGESIZE > _room.get()[0]
+    return 2 * pages * mmap.PAGESIZE > _budget.get()[0]
 
 
 def release() -> None:
@@ -129,7 +129,7 @@ def release() -> None:
 
 
 def release_freed() -> None:
-    """Allocators keep what each thread has freed, so the next stage would pile on top of it."""
+    """Hand freed memory back to the system, since allocators keep it for each thread."""
     if (arrow := sys.modules.get("pyarrow")) is not None:
         arrow.default_memory_pool().release_unused()
     if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):

@@ -19,8 +19,8 @@ from typing import Any, Self
 
 from classmark.arrays.bundle import Bundle
 from classmark.runtime import progress
-from classmark.runtime.context import holding
 from classmark.runtime.errors import ModelError
+from classmark.runtime.pool import holding
 from classmark.store.bundle_file import (
     Backing,
     DamageError,
