@@ -3,7 +3,7 @@ from lxml import html
 
 import classmark
 from classmark import Document
-from classmark.evaluation import extra
+from classmark.evaluation import plotting
 
 MARKUP = '<img src=x onerror="alert(1)">$a$'
 
@@ -39,6 +39,6 @@ def test_all_right_and_nothing_ranked_both_make_a_page(tmp_path, text, mistakes)
 
 
 def test_a_missing_extra_is_named(tmp_path, monkeypatch):
-    monkeypatch.setattr(extra, "find_spec", lambda name: None)
+    monkeypatch.setattr(plotting, "find_spec", lambda name: None)
     with pytest.raises(classmark.ClassmarkError, match=r"classmark\[report\]"):
         report(tmp_path, [("soccer", "sport")], [("soccer", "sport")])

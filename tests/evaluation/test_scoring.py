@@ -46,7 +46,9 @@ def test_batches_change_nothing_and_the_result_is_json():
     whole = classmark.evaluate(model, documents)
     parts = classmark.evaluate(model, [Batch.of(documents[i : i + 4]) for i in range(0, 25, 4)])
     assert json.loads(json.dumps(whole.as_dict(), allow_nan=False)) == parts.as_dict()
-    assert [m.row for m in whole.trial.mistakes] == [m.row for m in parts.trial.mistakes]
+    assert [m.row for m in whole.predictions.mistakes] == [
+        m.row for m in parts.predictions.mistakes
+    ]
 
 
 def test_unseen_labels_are_misses_and_odd_documents_are_counted():

@@ -12,13 +12,9 @@ from pytest import approx
 from sklearn import metrics as reference
 
 from classmark.arrays.rows import Rows
-from classmark.metrics.calibration import calibration
-from classmark.metrics.confusion import NO_LABEL, confused_pairs, confusion
-from classmark.metrics.curves import break_even, precision_recall_curve
-from classmark.metrics.hierarchy import score_hierarchy
 from classmark.metrics.pairs import without_labels
-from classmark.metrics.ranks import score_ranks
-from classmark.metrics.sets import score_sets
+from classmark.metrics.ranks import break_even, calibration, precision_recall_curve, score_ranks
+from classmark.metrics.sets import NO_LABEL, confused_pairs, confusion, score_hierarchy, score_sets
 
 WIDTH = 7
 label = st.integers(0, WIDTH - 1)

@@ -1,17 +1,22 @@
-"""`classmark info`."""
+"""The commands that show what a model holds: `info` and `documents`."""
 
 from __future__ import annotations
 
 import json
-from typing import Annotated, Any
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 import classmark
 from classmark.cli.options import ModelPath, ReportFormat
-from classmark.cli.stdout import results
-from classmark.cli.tables import print_table
+from classmark.cli.terminal import print_json, print_table, results
 from classmark.runtime import progress
+
+if TYPE_CHECKING:
+    from classmark.analysis.document import Document
+
+_OPENING_CHARACTERS = 60
 
 
 def info(
@@ -32,7 +37,7 @@ def info(
     facts = model.info() if label is None else model.profile(label)
     with results(for_people=output_format is ReportFormat.table):
         if output_format is ReportFormat.json:
-            print(json.dumps(facts, indent=2, ensure_ascii=False))
+            print_json(facts)
         elif label is None:
             _print_facts(facts)
         else:
@@ -55,3 +60,46 @@ def _print_profile(facts: dict[str, Any]) -> None:
         # As text, since four decimals would round a small probability to nothing.
         rows = ([v if isinstance(v, str) else f"{v:.6g}" for v in term.values()] for term in terms)
         print_table(rows, header=list(terms[0]))
+
+
+class Format(StrEnum):
+    table = "table"
+    jsonl = "jsonl"
+    ids = "ids"
+
+
+def documents(
+    model_path: ModelPath,
+    label: Annotated[
+        str | None, Option(metavar="NAME", help="Only documents with this label.")
+    ] = None,
+    containing: Annotated[
+        str | None, Option(metavar="TEXT", help="Only documents with this text, in either case.")
+    ] = None,
+    output_format: Annotated[
+        Format, Option("--format", help="add reads jsonl, and remove --from reads ids.")
+    ] = Format.table,
+) -> None:
+    """List a model's stored documents with their ids, to correct or remove them."""
+    stored = classmark.load(model_path).documents(label=label)
+    if containing is not None:
+        wanted = " ".join(containing.split()).casefold()
+        stored = (document for document in stored if wanted in _content(document).casefold())
+    with results(for_people=output_format is Format.table):
+        if output_format is Format.table:
+            rows = ((d.id, _content(d)[:_OPENING_CHARACTERS], "; ".join(d.labels)) for d in stored)
+            print_table(rows, header=("id", "document", "labels"))
+            return
+        for document in stored:
+            as_json = output_format is Format.jsonl
+            print(json.dumps(_record(document), ensure_ascii=False) if as_json else document.id)
+
+
+def _content(document: Document) -> str:
+    cells = (f"{name}={cell}" for name, cell in document.attributes.items() if cell is not None)
+    return " ".join(f"{document.title} {document.text} {', '.join(cells)}".split())
+
+
+def _record(document: Document) -> dict[str, Any]:
+    content = document.attributes or {"title": document.title, "text": document.text}
+    return {"id": document.id, **content, "labels": document.labels}

@@ -10,19 +10,14 @@ from typing import Annotated
 import typer
 
 import classmark
-from classmark.cli.add import add
-from classmark.cli.documents import documents
-from classmark.cli.evaluate import evaluate
-from classmark.cli.export import export
-from classmark.cli.info import info
+from classmark.cli.evaluate import evaluate, tune
+from classmark.cli.info import documents, info
 from classmark.cli.predict import predict
-from classmark.cli.refit import refit
-from classmark.cli.remove import remove
 from classmark.cli.search import search
 from classmark.cli.serve import serve
 from classmark.cli.terminal import Terminal, say
-from classmark.cli.train import train
-from classmark.cli.tune import tune
+from classmark.cli.train import export, train
+from classmark.cli.update import add, refit, remove
 from classmark.runtime import collector, progress
 from classmark.runtime.errors import ClassmarkError, InputError
 

@@ -13,8 +13,7 @@ from typer import Argument, Option
 
 import classmark
 from classmark.cli.options import Cluster, ModelPath, Threads, reads_corpora
-from classmark.cli.stdout import results
-from classmark.cli.terminal import printable
+from classmark.cli.terminal import printable, results
 from classmark.runtime import progress
 from classmark.runtime.errors import InputError, SettingError
 

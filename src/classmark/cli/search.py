@@ -14,8 +14,7 @@ from typer import Argument, Option
 
 import classmark
 from classmark.cli.options import ModelPath, Threads, settings_from
-from classmark.cli.stdout import results
-from classmark.cli.terminal import printable, say
+from classmark.cli.terminal import printable, results, say
 from classmark.runtime import progress
 from classmark.runtime.errors import InputError
 from classmark.runtime.phrases import listed
@@ -133,7 +132,7 @@ def _write_jsonl(name: str | None, result: SearchResult) -> None:
 
 def _write_trec(name: str | None, result: SearchResult) -> None:
     def column(text: str) -> str:
-        return _BREAKS_A_COLUMN.sub(lambda found: quote(found[0]), text)
+        return _BREAKS_A_COLUMN.sub(lambda match: quote(match[0]), text)
 
     topic = column(name or "1")
     hits = enumerate(zip(map(column, result.ids), result.scores, strict=True), 1)

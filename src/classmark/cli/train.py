@@ -1,4 +1,4 @@
-"""`classmark train`."""
+"""The commands that write a new model: `train` and `export`."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ from classmark.cli.options import (
     Corpora,
     Language,
     Method,
+    ModelPath,
     Replace,
     Threads,
     VocabularyPath,
@@ -21,6 +22,7 @@ from classmark.cli.options import (
     settings_from,
 )
 from classmark.runtime import progress
+from classmark.runtime.phrases import counted
 from classmark.settings.settings import Settings
 
 
@@ -57,4 +59,26 @@ def train(
     progress.note(
         f"Saved the {model.settings.method} model in {output}. It holds the training text, "
         "for evidence and refit: share it only as you would share the corpus."
+    )
+
+
+def export(
+    model_path: ModelPath,
+    output: Annotated[Path, Option("--output", "-o", metavar="OUT", help="The new model folder.")],
+    replace: Annotated[
+        bool, Option("--replace", help="Write over a model that holds its documents.")
+    ] = False,
+    threads: Threads = None,
+) -> None:
+    """Write a model for sharing, fitted on only what three or more unrelated documents have."""
+    model = classmark.load(model_path)
+    shared = model.export(output, replace=replace, threads=threads)
+    before, after = model.info(), shared.info()
+    measure = "micro-F1" if before["multilabel"] else "accuracy"
+    progress.note(
+        f"Saved the export in {output}, as {after['method']} with {after['labels']:,} of "
+        f"{counted(before['labels'], 'label')} and {after['terms']:,} of "
+        f"{counted(before['terms'], 'term')}. Its held-out {measure} is "
+        f"{shared.held_out_quality():.3f}, and the model's is "
+        f"{model.held_out_quality(threads=threads):.3f}. It cannot be searched or updated."
     )

@@ -7,21 +7,16 @@ import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
-from classmark.evaluation.extra import require_report_extra
+from classmark.runtime.errors import ClassmarkError
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-BLUE, ORANGE, GREEN, INK, GREY, FAINT = (
-    "#1f62b5",
-    "#c9590f",
-    "#1a7f5a",
-    "#1d2733",
-    "#5d6b7a",
-    "#e4e8ed",
-)
+BLUE, ORANGE, GREEN = "#1f62b5", "#c9590f", "#1a7f5a"
+INK, GREY, FAINT = "#1d2733", "#5d6b7a", "#e4e8ed"
 
 _STYLE: dict[Any, Any] = {
     "font.size": 10,
@@ -49,9 +44,17 @@ _STYLE: dict[Any, Any] = {
 }
 
 
+def require_report_extra() -> None:
+    if not (find_spec("matplotlib") and find_spec("jinja2")):
+        raise ClassmarkError(
+            "Reports and plots need Matplotlib and Jinja. "
+            "Install them with: pip install 'classmark[report]'"
+        )
+
+
 @contextmanager
 def axes(x: str, y: str, size: tuple[float, float] = (5.2, 3.8)) -> Iterator[Axes]:
-    """A plot with these axis titles, sized in inches. It opens no window."""
+    """Yield Matplotlib axes with these titles, sized in inches. No window opens."""
     require_report_extra()
     import matplotlib
     from matplotlib.figure import Figure
@@ -62,13 +65,13 @@ def axes(x: str, y: str, size: tuple[float, float] = (5.2, 3.8)) -> Iterator[Axe
 
 
 def save(plot: Axes, target: str | os.PathLike[str] | io.StringIO, **options: Any) -> None:
-    """Write in the format that a path's suffix names."""
+    """Write the plot in the format that a path's suffix names."""
     figure: Any = plot.figure
     figure.savefig(target, dpi=150, **options)
 
 
 def svg(plot: Axes) -> str:
-    """An `<svg>` element to put in a page."""
+    """Return the plot as an `<svg>` element."""
     drawn = io.StringIO()
     save(plot, drawn, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
     return "<svg" + drawn.getvalue().partition("<svg")[2]

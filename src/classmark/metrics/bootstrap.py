@@ -28,25 +28,24 @@ class QualityIntervals(NamedTuple):
     f1: Interval
 
 
-def mean_interval(values: Array, *, seed: int = 0, level: float = LEVEL) -> Interval:
-    """Of the mean of one value for each document. Differences give a paired comparison."""
+def mean_interval(values: Array, *, seed: int = 0) -> Interval:
+    """Return the interval of the mean of (documents,) values, which may be differences."""
     (sums,) = _resampled_sums([values], seed)
-    return _interval(ratio(sums, len(values)), level)
+    return _interval(ratio(sums, len(values)))
 
 
-def micro_intervals(documents: Counts, *, seed: int = 0, level: float = LEVEL) -> QualityIntervals:
+def micro_intervals(documents: Counts, *, seed: int = 0) -> QualityIntervals:
+    """Return the intervals of micro precision, recall and F1, from per-document counts."""
     sums = Counts(*_resampled_sums([documents.right, documents.decided, documents.true], seed))
-    return QualityIntervals(
-        *(_interval(of, level) for of in (sums.precision, sums.recall, sums.f1))
-    )
+    return QualityIntervals(*map(_interval, (sums.precision, sums.recall, sums.f1)))
 
 
-def _interval(estimates: Array, level: float) -> Interval:
-    return Interval(*np.quantile(estimates, [(1 - level) / 2, (1 + level) / 2]).tolist())
+def _interval(estimates: Array) -> Interval:
+    return Interval(*np.quantile(estimates, [(1 - LEVEL) / 2, (1 + LEVEL) / 2]).tolist())
 
 
 def _resampled_sums(columns: list[Array], seed: int) -> Array:
-    """Each column's sum in each resample."""
+    """Return each column's sum in each resample, of shape (columns, RESAMPLES)."""
     count = len(columns[0])
     if not count:
         return np.zeros((len(columns), RESAMPLES))

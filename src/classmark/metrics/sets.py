@@ -1,4 +1,4 @@
-"""Accuracy, precision, recall and F1 of decided label sets."""
+"""Metrics of label sets: precision, recall, F1, their hierarchical forms, and confusion."""
 
 from __future__ import annotations
 
@@ -8,8 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from classmark.arrays.rows import Rows
-from classmark.metrics.pairs import mean, ratio, scorable
-from classmark.runtime.arrays import Array
+from classmark.metrics.pairs import joined, mean, packed, ratio, scorable, unpacked
+from classmark.runtime.arrays import Array, offsets_of
+
+#: In `Confusion.decided`, for a document that was given no label.
+NO_LABEL = -1
 
 
 class Quality(NamedTuple):
@@ -45,16 +48,16 @@ class Counts:
         return exact
 
     def take(self, which: Array) -> Counts:
-        """Some of them, by mask or by number: the labels of one frequency band, say."""
+        """Return the counts that a mask or an array of numbers selects."""
         return Counts(self.right[which], self.decided[which], self.true[which])
 
     def pooled(self) -> Quality:
-        """The quality of the summed counts."""
+        """Return the micro average: precision, recall and F1 of the summed counts."""
         sums = (counts.sum(keepdims=True) for counts in (self.right, self.decided, self.true))
         return Counts(*sums).averaged()
 
     def averaged(self) -> Quality:
-        """The mean quality, over those with anything true or decided."""
+        """Return the macro average, over those with anything true or decided."""
         used = self.take(self.decided + self.true > 0)
         return Quality(mean(used.precision), mean(used.recall), mean(used.f1))
 
@@ -87,6 +90,7 @@ class SetScores:
 
 
 def score_sets(truth: Rows, decided: Rows) -> SetScores:
+    """Count right, decided and true labels from two (documents, labels) matrices."""
     total = len(truth)
     truth, decided = scorable(truth, decided)
     right = truth.contains(decided)
@@ -100,3 +104,77 @@ def score_sets(truth: Rows, decided: Rows) -> SetScores:
         Counts(*by_label),
         total - len(truth),
     )
+
+
+def score_hierarchy(truth: Rows, decided: Rows, parents: Rows) -> SetScores:
+    """Score both sides with their ancestors added, so `.micro.f1` is hierarchical F1.
+
+    Row i of `parents` holds label i's parents. A label past its last row has none.
+    """
+    width = max(truth.width, decided.width, parents.width, len(parents))
+    offsets = np.pad(parents.offsets, (0, width - len(parents)), mode="edge")
+    used = _distinct(np.concatenate([truth.ids, decided.ids]))
+    ancestors = _with_ancestors(used, Rows(offsets, parents.ids, None, width))
+
+    def widened(rows: Rows) -> Rows:
+        keys = packed(*joined(rows.row_of_entries(), rows.ids, ancestors))
+        return _rows(_distinct(keys), len(rows), width)
+
+    return score_sets(widened(truth), widened(decided))
+
+
+def _with_ancestors(labels: Array, parents: Rows) -> Rows:
+    """Return a row for each label with its ancestors. A cycle is followed only once."""
+    known = fresh = packed(labels, labels)
+    while len(fresh):
+        reached = _distinct(packed(*joined(*unpacked(fresh), parents)))
+        fresh = reached[~np.isin(reached, known, assume_unique=True)]
+        known = np.concatenate([known, fresh])
+    return _rows(np.sort(known), len(parents), parents.width)
+
+
+def _distinct(keys: Array) -> Array:
+    # Asking for counts makes NumPy sort, which is many times quicker here than its hash table.
+    return np.unique(keys, return_counts=True)[0]
+
+
+def _rows(sorted_keys: Array, count: int, width: int) -> Rows:
+    rows, ids = unpacked(sorted_keys)
+    offsets = offsets_of(np.bincount(rows, minlength=count))
+    return Rows(offsets, ids, None, width)
+
+
+class Confusion(NamedTuple):
+    """The cells that are not zero, largest first; ties go to the lower label numbers."""
+
+    true: Array
+    decided: Array
+    counts: Array
+
+
+def confusion(truth: Rows, decided: Rows) -> Confusion:
+    """Return the confusion matrix of a single-label task, with its diagonal."""
+    truth, decided = scorable(truth, decided)
+    documents = truth.row_of_entries()
+    true, predicted = joined(truth.ids, documents, decided)
+    unanswered = truth.ids[decided.lengths[documents] == 0]
+    return _count_pairs(
+        np.concatenate([true, unanswered]),
+        np.concatenate([predicted, np.full(len(unanswered), NO_LABEL)]),
+    )
+
+
+def confused_pairs(truth: Rows, decided: Rows, limit: int | None = None) -> Confusion:
+    """Count the documents that lack one true label and were wrongly given another."""
+    truth, decided = scorable(truth, decided)
+    missed = truth.where(~decided.contains(truth))
+    wrong = decided.where(~truth.contains(decided))
+    cells = _count_pairs(*joined(missed.ids, missed.row_of_entries(), wrong))
+    return Confusion(*(column[:limit] for column in cells))
+
+
+def _count_pairs(true: Array, decided: Array) -> Confusion:
+    keys, counts = np.unique(packed(true, decided.astype(np.int64) - NO_LABEL), return_counts=True)
+    order = np.argsort(-counts, kind="stable")
+    true, decided = unpacked(keys[order])
+    return Confusion(true, decided + NO_LABEL, counts[order])

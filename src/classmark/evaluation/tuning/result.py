@@ -18,7 +18,7 @@ _LINES = 4
 
 
 def spelled(changes: Changes) -> str:
-    """As `--set` takes them."""
+    """Return settings as KEY=VALUE text, as `--set` takes them."""
     pairs = (
         f"{key}={str(value).lower() if isinstance(value, bool) else value}"
         for key, value in changes.items()
@@ -59,7 +59,7 @@ class Tuning:
 
     @property
     def settings(self) -> Changes:
-        """The winner's, for `train(documents, **settings)`."""
+        """The best candidate's settings, for `train(documents, **settings)`."""
         return self.fixed | self.best.settings
 
     @cached_property
@@ -68,7 +68,7 @@ class Tuning:
         return self._train()
 
     def as_dict(self) -> dict[str, Any]:
-        """What `--format json` prints."""
+        """Return the results as `--format json` prints them."""
         return {
             "metric": self.metric,
             "folds": len(self.best.scores),
@@ -81,7 +81,7 @@ class Tuning:
         }
 
     def curves(self) -> dict[str, list[tuple[int, Candidate]]]:
-        """Candidates that differ only in k, by k, under their other settings. The best is first."""
+        """Return a list of (k, candidate) for each choice of the other settings, best first."""
         curves: dict[str, list[tuple[int, Candidate]]] = {}
         for candidate in self.candidates:
             others = dict(candidate.settings)
@@ -91,7 +91,7 @@ class Tuning:
         return {name: sorted(c, key=lambda p: p[0]) for name, c in curves.items() if len(c) > 1}
 
     def plot(self, path: str | os.PathLike[str]) -> None:
-        """Score against k for the best few curves. It needs the `report` extra."""
+        """Draw score against k for the best few curves. This needs the `report` extra."""
         if not (curves := list(self.curves().items())[:_LINES]):
             raise SettingError("The plot is of score against k, and only one k was tried.")
         with plotting.axes("k", self.metric, (6.4, 4.4)) as plot:

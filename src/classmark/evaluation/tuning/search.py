@@ -1,21 +1,23 @@
-"""`tune`: scores candidates on folds, stage by stage, and keeps the best."""
+"""`tune`: scores candidate settings by cross-validation, stage by stage, and keeps the best."""
 
 from __future__ import annotations
 
 from contextlib import ExitStack
+from functools import cached_property
 from typing import Any
 
+from classmark.analysis.tokens import Tokens
 from classmark.arrays.rows import Rows
+from classmark.evaluation.predictions import DEPTH
 from classmark.evaluation.scoring import quality
-from classmark.evaluation.trial import DEPTH
 from classmark.evaluation.tuning import DEFAULT_FOLDS, grids
-from classmark.evaluation.tuning.analyses import Analyses, analysis_of
 from classmark.evaluation.tuning.folds import outcomes, weighting_of
 from classmark.evaluation.tuning.grids import Changes, Stage
 from classmark.evaluation.tuning.result import Candidate, Tuning
 from classmark.formats.remembered import as_corpus, remembered
 from classmark.index.folds import assign_folds
 from classmark.index.index import Index
+from classmark.index.recount import recounted, stored_tokens
 from classmark.index.segment import in_memory
 from classmark.model.model import Location, Model
 from classmark.model.persistence import refuse_to_lose
@@ -28,10 +30,36 @@ from classmark.settings.parsing import ALL, BY_NAME, TAKE_ALL, require_whole
 from classmark.settings.settings import DEFAULT_METHOD, Settings
 from classmark.store.folder import Writer
 
+_FOR_TEXT_ALONE = sorted(Settings().relevant().keys() - Settings(kind="matrix").relevant())
+
+
+def _analysis_key(settings: Settings) -> tuple[Any, ...]:
+    """Return a key that is equal for settings that give the same term counts."""
+    return tuple(getattr(settings, key) for key in _FOR_TEXT_ALONE if settings.kind == "text")
+
+
+class _IndexCache:
+    """Indexes one corpus under several settings, from tokens that are read once."""
+
+    def __init__(self, index: Index) -> None:
+        self._first = self._latest = index
+
+    @cached_property
+    def _tokens(self) -> list[Tokens]:
+        return list(stored_tokens(self._first))
+
+    def index(self, settings: Settings) -> Index:
+        """Return the whole corpus counted under these settings, with nothing learned."""
+        for known in (self._first, self._latest):
+            if _analysis_key(known.settings) == _analysis_key(settings):
+                return known.afresh(settings)
+        self._latest = recounted(self._first, settings, self._tokens)
+        return self._latest.afresh()
+
 
 class _Search:
     def __init__(self, index: Index, folds: int, metric: str) -> None:
-        self.analyses, self._base, self._metric = Analyses(index), index.settings, metric
+        self.indexes, self._base, self._metric = _IndexCache(index), index.settings, metric
         self.tried: dict[Settings, Candidate] = {}
         assigned = assign_folds(index, folds)
         if (distinct := int(assigned.max()) + 1) < folds:
@@ -47,7 +75,7 @@ class _Search:
         return sorted(self.tried.values(), key=lambda candidate: -round(candidate.mean, 12))
 
     def settings(self, changes: Changes) -> Settings:
-        """As they are for the whole corpus."""
+        """Return the changed settings, with the defaults that suit the whole corpus."""
         return self._base.changed(changes).for_size(*self._sizes)
 
     def run(self, stage: Stage) -> None:
@@ -56,7 +84,7 @@ class _Search:
             if (settings := self.settings(changes)) not in self.tried:
                 fresh.setdefault(settings, changes)
         groups: dict[Settings, list[Settings]] = {}
-        for settings in sorted(fresh, key=analysis_of):
+        for settings in sorted(fresh, key=_analysis_key):
             groups.setdefault(weighting_of(settings), []).append(settings)
         scores: dict[Settings, list[float]] = {settings: [] for settings in fresh}
         # A figure of the ranking needs no thresholds, which take most of the time.
@@ -65,12 +93,12 @@ class _Search:
         name = f"Trying {counted(len(fresh), 'candidate')}"
         with progress.task(name, len(fresh) * len(self._held)) as advance:
             for group in groups.values():
-                index = self.analyses.index(group[0])
+                index = self.indexes.index(group[0])
                 # Each fold applies the defaults that follow from its own size.
                 unsized = [self._base.changed(fresh[settings]) for settings in group]
                 for held in self._held:
-                    found = outcomes(index, held, unsized, depth)
-                    for settings, outcome in zip(group, found, strict=True):
+                    results = outcomes(index, held, unsized, depth)
+                    for settings, outcome in zip(group, results, strict=True):
                         scores[settings].append(quality(*outcome)[self._metric])
                         advance(1)
         for settings, changes in fresh.items():
@@ -78,7 +106,7 @@ class _Search:
             self.tried[settings] = Candidate(parsed, tuple(scores[settings]))
 
     def refine(self, stage: Stage, fixed: Changes) -> None:
-        """The stage's keys take each of its values, and the others stay at the best so far."""
+        """Try each of the stage's values, with the other keys at their best so far."""
         keys = {key for changes in stage for key in changes}
         kept = {key: value for key, value in self.ranked()[0].settings.items() if key not in keys}
         usable = []
@@ -94,9 +122,9 @@ class _Search:
         self.run(usable)
 
 
-def _shown(key: str, settings: Settings, given: Any) -> Any:
-    """A value in its own type, even if it was given as text."""
-    value = given if key in BY_NAME else getattr(settings, key)
+def _shown(key: str, settings: Settings, raw: Any) -> Any:
+    """Return a setting's value in its proper type, even if it was given as text."""
+    value = raw if key in BY_NAME else getattr(settings, key)
     return "all" if key in TAKE_ALL and value == ALL else value
 
 
@@ -139,7 +167,7 @@ def tune(
             for stage in grids.default_stages(index, len(index) * (folds - 1) // folds):
                 search.refine(stage, fixed)
         ranked, reading = search.ranked(), remembered(documents, index.settings)
-        winner = search.analyses.index(search.settings(ranked[0].settings))
+        winner = search.indexes.index(search.settings(ranked[0].settings))
 
         def trained() -> Model:
             with pool.using_threads(threads):

@@ -28,16 +28,16 @@ MISTAKES = 12
 
 @dataclass(frozen=True)
 class Mistake:
-    #: The document's row in the trial, and the document as a batch of one.
+    #: The document's row in `Predictions`, and the document as a batch of one.
     row: int
     batch: Batch
     #: Lower is worse: the document's F1, then how sure its best wrong label was, negated.
-    merit: tuple[float, float]
+    sort_key: tuple[float, float]
 
 
 @dataclass(frozen=True)
-class Trial:
-    """One row for each test document that has a label."""
+class Predictions:
+    """A model's output on a test corpus, with a row for each document that has a label."""
 
     #: The model's labels, then those that only the test corpus has.
     labels: Labels
@@ -74,7 +74,10 @@ class _Overlap:
         return np.isin(groups[len(index) :], groups[: len(index)])
 
 
-def run_trial(classifier: Classifier, batches: Iterable[Batch], depth: int, tally: Tally) -> Trial:
+def predict_corpus(
+    classifier: Classifier, batches: Iterable[Batch], depth: int, tally: Tally
+) -> Predictions:
+    """Rank each labelled document to `depth`, and count the records read in `tally`."""
     ranker, labels = classifier.ranker, classifier.index.labels
     truths, rankings, decisions = [], [], []
     overlap = _Overlap(classifier.index)
@@ -89,7 +92,7 @@ def run_trial(classifier: Classifier, batches: Iterable[Batch], depth: int, tall
         ranking = ranker.rank(ranker.features(batch), depth)
         decided = classifier.decide(ranking)
         mistakes += _worst(batch, first, truth, decided)
-        mistakes = sorted(mistakes, key=lambda mistake: mistake.merit)[:MISTAKES]
+        mistakes = sorted(mistakes, key=lambda mistake: mistake.sort_key)[:MISTAKES]
         truths.append(truth)
         rankings.append(ranking)
         decisions.append(decided)
@@ -97,14 +100,16 @@ def run_trial(classifier: Classifier, batches: Iterable[Batch], depth: int, tall
         first += len(batch)
     whole = (Rows.concatenate(p).with_width(len(labels)) for p in (truths, rankings, decisions))
     truth, ranking, decided = whole
-    return Trial(labels, truth, ranking, decided, overlap.seen(), mistakes)
+    return Predictions(labels, truth, ranking, decided, overlap.seen(), mistakes)
 
 
 def _worst(batch: Batch, first: int, truth: Rows, decided: Ranking) -> list[Mistake]:
     f1 = score_sets(truth, decided).documents.f1
-    doubt = -score_at(decided.where(~truth.contains(decided)), 0, -np.inf)
-    rows = np.lexsort((doubt, f1))[:MISTAKES]
+    wrong_score = score_at(decided.where(~truth.contains(decided)), 0, -np.inf)
+    rows = np.lexsort((-wrong_score, f1))[:MISTAKES]
     return [
-        Mistake(first + row, batch.take(np.array([row])), (float(f1[row]), float(doubt[row])))
+        Mistake(
+            first + row, batch.take(np.array([row])), (float(f1[row]), -float(wrong_score[row]))
+        )
         for row in rows[f1[rows] < 1].tolist()
     ]
