@@ -11,7 +11,7 @@ from command_line import write_jsonl
 from invented import answers, records
 
 import classmark
-from classmark.cluster import parcels, workers
+from classmark.cluster import shared, workers
 from classmark.cluster.shared import SharedFolder
 from classmark.index import intake
 from classmark.rankers import margins
@@ -25,7 +25,7 @@ QUERIES = [record["text"] for record in records(40, seed=1)]
 @pytest.fixture
 def files(tmp_path, monkeypatch):
     monkeypatch.setattr(intake, "SEGMENT_DOCUMENTS", 250)
-    monkeypatch.setattr(parcels, "_SMALL_BYTES", 2000)
+    monkeypatch.setattr(shared, "_SMALL_BYTES", 2000)
     return [write_jsonl(tmp_path / f"{n}.jsonl", RECORDS[n::3]) for n in range(3)]
 
 
@@ -174,13 +174,13 @@ def test_mistakes_about_the_cluster_have_messages(files, client, run, tmp_path, 
 
 
 @pytest.mark.parametrize("size", [100_000, 1_000_000], ids=["read", "mapped"])
-def test_parcels_keep_values_and_flags(size, tmp_path):
+def test_payloads_keep_values_and_flags(size, tmp_path):
     (tmp_path / "marker").touch()
     fixed, free = np.arange(size), np.ones((300, 300), np.float32)
     fixed.flags.writeable = False
-    parcel = parcels.Parcel.of([fixed, free], SharedFolder(tmp_path, "marker"))
-    assert len(parcel.pickled) < 1000
-    one, other = parcel.take()
+    payload = shared.Payload.of([fixed, free], SharedFolder(tmp_path, "marker"))
+    assert len(payload.pickled) < 1000
+    one, other = payload.take()
     assert np.array_equal(one, fixed) and np.array_equal(other, free)
     assert (one.flags.writeable, other.flags.writeable) == (False, True)
     assert [path.name for path in tmp_path.iterdir()] == ["marker"]

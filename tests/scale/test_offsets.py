@@ -10,7 +10,7 @@ from classmark.arrays import blockwise
 from classmark.arrays.bundle import Bundle
 from classmark.arrays.rows import Rows
 from classmark.arrays.strings import Strings
-from classmark.cluster.parcels import Parcel
+from classmark.cluster.shared import Payload
 from classmark.index.postings import Postings
 from classmark.rankers.margins import Recipe, train_margins
 from classmark.rankers.negatives import Examples
@@ -97,7 +97,7 @@ def test_a_stored_array_is_found_and_checked(far, tmp_path):
     arrays = {"last": ("<i8", [len(last)], blocks * BLOCK), "all": ("|u1", [end], 0)}
     entry = {"file": "file", "size": end + len(footer), "footer": end, "arrays": arrays}
     bundle = MappedBundle(tmp_path, entry | {"checksum": xxh3_64_hexdigest(footer)})
-    assert np.array_equal(Parcel.of(bundle, None).open()["last"], last)
+    assert np.array_equal(Payload.of(bundle, None).open()["last"], last)
     assert bundle.partly("all", [end - 8], [end])[-8] == last[-1] % 256
     # The block before the last has a wrong checksum.
     with pytest.raises(DamageError, match=f"byte {(blocks - 1) * BLOCK:,}"):

@@ -10,8 +10,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from classmark.analysis.document import Batch
-from classmark.cluster.parcels import Parcel
-from classmark.cluster.shared import SharedFolder
+from classmark.cluster.shared import Payload, SharedFolder
 from classmark.cluster.workers import Workers
 from classmark.formats.corpus import Corpus
 from classmark.formats.options import ReadOptions, SourceSummary
@@ -34,8 +33,8 @@ class _File:
 @dataclass
 class _Contents:
     summary: SourceSummary
-    #: A parcel for each, so that no process holds a whole file. None for a table of attributes.
-    batches: list[Parcel] | None
+    #: A payload for each, so that no process holds a whole file. None for a table of attributes.
+    batches: list[Payload] | None
     notes: list[str] = field(default_factory=list)
 
 
@@ -67,20 +66,20 @@ def _read(options: ReadOptions, folder: SharedFolder, file: _File) -> _Contents:
         from classmark.formats.records.pubmed import file_batches
 
         batches = file_batches(file.listed)
-    parcels, _notes.messages = [], []
+    payloads, _notes.messages = [], []
     with progress.listening(_notes):
         for batch in batches:
             if batch.attributes:
                 return _Contents(file.summary, None)
             file.summary.records += len(batch)
             if len(batch) or batch.deleted:
-                parcels.append(Parcel.of(batch, folder))
-    return _Contents(file.summary, parcels, _notes.messages)
+                payloads.append(Payload.of(batch, folder))
+    return _Contents(file.summary, payloads, _notes.messages)
 
 
 class _SharedReader(CorpusReader):
     def batches(self, workers: Workers, private: set[str]) -> Generator[Batch]:
-        """Sources that only this process has, such as pipes, are named in `private`."""
+        """Yield all batches in order. `private` names sources that only this process has."""
         assert workers.folder is not None
         sources = [
             replace(s, path=s.path.absolute()) if isinstance(s, Source) else s for s in self.sources
@@ -94,10 +93,10 @@ class _SharedReader(CorpusReader):
         files = [_File(*part, next(listed) if part[1].format in PUBMED else None) for part in parts]
         shared = [isinstance(s, Source) and s.name not in private for s in sources]
         read = partial(_read, self.options, workers.folder)
-        coming = workers.map(read, (file for file, can in zip(files, shared, strict=True) if can))
+        results = workers.map(read, (file for file, can in zip(files, shared, strict=True) if can))
         with progress.task("Reading", len(files)) as advance:
             for place, file in enumerate(files):
-                contents = next(coming) if shared[place] else read(file) if file.listed else None
+                contents = next(results) if shared[place] else read(file) if file.listed else None
                 if contents is None or contents.batches is None:
                     # Also a table of attributes, whose columns keep their kinds from file to file.
                     for batch, _ in self.read(file.source, file.summary):
@@ -107,7 +106,7 @@ class _SharedReader(CorpusReader):
                     self.summaries[place] = contents.summary
                     for note in contents.notes:
                         progress.note(note)
-                    yield from map(Parcel.take, contents.batches)
+                    yield from map(Payload.take, contents.batches)
                 advance(1)
 
 
@@ -119,5 +118,5 @@ class SharedCorpus(Corpus):
     def batches_with_cells(self) -> Iterator[tuple[Batch, Block | None]]:
         reading = _SharedReader(self.inputs, self.options)
         self._summaries = reading.summaries
-        private = {given.name for given in self.inputs if isinstance(given, Piped)}
+        private = {source.name for source in self.inputs if isinstance(source, Piped)}
         return ((batch, None) for batch in reading.batches(self._workers, private))

@@ -11,8 +11,7 @@ from functools import lru_cache
 from importlib.util import find_spec
 from typing import Any
 
-from classmark.cluster.parcels import Parcel
-from classmark.cluster.shared import SharedFolder
+from classmark.cluster.shared import Payload, SharedFolder
 from classmark.runtime import VERSION, pool, progress, spill
 from classmark.runtime.errors import ClassmarkError, SettingError
 
@@ -23,8 +22,8 @@ _TASKS_A_SLOT = 6
 
 
 @lru_cache(maxsize=1)
-def _opened(work: Parcel) -> Any:
-    """On a worker, the tasks of one step share what that step works on."""
+def _opened(work: Payload) -> Any:
+    """Unpickle a step's function once on each worker, for all of that step's tasks."""
     spill.release()
     return work.open()
 
@@ -33,23 +32,23 @@ def _forget() -> None:
     _opened.cache_clear()
 
 
-def _run(work: Parcel, item: Parcel, folder: SharedFolder | None) -> Parcel | ClassmarkError:
-    """One task. It changes nothing that it is given, so running it again is harmless."""
+def _run(work: Payload, item: Payload, folder: SharedFolder | None) -> Payload | ClassmarkError:
+    """Run one task. It changes none of its inputs, so running it again is harmless."""
     try:
         if folder is not None:
             folder.check()
         with pool.using_threads(1):
-            return Parcel.of(_opened(work)(item.open()), folder)
+            return Payload.of(_opened(work)(item.open()), folder)
     except ClassmarkError as error:  # Returned, or Dask would log it as a crash.
         return error
 
 
-def _itself(value: Parcel) -> Parcel:
+def _itself(value: Payload) -> Payload:
     return value
 
 
 class Workers:
-    """A `pool.Cluster`. With no folder, values go through Dask whole."""
+    """A `pool.Cluster` on Dask. With no folder, whole values go through Dask."""
 
     def __init__(self, client: Any, folder: SharedFolder | None) -> None:
         self._client, self.folder = client, folder
@@ -58,26 +57,26 @@ class Workers:
         self.waiting: set[Any] = set()
 
     def map(self, work: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
-        parcel = Parcel.of(work, self.folder)
+        payload = Payload.of(work, self.folder)
         # A task and not a scatter, so that Dask can make it again if the workers that have it die.
-        shared = self._client.submit(_itself, parcel, pure=False)
-        tasks: deque[tuple[Any, Parcel]] = deque()
+        shared = self._client.submit(_itself, payload, pure=False)
+        tasks: deque[tuple[Any, Payload]] = deque()
         for item in items:
-            given = Parcel.of(item, self.folder)
-            task = self._client.submit(_run, shared, given, self.folder, pure=False)
+            argument = Payload.of(item, self.folder)
+            task = self._client.submit(_run, shared, argument, self.folder, pure=False)
             self.waiting.add(task)
-            tasks.append((task, given))
+            tasks.append((task, argument))
             while tasks and (len(tasks) > _TASKS_A_SLOT * self.slots or tasks[0][0].done()):
                 yield self._result(*tasks.popleft())
         while tasks:
             yield self._result(*tasks.popleft())
-        parcel.discard()
+        payload.discard()
 
-    def _result(self, task: Any, given: Parcel) -> Any:
+    def _result(self, task: Any, argument: Payload) -> Any:
         result = task.result()
         self.waiting.discard(task)
         task.release()
-        given.discard()
+        argument.discard()
         if isinstance(result, ClassmarkError):
             raise result
         return result.take()
@@ -85,7 +84,7 @@ class Workers:
 
 @contextmanager
 def connected(client: Any) -> Iterator[Any]:
-    """A Dask client as it is, or one for an address, closed at the end."""
+    """Yield the Dask client, or open one for an address and close it at the end."""
     if not find_spec("distributed"):
         raise ClassmarkError("A cluster needs Dask. Install it: pip install 'classmark[cluster]'")
     from distributed import Client
@@ -100,34 +99,34 @@ def connected(client: Any) -> Iterator[Any]:
         stack.callback(log.setLevel, log.level)
         log.setLevel(logging.CRITICAL)  # What matters arrives as an exception.
         try:
-            own = Client(client, timeout=CONNECT_SECONDS, set_as_default=False)
+            opened = Client(client, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
             raise ClassmarkError(
                 f"No Dask scheduler answers at {client}. Give the address that 'dask scheduler' "
                 "prints, such as tcp://127.0.0.1:8786."
             ) from error
-        stack.callback(own.close)
-        yield own
+        stack.callback(opened.close)
+        yield opened
 
 
 @contextmanager
 def working(client: Any, folder: SharedFolder | None = None) -> Iterator[Workers]:
-    """The workers of a client or an address, with Dask's failures put in the user's terms."""
-    with connected(client) as own:
+    """Yield the workers of a client or an address, and turn Dask's failures into messages."""
+    with connected(client) as dask:
         from distributed import KilledWorker
         from distributed.client import ClosedClientError
         from distributed.comm import CommClosedError
 
         try:
-            _check(own)
-            workers = Workers(own, folder)
+            _check(dask)
+            workers = Workers(dask, folder)
             try:
                 yield workers
             finally:
-                if own.status == "running":
+                if dask.status == "running":
                     with suppress(OSError):
-                        own.cancel(list(workers.waiting))
-                        own.run(_forget, on_error="ignore")
+                        dask.cancel(list(workers.waiting))
+                        dask.run(_forget, on_error="ignore")
         except KilledWorker as error:
             raise ClassmarkError(
                 "Workers kept dying on one task, most likely for lack of memory. "

@@ -21,12 +21,12 @@ class Feedback:
     terms: int = 100
 
     @classmethod
-    def of(cls, given: Mapping[str, Any]) -> Feedback:
-        """Values may be text, as `--set` gives them."""
+    def of(cls, settings: Mapping[str, Any]) -> Feedback:
+        """Parse settings, whose values may be text as `--set` gives them."""
         kinds = {field.name: type(field.default) for field in fields(cls)}
-        for key in given.keys() - kinds:
+        for key in settings.keys() - kinds:
             raise SettingError(
                 f"Unknown search setting '{key}'.{did_you_mean(key, kinds)} "
                 f"The settings are: {', '.join(kinds)}."
             )
-        return cls(**{key: amount(key, value, kinds[key]) for key, value in given.items()})
+        return cls(**{key: amount(key, value, kinds[key]) for key, value in settings.items()})

@@ -45,7 +45,7 @@ class QueryTerm:
 
 
 @dataclass(slots=True)
-class Searched:
+class SearchBatch:
     """A batch of queries, a row for each."""
 
     index: Index
@@ -70,8 +70,8 @@ class Searched:
 class SearchResult:
     """One query's hits, best first. An empty one has a `reason`."""
 
-    def __init__(self, batch: Searched, row: int, asked: str | SearchResult) -> None:
-        self._batch, self._row, self._asked = batch, row, asked
+    def __init__(self, batch: SearchBatch, row: int, query: str | SearchResult) -> None:
+        self._batch, self._row, self._query = batch, row, query
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -98,22 +98,22 @@ class SearchResult:
     @property
     def judged(self) -> list[str]:
         """The ids marked relevant or irrelevant, for this result and those that led to it."""
-        return sorted(self._batch.index.ids.take(self._own(self._batch.judged)))
+        return sorted(self._batch.index.ids.take(self._row_ids(self._batch.judged)))
 
     @property
     def reason(self) -> str | None:
         if len(self):
             return None
-        if len(self._own(self._batch.vectors)):
-            judged = len(self._own(self._batch.judged))
+        if len(self._row_ids(self._batch.vectors)):
+            judged = len(self._row_ids(self._batch.judged))
             return f"no document matches{', other than those judged' if judged else ''}"
-        if len(self._own(self._batch.starts)):
+        if len(self._row_ids(self._batch.starts)):
             return "feedback took the weight from every word of the query"
         return "the query has no word that the model searches by"
 
     @cached_property
     def hits(self) -> list[Hit]:
-        index, documents = self._batch.index, self._own(self._batch.ranking)
+        index, documents = self._batch.index, self._row_ids(self._batch.ranking)
         if not len(documents):
             return []
         vector = self._batch.vectors.slice(slice(self._row, self._row + 1))
@@ -128,7 +128,7 @@ class SearchResult:
     def query(self) -> list[QueryTerm]:
         """The query as it was run, after any feedback: unit length, heaviest term first."""
         numbers, weights = self._batch.vectors.row(self._row)
-        added = ~np.isin(numbers, self._own(self._batch.starts))
+        added = ~np.isin(numbers, self._row_ids(self._batch.starts))
         words = self._words()
         terms = [self._batch.index.terms[number] for number in numbers.tolist()]
         shown = (_readable(term, words) for term in terms)
@@ -143,21 +143,21 @@ class SearchResult:
     def _span(self, rows: Rows) -> slice:
         return slice(rows.offsets[self._row], rows.offsets[self._row + 1])
 
-    def _own(self, rows: Rows) -> Array:
+    def _row_ids(self, rows: Rows) -> Array:
         return rows.ids[self._span(rows)]
 
     def _words(self) -> dict[str, str]:
-        index, sources, words = self._batch.index, self._own(self._batch.sources), {}
+        index, sources, words = self._batch.index, self._row_ids(self._batch.sources), {}
         if len(sources):
             texts = [index.strings(field, sources) for field in ("titles", "texts")]
             words = _spellings(index, Strings.concatenate(texts))
-        if isinstance(self._asked, str):
-            return words | _spellings(index, Strings.of([self._asked]))
-        return words | {term.term: term.word for term in self._asked.query}
+        if isinstance(self._query, str):
+            return words | _spellings(index, Strings.of([self._query]))
+        return words | {term.term: term.word for term in self._query.query}
 
 
 def _spellings(index: Index, texts: Strings) -> dict[str, str]:
-    """Each stem's commonest word in some texts; among equals, the shortest."""
+    """Return each stem's commonest word in the texts; among equals, the shortest."""
     terms = Terms.of_texts(texts, index.settings)
     words = terms.tokens.words
     uses = terms.sequence(np.arange(len(words)), len(words)).column_counts()

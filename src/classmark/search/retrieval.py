@@ -19,7 +19,7 @@ from classmark.runtime import pool
 from classmark.runtime.arrays import Array, offsets_of
 from classmark.runtime.errors import InputError, ModelError
 from classmark.search.feedback import Feedback
-from classmark.search.results import Searched
+from classmark.search.results import SearchBatch
 from classmark.search.results import SearchResult as SearchResult
 from classmark.settings.parsing import amount
 from classmark.settings.settings import BAYES, Settings
@@ -28,7 +28,7 @@ from classmark.settings.settings import BAYES, Settings
 Query = str | SearchResult
 Ids = str | int | Iterable[str | int]
 
-_USUAL_FEEDBACK = Feedback()
+_DEFAULT_FEEDBACK = Feedback()
 _reweighted: WeakKeyDictionary[Index, Index] = WeakKeyDictionary()
 
 
@@ -38,39 +38,46 @@ def search_all(
     pseudo: int = 0, *, rounds: int = 1, exclude_judged: bool = False, threads: int | None = None,
     **settings: Any,
 ) -> list[SearchResult]:  # fmt: skip
-    """A result for each query, from one batch. Judgments are a list of ids for each query."""
+    """Return a result for each query. Judgments are a list of ids for each query."""
     if index.settings.kind != "text":
         raise ModelError(f"Search is for text, and this model is of a {index.settings.kind}.")
     if not index.holds_text:
         raise ModelError("This model is an export, which holds no documents to search.")
-    feedback = Feedback.of(settings) if settings else _USUAL_FEEDBACK
+    feedback = Feedback.of(settings) if settings else _DEFAULT_FEEDBACK
     rounds = amount("rounds", rounds, least=1)
     size = len(index)
     limit, pseudo = min(amount("limit", limit, least=1), size), min(amount("pseudo", pseudo), size)
     if not len(queries):
         return []
-    nothing = Rows.empty(len(queries), size)
-    good, bad = _documents(index, relevant, nothing), _documents(index, irrelevant, nothing)
-    if len(bad.ids) and len(both := good.ids[bad.contains(good)]):
+    empty = Rows.empty(len(queries), size)
+    positives, negatives = _documents(index, relevant, empty), _documents(index, irrelevant, empty)
+    if len(negatives.ids) and len(both := positives.ids[negatives.contains(positives)]):
         raise InputError(f"'{index.ids[both[0]]}' is marked both relevant and irrelevant.")
     texts = _texts(queries)
-    before = nothing if texts is queries else _judged_before(index, queries)
-    judged = nothing if good is bad is before else _union(good, bad, before)
+    before = empty if texts is queries else _judged_before(index, queries)
+    judged = empty if positives is negatives is before else _union(positives, negatives, before)
     with pool.using_threads(threads):
         index = searchable(index)
         starts = vectors = _vectors(index, queries, texts)
-        sources = good
-        for _ in range(rounds if pseudo or len(good.ids) or len(bad.ids) else 0):
-            liked = _union(good, _ranked(index, vectors, pseudo, bad)) if pseudo else good
-            vectors = _refined(index, vectors, liked, bad, feedback)
-            sources = _union(sources, liked)
+        sources = positives
+        for _ in range(rounds if pseudo or len(positives.ids) or len(negatives.ids) else 0):
+            feedback_set = (
+                _union(positives, _ranked(index, vectors, pseudo, negatives))
+                if pseudo
+                else positives
+            )
+            vectors = _refined(index, vectors, feedback_set, negatives, feedback)
+            sources = _union(sources, feedback_set)
         ranking = _ranked(index, vectors, limit, judged if exclude_judged else None)
-    batch = Searched(index, starts, vectors, sources, judged, ranking)
+    batch = SearchBatch(index, starts, vectors, sources, judged, ranking)
     return [SearchResult(batch, row, query) for row, query in enumerate(queries)]
 
 
 def searchable(index: Index) -> Index:
-    """Under naive Bayes's weights long documents always win, and feature selection hides words."""
+    """Return the index with weights that suit search.
+
+    Under naive Bayes's weights long documents always win, and feature selection hides words.
+    """
     settings = index.settings
     if settings.method not in BAYES and settings.select == "none" and not settings.weights:
         return index
@@ -80,29 +87,29 @@ def searchable(index: Index) -> Index:
     return _reweighted[index]
 
 
-def _documents(index: Index, judgments: Iterable[Ids | None] | None, nothing: Rows) -> Rows:
-    """Each query's judged documents. `nothing` has an empty row for each query."""
+def _documents(index: Index, judgments: Iterable[Ids | None] | None, empty: Rows) -> Rows:
+    """Return (queries, documents) rows of judged documents, or the `empty` rows if none."""
     if judgments is None:
-        return nothing
-    given_lists = [() if ids is None else ids for ids in judgments]
-    if len(given_lists) != (count := len(nothing)):
-        raise InputError(f"Give one list of ids for each query: {count}, not {len(given_lists)}.")
+        return empty
+    raw_lists = [() if ids is None else ids for ids in judgments]
+    if len(raw_lists) != (count := len(empty)):
+        raise InputError(f"Give one list of ids for each query: {count}, not {len(raw_lists)}.")
     lists = [
         dict.fromkeys(map(str, [ids] if isinstance(ids, str | int | np.integer) else ids))
-        for ids in given_lists
+        for ids in raw_lists
     ]
-    given = [identifier for ids in lists for identifier in ids]
-    if not given:
-        return nothing
-    numbers = index.find(Strings.of(given))
-    if unknown := [given[place] for place in np.flatnonzero(numbers < 0)[:5]]:
+    flat = [identifier for ids in lists for identifier in ids]
+    if not flat:
+        return empty
+    numbers = index.find(Strings.of(flat))
+    if unknown := [flat[place] for place in np.flatnonzero(numbers < 0)[:5]]:
         listed = ", ".join(map(repr, unknown))
         raise InputError(f"The model has no document with the id {listed}. Use the ids of hits.")
     return Rows(offsets_of([len(ids) for ids in lists]), numbers, None, len(index))
 
 
 def _texts(queries: Sequence[Any]) -> Sequence[str]:
-    """The queries themselves, if all are texts. An earlier result has an empty one."""
+    """Return `queries` itself if all are texts, or a list with "" for each earlier result."""
     if set(map(type, queries)) == {str}:
         return queries
     for query in queries:
@@ -113,8 +120,8 @@ def _texts(queries: Sequence[Any]) -> Sequence[str]:
 
 def _judged_before(index: Index, queries: Sequence[Query]) -> Rows:
     earlier = [query.judged if isinstance(query, SearchResult) else [] for query in queries]
-    found = (index.find(Strings.of(ids)) for ids in earlier)
-    return Rows.of((numbers[numbers >= 0].tolist() for numbers in found), len(index))
+    numbered = (index.find(Strings.of(ids)) for ids in earlier)
+    return Rows.of((numbers[numbers >= 0].tolist() for numbers in numbered), len(index))
 
 
 def _union(*parts: Rows) -> Rows:
@@ -123,7 +130,7 @@ def _union(*parts: Rows) -> Rows:
 
 
 def _vectors(index: Index, queries: Sequence[Query], texts: Sequence[str]) -> Rows:
-    """Each query's weights, at unit length."""
+    """Return (queries, terms) weights, with each row at unit length."""
     _, counts = Terms.of_texts(Strings.of(texts), index.settings).count(index.terms)
     vectors = index.weighting.queries(counts)
     if texts is not queries:
@@ -137,10 +144,12 @@ def _vectors(index: Index, queries: Sequence[Query], texts: Sequence[str]) -> Ro
     return vectors.unit()
 
 
-def _refined(index: Index, vectors: Rows, good: Rows, bad: Rows, feedback: Feedback) -> Rows:
-    """One round of Rocchio's formula, as one product over the queries and judged documents."""
+def _refined(
+    index: Index, vectors: Rows, positives: Rows, negatives: Rows, feedback: Feedback
+) -> Rows:
+    """Apply one round of Rocchio's formula, as one product over queries and documents."""
     count = len(vectors)
-    documents = np.union1d(good.ids, bad.ids)
+    documents = np.union1d(positives.ids, negatives.ids)
     if not len(documents):
         return vectors
     stack = Rows.concatenate([vectors, index.searcher.rows(documents).unit()])
@@ -151,21 +160,21 @@ def _refined(index: Index, vectors: Rows, good: Rows, bad: Rows, feedback: Feedb
         shares = weight / largest / rows.per_entry(rows.lengths)
         return Rows(rows.offsets, places, shares, len(stack))
 
-    own = np.arange(count)
+    queries = np.arange(count)
     mixture = [
-        mean(Rows.one_each(own, count), own, feedback.alpha),
-        mean(good, count + np.searchsorted(documents, good.ids), feedback.beta),
-        mean(bad, count + np.searchsorted(documents, bad.ids), -feedback.gamma),
+        mean(Rows.one_each(queries, count), queries, feedback.alpha),
+        mean(positives, count + np.searchsorted(documents, positives.ids), feedback.beta),
+        mean(negatives, count + np.searchsorted(documents, negatives.ids), -feedback.gamma),
     ]
     moved = Rows.beside(mixture).times(stack)
     moved = moved.where(moved.values > 0)
-    asked = vectors.contains(moved)
-    added = top_k(moved.where(~asked), feedback.terms, index.terms.strings())
-    return Rows.beside([moved.where(asked), added]).unit()
+    in_query = vectors.contains(moved)
+    added = top_k(moved.where(~in_query), feedback.terms, index.terms.strings())
+    return Rows.beside([moved.where(in_query), added]).unit()
 
 
 def _ranked(index: Index, vectors: Rows, limit: int, without: Rows | None) -> Ranking:
-    """Dot products, as shares of the largest possible or, where there is none, of the best."""
+    """Rank documents by dot product, as a share of the largest possible or else of the best."""
     spare = 0 if without is None else without.longest
     ranking = index.searcher.search(vectors, limit + spare)
     norm, slope = index.settings.norm, index.settings.slope

@@ -18,17 +18,17 @@ _SCANNED = 50_000
 
 
 def snippets_of(index: Index, texts: Sequence[str], vector: Rows) -> list[str]:
-    """Pieces go through the index's own analysis, so that they match as the search matched."""
+    """Return each text's best passage for a (1, terms) query, under the index's analysis."""
     snippets = [" ".join(text[:_SCANNED].split()) for text in texts]
     long = [place for place, text in enumerate(snippets) if len(text) > SNIPPET_CHARACTERS]
     if not long:
         return snippets
-    given = Strings.of(snippets[place] for place in long)
+    long_texts = Strings.of(snippets[place] for place in long)
     # Room for the worst case; pages that are never written cost nothing.
-    edges, spans = np.empty(given.size + 1, np.int64), np.empty((given.size, 2), np.int64)
+    edges, spans = np.empty(long_texts.size + 1, np.int64), np.empty((long_texts.size, 2), np.int64)
     cuts, passages = np.zeros(len(long) + 1, np.int64), np.empty((len(long), 2), np.int64)
-    cut_pieces(given.data, given.offsets, cuts, edges, spans)
-    pieces = Strings(given.data, edges[: cuts[-1] + 1])
+    cut_pieces(long_texts.data, long_texts.offsets, cuts, edges, spans)
+    pieces = Strings(long_texts.data, edges[: cuts[-1] + 1])
     counts = Terms.of_texts(pieces, index.settings).count(index.terms)[1]
     whole = Rows([0, len(counts.ids)], counts.ids, None, counts.width)
     gains = counts.with_values(vector.at(whole)).row_sums()

@@ -7,15 +7,16 @@ if not find_spec("sklearn"):
         "classmark.sklearn needs scikit-learn. Install it with: pip install 'classmark[sklearn]'"
     )
 
-from classmark.sklearn.documents import CategoricalNB, TextClassifier
-from classmark.sklearn.matrices import (
+from classmark.sklearn.estimators import (
     BernoulliNB,
+    CategoricalNB,
     ComplementNB,
     GisClassifier,
     KnnClassifier,
     LinearClassifier,
     MultinomialNB,
     RocchioClassifier,
+    TextClassifier,
 )
 from classmark.sklearn.vectorizer import Vectorizer
 

@@ -16,7 +16,7 @@ Group = TypeVar("Group")
 
 @dataclass_transform(kw_only_default=True, eq_default=False)
 def parameters(group: type[Group]) -> type[Group]:
-    """Gives a class the constructor that scikit-learn inspects, and leaves it its own repr."""
+    """Give a class the constructor that scikit-learn inspects, and leave its repr alone."""
     return dataclass(kw_only=True, eq=False, repr=False)(group)
 
 
@@ -25,9 +25,9 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     threads: int | None = None
 
     def _given(self) -> dict[str, Any]:
-        """The settings that were set."""
-        given = ((field.name, getattr(self, field.name)) for field in fields(self))
-        return {key: value for key, value in given if value is not None and key != "threads"}
+        """Return the settings that are not None, without `threads`."""
+        pairs = ((field.name, getattr(self, field.name)) for field in fields(self))
+        return {key: value for key, value in pairs if value is not None and key != "threads"}
 
 
 @parameters

@@ -40,18 +40,18 @@ class Targets:
         self.shares = self.rows.column_counts()[: len(self.classes)] / max(1, len(self.rows))
 
     def marked(self, chosen: Ranking) -> Array:
-        """An indicator matrix, from class numbers."""
+        """Return a (rows, classes) indicator matrix, from rows of class numbers."""
         marks = np.zeros((len(chosen), len(self.classes)), self._dtype)
         marks[chosen.row_of_entries(), chosen.ids] = 1
         return marks
 
     def named(self, numbers: Array) -> Array:
-        """The classes with these numbers. A row with -1 gets the commonest."""
+        """Return the classes with these numbers. A row with -1 gets the commonest."""
         return self.classes.take(np.where(numbers < 0, self.shares.argmax(), numbers))
 
 
 def _plain_classes(y: Any) -> tuple[Array, Array] | None:
-    """The classes and each row's, if `y` is one that scikit-learn's checks have nothing to say of.
+    """Return the classes and each row's number, or None if `y` needs scikit-learn's checks.
 
     Those cost more than a small fit: they sort `y` several times.
     """

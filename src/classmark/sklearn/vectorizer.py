@@ -1,4 +1,4 @@
-"""Raw text to a tf-idf matrix."""
+"""Raw text as scikit-learn hands it over, and its conversion to a tf-idf matrix."""
 
 from __future__ import annotations
 
@@ -11,25 +11,57 @@ from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from classmark.analysis.analyzer import Terms
+from classmark.analysis.document import Batch, Document
 from classmark.analysis.language import stemmer
 from classmark.analysis.tokens import tokenise
 from classmark.analysis.weighting import Weighting
 from classmark.arrays.lexicon import Lexicon
 from classmark.arrays.rows import Rows
+from classmark.arrays.strings import Strings, Unencoded
 from classmark.runtime import pool
 from classmark.runtime.arrays import Array
 from classmark.runtime.errors import InputError
 from classmark.settings.settings import Settings
 from classmark.sklearn.parameters import Analysis, Estimator, Weights, parameters
-from classmark.sklearn.texts import for_text, titles_and_texts
+
+
+def _titles_and_texts(texts: Any) -> tuple[Strings, Unencoded]:
+    """Return the titles and texts of strings or documents, ignoring ids and labels."""
+    if isinstance(texts, str | bytes):
+        raise InputError("Give a list of texts, and not one string.")
+    if len(getattr(texts, "shape", ())) > 1:
+        raise InputError(f"Give one column of texts, and not a table of shape {texts.shape}.")
+    texts = list(texts)
+    if set(map(type, texts)) <= {str}:
+        return Strings.blank(len(texts)), Unencoded(texts)
+    for row, text in enumerate(texts):
+        if not isinstance(text, str | Document):
+            raise InputError(
+                f"Text {row} is {str(text)[:40]} ({type(text).__name__}), and not a string. "
+                "Decode bytes first, and give '' for a missing text."
+            )
+    titles = Strings.of(text.title if isinstance(text, Document) else "" for text in texts)
+    return titles, Unencoded([text.text if isinstance(text, Document) else text for text in texts])
+
+
+def text_batch(X: Any) -> Batch:
+    titles, texts = _titles_and_texts(X)
+    blank, encoded = Strings.blank(len(titles)), texts.slice(slice(None))
+    return Batch(blank, titles, encoded, Strings.blank(0), blank.offsets)
+
+
+def for_text(tags: Any) -> Any:
+    """Return an estimator's tags, changed to say that it takes raw text."""
+    tags.input_tags.string, tags.input_tags.two_d_array = True, False
+    return tags
 
 
 def _terms(texts: Any, settings: Settings) -> Terms:
-    return Terms(tokenise(*titles_and_texts(texts)), settings)
+    return Terms(tokenise(*_titles_and_texts(texts)), settings)
 
 
 def _matrix(rows: Rows) -> Any:
-    """Rows that nothing else holds, so that the matrix can take their arrays without a copy."""
+    """Return a CSR matrix that takes over the rows' arrays, which nothing else may hold."""
     # Writable, since SciPy sorts them in place.
     rows.ids.setflags(write=True)
     rows.values.setflags(write=True)
@@ -76,7 +108,7 @@ class Vectorizer(TransformerMixin, Analysis, Weights, Estimator, auto_wrap_outpu
         return counts
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
-        """Each column's term. A word pair starts with "+", and a character n-gram with "#"."""
+        """Return each column's term. A word pair starts with "+", and an n-gram with "#"."""
         check_is_fitted(self)
         return np.array(self.terms_.strings().decoded(), object)
 

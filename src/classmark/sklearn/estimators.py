@@ -1,7 +1,9 @@
-"""Classifiers over dense or sparse matrices, whose values they take as they stand."""
+"""The classifiers: over raw text, over rows of categories, and over dense or sparse matrices."""
 
 from __future__ import annotations
 
+from abc import abstractmethod
+from dataclasses import replace
 from typing import Any, ClassVar, cast
 
 import numpy as np
@@ -9,15 +11,20 @@ from scipy.sparse import issparse
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from classmark.analysis.analyzer import Features
+from classmark.analysis.document import Batch
 from classmark.arrays.ranking import padded
+from classmark.arrays.strings import Strings
 from classmark.index.index import Index
 from classmark.index.matrix import index_of_matrix, matrix_features
+from classmark.index.segment import in_memory
+from classmark.model.train import Vocabulary, build_index
 from classmark.rankers.knn import Knn
 from classmark.runtime import pool
 from classmark.runtime.arrays import Array
-from classmark.settings.settings import BAYES, Settings, used_by
+from classmark.settings.settings import BAYES, DEFAULT_METHOD, Settings, used_by
 from classmark.sklearn.classifier import Classifier
 from classmark.sklearn.parameters import (
+    Analysis,
     Centroids,
     Margins,
     Prototypes,
@@ -27,17 +34,81 @@ from classmark.sklearn.parameters import (
     parameters,
 )
 from classmark.sklearn.targets import Targets
+from classmark.sklearn.vectorizer import for_text, text_batch
+
+# Whole numbers stay as they are until they are copied by column.
+_NUMBERS = [np.float64, np.float32, np.int64, np.int32]
+
+
+def _names(targets: Targets) -> Strings:
+    """Return a label name for each class. Words are kept, since `auto` looks for them."""
+    if all(isinstance(name, str) and name.strip() for name in targets.classes):
+        return Strings.of(targets.classes)
+    width = targets.rows.width
+    return Strings.of(f"#{number:0{len(str(width))}}" for number in range(width))
 
 
 @parameters
-class _OverMatrix(Weights, Classifier):
+class _BatchClassifier(Classifier):
+    @abstractmethod
+    def _batch(self, X: Any, reset: bool) -> Batch: ...
+
+    def _index(self, X: Any, targets: Targets) -> tuple[Index, Array]:
+        batch, names, rows = self._batch(X, reset=True), _names(targets), targets.rows
+        check_consistent_length(batch.label_counts, rows.lengths)
+        batch = replace(batch, labels=names.take(rows.ids), label_offsets=rows.offsets)
+        index = build_index(batch, self._settings(), getattr(self, "vocabulary", None), in_memory)
+        return index, index.labels.find(names)[: len(targets.classes)]
+
+    def _features(self, X: Any) -> Features:
+        return self.model_.classifier.ranker.features(self._batch(X, reset=False))
+
+
+@parameters
+class TextClassifier(Analysis, Weights, Votes, Centroids, Prototypes, Margins, _BatchClassifier):
+    """Any method, from raw text. `model_` is a `classmark.Model`, which explains and saves."""
+
+    method: str = DEFAULT_METHOD
+    vocabulary: Vocabulary = None
+
+    def _settings(self) -> Settings:
+        return Settings.of({k: v for k, v in self._given().items() if k != "vocabulary"})
+
+    def _batch(self, X: Any, reset: bool) -> Batch:
+        return text_batch(X)
+
+    def __sklearn_tags__(self) -> Any:
+        return for_text(super().__sklearn_tags__())
+
+
+@parameters
+class CategoricalNB(Smoothing, _BatchClassifier):
+    """Naive Bayes over rows of categories, as numbers. NaN is a missing cell."""
+
+    def _settings(self) -> Settings:
+        return Settings.of({"method": "categorical", **self._given()})
+
+    def _batch(self, X: Any, reset: bool) -> Batch:
+        X = validate_data(self, X, reset=reset, dtype=_NUMBERS, ensure_all_finite="allow-nan")
+        by_column = np.ascontiguousarray(X.T, np.float64)
+        blank, columns = Strings.blank(len(X)), {str(n): c for n, c in enumerate(by_column)}
+        return Batch(blank, blank, blank, Strings.blank(0), blank.offsets, attributes=columns)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.categorical = tags.input_tags.allow_nan = True
+        return tags
+
+
+@parameters
+class _MatrixClassifier(Weights, Classifier):
     _method: ClassVar[str]
 
     def _settings(self) -> Settings:
         return Settings.of({"method": self._method, **self._given()})
 
     def _checked(self, X: Any, reset: bool) -> Any:
-        """scikit-learn's checks of form. `checked_rows` checks the values, and converts them."""
+        """Run scikit-learn's checks of form. `checked_rows` checks the values later."""
         if issparse(X) and X.ndim == 2 and X.dtype.kind in "biuf" and all(X.shape):
             as_fitted = not reset and X.shape[1] == self.n_features_in_
             if as_fitted and not hasattr(self, "feature_names_in_"):
@@ -72,7 +143,7 @@ class _OverMatrix(Weights, Classifier):
 
 
 @parameters
-class KnnClassifier(Votes, _OverMatrix):
+class KnnClassifier(Votes, _MatrixClassifier):
     """Exact k nearest neighbours."""
 
     _method = "knn"
@@ -80,7 +151,7 @@ class KnnClassifier(Votes, _OverMatrix):
     def kneighbors(
         self, X: Any, n_neighbors: int | None = None, return_distance: bool = True
     ) -> tuple[Array, Array] | Array:
-        """Distances and training row numbers, nearest first.
+        """Return distances and training row numbers, each (rows, k), nearest first.
 
         The distance is Euclidean, one minus the cosine, or minus the dot product.
         """
@@ -88,17 +159,17 @@ class KnnClassifier(Votes, _OverMatrix):
         settings = self.model_.settings
         k = settings.k if n_neighbors is None else settings.changed({"k": n_neighbors}).k
         with pool.using_threads(self.threads):
-            found = cast(Knn, self.model_.classifier.ranker).neighbours(self._features(X), k)
-        scores, rows = padded(found, min(k, len(self.model_.index)))
+            nearest = cast(Knn, self.model_.classifier.ranker).neighbours(self._features(X), k)
+        scores, rows = padded(nearest, min(k, len(self.model_.index)))
         if settings.similarity == "cosine":
             scores = np.minimum(scores, 1) - 1
         return (0 - scores.astype(np.float64), rows) if return_distance else rows
 
 
 @parameters
-class _Bayes(Smoothing, _OverMatrix):
+class _Bayes(Smoothing, _MatrixClassifier):
     def predict_log_odds(self, X: Any) -> Array:
-        """Shaped as `decision_function`. These still differ where probabilities have reached 1."""
+        """Return log-odds shaped as `decision_function`, which differ where p rounds to 1."""
         return self._margins(X)
 
 
@@ -124,21 +195,21 @@ class BernoulliNB(_Bayes):
 
 
 @parameters
-class RocchioClassifier(Centroids, _OverMatrix):
+class RocchioClassifier(Centroids, _MatrixClassifier):
     """One prototype for each class."""
 
     _method = "rocchio"
 
 
 @parameters
-class GisClassifier(Prototypes, _OverMatrix):
+class GisClassifier(Prototypes, _MatrixClassifier):
     """The generalized instance set: several local prototypes for each class."""
 
     _method = "gis"
 
 
 @parameters
-class LinearClassifier(Margins, _OverMatrix):
+class LinearClassifier(Margins, _MatrixClassifier):
     """A squared-hinge classifier for each class."""
 
     _method = "linear"
