@@ -25,7 +25,7 @@ def contenders(cell: Cell, texts: Texts, _: ExitStack) -> Iterator[tuple[str, Wo
 
 def train(method: str, texts: Texts) -> Any:
     import classmark
-    from classmark.search.feedback import SEARCH_DEFAULTS
+    from classmark.settings.settings import SEARCH_DEFAULTS
 
     if method == "index":
         return classmark.train(texts.documents, "knn", search_only=True, **SEARCH_DEFAULTS)

@@ -51,7 +51,7 @@ def _job(corpus: Corpus, step: str, threads: int, build: Builder) -> Job:
 
 def _classmark(documents: list[str], threads: int) -> Search:
     import classmark
-    from classmark.search.feedback import SEARCH_DEFAULTS
+    from classmark.settings.settings import SEARCH_DEFAULTS
 
     model = classmark.train(documents, "knn", search_only=True, threads=threads, **SEARCH_DEFAULTS)
     return lambda queries: [r.ids for r in model.search_all(queries, K, threads=threads)]

@@ -3,7 +3,7 @@ import pytest
 from command_line import runner, write_jsonl
 
 import classmark
-from classmark.search.feedback import SEARCH_DEFAULTS
+from classmark.settings.settings import SEARCH_DEFAULTS
 
 PAPERS = [
     {

@@ -5,8 +5,7 @@ from pathlib import Path
 import pytest
 
 from classmark import SettingError
-from classmark.search.feedback import SEARCH_DEFAULTS
-from classmark.settings.settings import Settings
+from classmark.settings.settings import SEARCH_DEFAULTS, Settings
 
 PAGE = (Path(__file__).parents[2] / "docs" / "settings.md").read_text(encoding="utf-8")
 SETTINGS = {setting.name: setting for setting in fields(Settings) if setting.metadata}
