@@ -50,7 +50,7 @@ def _classmark(cell: Cell, texts: Texts) -> Work:
         )
     model = model_of(cell.method, texts)
     if cell.command in ("add", "remove"):
-        return _changes(cell, texts, model.index)
+        return _changes(cell, texts, model.classifier)
     if cell.command == "evaluate":
         return Work(lambda: classmark.evaluate(model, texts.test).as_dict())
     if cell.command == "search" and cell.amount == "one":
@@ -60,17 +60,17 @@ def _classmark(cell: Cell, texts: Texts) -> Work:
     return cell.calls(partial(model.predict, explain=cell.command == "explain"), texts.unseen)
 
 
-def _changes(cell: Cell, texts: Texts, index: Any) -> Work:
+def _changes(cell: Cell, texts: Texts, classifier: Any) -> Work:
     """A change is done when the next answer has it."""
     import classmark
 
     def job() -> None:
-        model = classmark.Model(index)
+        model = classmark.Model(classifier)
         for number, (text, labels) in enumerate(texts.test[:_CHANGES]):
             if cell.command == "add":
                 model.add([classmark.Document(text, tuple(labels), id=f"new{number}")])
             else:
-                model.remove([index.ids[number]])
+                model.remove([classifier.index.ids[number]])
             model.search(texts.queries[0]) if cell.method == "index" else model.predict([text])
 
     return Work(job, _CHANGES)

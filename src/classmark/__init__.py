@@ -23,8 +23,8 @@ if TYPE_CHECKING:
     from classmark.explain.results import Evidence as Evidence
     from classmark.formats.corpus import Corpus as Corpus
     from classmark.formats.corpus import read as read
-    from classmark.index.nearest import Nearest as Nearest
-    from classmark.index.nearest import nearest as nearest
+    from classmark.index.matrix import Nearest as Nearest
+    from classmark.index.matrix import nearest as nearest
     from classmark.model.model import Model as Model
     from classmark.model.model import edit as edit
     from classmark.model.model import load as load
@@ -40,8 +40,8 @@ _HOMES = {
     "tune": "evaluation.tuning.search",
     "Corpus": "formats.corpus",
     "read": "formats.corpus",
-    "Nearest": "index.nearest",
-    "nearest": "index.nearest",
+    "Nearest": "index.matrix",
+    "nearest": "index.matrix",
     "Model": "model.model",
     "edit": "model.model",
     "load": "model.model",

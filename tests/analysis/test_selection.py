@@ -7,7 +7,8 @@ from sklearn.metrics.cluster import contingency_matrix
 
 import classmark
 from classmark.analysis.selection import feature_scores
-from classmark.index.checked import checked_rows
+from classmark.index.feature_weights import fit_weighting
+from classmark.index.matrix import checked_rows
 
 REFERENCES = {
     "df": lambda term, _: term.sum(),
@@ -44,13 +45,14 @@ def test_selection_stays_until_a_refit_and_each_fold_makes_its_own():
     model.add([(f"pear {n}", "c") for n in range(3)])
     assert [bool(p) for p in model.predict(["apple", "pear"])] == [True, False]
     fold = model.index.subset(np.array([text != "apple x" for text in stored_texts(model)]))
+    fold = fit_weighting(fold)
     assert [fold.terms[term] for term in np.flatnonzero(fold.weighting.scales)] == ["pear"]
     model.refit()
     assert [bool(p) for p in model.predict(["apple", "pear"])] == [False, True]
 
 
 def stored_texts(model):
-    return model.index.strings("texts", np.arange(len(model.index)))
+    return model.index.strings("text", np.arange(len(model.index)))
 
 
 RULES = {
@@ -68,15 +70,15 @@ def test_chosen_weights_find_the_two_features_in_a_hundred(rule):
     chosen = classmark.train(pairs, "knn", weights="cv")
     assert accuracy(classmark.train(pairs, "knn"), later, truth) < 0.75
     assert accuracy(chosen, later, truth) > accuracy(alone, later[:, [17, 60]], truth) - 0.03
-    assert np.flatnonzero(chosen.index.stretch[:-1] > 0.3).tolist() == [17, 60]
+    assert np.flatnonzero(chosen.index.fitted["factors"]["factors"][:-1] > 0.3).tolist() == [17, 60]
     if rule == "sum":
         selected = classmark.train(pairs, "knn", features=2)
-        assert np.flatnonzero(selected.index.stretch).tolist() == [17, 60]
+        assert np.flatnonzero(selected.index.fitted["factors"]["factors"]).tolist() == [17, 60]
 
 
 def test_chosen_weights_on_text_favour_telling_words():
     counts, members = random_counts(0, documents=150, terms=60)
     counts[:, :3] = members
     model = trained(counts, members, "knn", weights="cv")
-    heaviest = np.argsort(-model.index.stretch)[:3]
+    heaviest = np.argsort(-model.index.fitted["factors"]["factors"])[:3]
     assert {model.index.terms[term] for term in heaviest} == {"w0", "w1", "w2"}

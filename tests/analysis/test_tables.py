@@ -34,7 +34,7 @@ def test_a_missing_number_is_the_mean_and_a_category_counts_as_a_whole_range():
     first, second, third = dense_block(model.index.vectors())
     assert third.tolist() == [0.5, 0, 0]
     assert np.square(first - second).sum() == pytest.approx(2)
-    assert list(model.index.strings("texts", np.arange(3)))[::2] == ["age=20, region=north", ""]
+    assert list(model.index.strings("text", np.arange(3)))[::2] == ["age=20, region=north", ""]
 
 
 def test_auto_becomes_a_plain_method():

@@ -8,7 +8,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 import classmark
 from classmark.analysis import weighting
 from classmark.analysis.weighting import Weighting
-from classmark.index.checked import checked_rows
+from classmark.index.matrix import checked_rows
 from classmark.runtime import chunking, pool
 from classmark.settings.settings import Settings
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from classmark.arrays import rows as module
 from classmark.arrays.bundle import Bundle
 from classmark.arrays.rows import Rows
-from classmark.index.checked import checked_rows
+from classmark.index.matrix import checked_rows
 from classmark.runtime import chunking, pool
 from classmark.runtime.arrays import offsets_of
 

@@ -5,7 +5,7 @@ import pytest
 from benchmarks.grid.cells import cells
 from benchmarks.grid.inputs import INPUTS, joined, transliterated
 from benchmarks.suites.grid import summary
-from classmark.settings.settings import METHODS
+from classmark.settings.methods import METHODS
 
 
 def test_every_value_of_each_axis_has_a_cell():

@@ -14,7 +14,7 @@ import classmark
 from classmark.cluster import shared, workers
 from classmark.cluster.shared import SharedFolder
 from classmark.index import intake
-from classmark.rankers import margins
+from classmark.rankers import svm
 from classmark.runtime import spill
 from classmark.store.folder import verify
 
@@ -57,7 +57,7 @@ def test_rows_past_the_budget_reach_the_workers(files, client, tmp_path, monkeyp
 def test_the_workers_read_the_files_and_solve(files, client, tmp_path, monkeypatch):
     monkeypatch.setattr("classmark.formats.reading.table_blocks", None)
     monkeypatch.setattr(intake, "tokenise", None)
-    monkeypatch.setattr(margins, "solve", None)
+    monkeypatch.setattr(svm, "solve", None)
     monkeypatch.chdir(tmp_path)  # The workers are elsewhere, so relative paths must be resolved.
     model = classmark.train(classmark.read("0.jsonl"), "linear", output="m", client=client)
     assert len(model.index) == 200

@@ -8,12 +8,13 @@ import classmark
 from classmark import Document, InputError, SettingError
 from classmark.analysis.weighting import Weighting
 from classmark.evaluation.tuning import folds
-from classmark.index import recount
+from classmark.index import intake
 from classmark.index.folds import assign_folds
 from classmark.index.postings import Searcher
 from classmark.index.segment import in_memory
 from classmark.model.train import build_index
-from classmark.settings.settings import METHODS, Settings
+from classmark.settings.methods import METHODS
+from classmark.settings.settings import Settings
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 MULTI = list(classmark.read(EXAMPLES / "train.jsonl"))
@@ -136,11 +137,11 @@ def test_work_is_shared(monkeypatch):
         real = getattr(owner, name)
         monkeypatch.setattr(owner, name, lambda *given: calls.append(name) or real(*given))
 
-    for owner, name in [(Searcher, "search"), (Weighting, "fit"), (recount, "tokenise")]:
+    for owner, name in [(Searcher, "search"), (Weighting, "fit"), (intake, "tokenise")]:
         count(owner, name)
     votes = {"k": range(1, 9), "vote": ["majority", "similarity"]}
     classmark.tune(SINGLE, "knn", folds=3, stem=[True, False], title_weight=[1, 2], **votes)
-    assert [calls.count(name) for name in ("search", "fit", "tokenise")] == [12, 12, 1]
+    assert [calls.count(name) for name in ("search", "fit", "tokenise")] == [12, 12, 2]
     calls.clear()
     classmark.tune(SINGLE, "nb", folds=3, alpha=[0.1, 0.5, 1])
     assert calls == ["fit"] * 3

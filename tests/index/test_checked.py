@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
-from classmark.index.checked import checked_rows
+from classmark.index.matrix import checked_rows
 from classmark.runtime.errors import InputError
 
 CELLS = st.tuples(st.integers(0, 5), st.sampled_from([0.0, -0.0, 1.0, -1.0, 2.0, 1e-60]))

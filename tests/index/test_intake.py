@@ -94,12 +94,12 @@ def test_cutting_into_segments_loses_nothing(fields, most_documents, most_bytes)
 
     for records in (segment.records() for segment in index.segments):
         assert 1 <= len(records) <= most_documents
-        assert (records.titles.lengths + records.texts.lengths)[:-1].sum() < most_bytes
+        assert np.diff(records.text_offsets)[:-1].sum() < most_bytes
     numbers = index.find(Strings.of(document.id for document in documents))
     assert numbers.tolist() == list(range(len(index)))
     backwards, documents = numbers[::-1], documents[::-1]
-    assert list(index.strings("texts", backwards)) == [d.text for d in documents]
-    assert list(index.strings("titles", backwards)) == [d.title for d in documents]
+    assert list(index.strings("text", backwards)) == [d.text for d in documents]
+    assert list(index.strings("title", backwards)) == [d.title for d in documents]
     counts, labels = index.counts(backwards), index.labels_of(backwards)
     for row, document in enumerate(documents):
         found = {index.terms[int(term)]: n for term, n in zip(*counts.row(row), strict=True)}

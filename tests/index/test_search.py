@@ -7,7 +7,7 @@ from scipy.sparse import csr_matrix
 from classmark.arrays.rows import Rows
 from classmark.arrays.strings import Strings
 from classmark.index import postings
-from classmark.index.checked import checked_rows
+from classmark.index.matrix import checked_rows
 from classmark.index.postings import Searcher
 from classmark.runtime import pool
 

@@ -14,7 +14,8 @@ from classmark.analysis.document import Batch
 from classmark.explain import examples as explain_examples
 from classmark.explain import occlusion as explain
 from classmark.explain.occlusion import located_words, spans_by_stem, without
-from classmark.settings.settings import METHODS, Settings
+from classmark.settings.methods import METHODS
+from classmark.settings.settings import Settings
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 TRAIN, TEST = (list(classmark.read(EXAMPLES / f"{name}.jsonl")) for name in ("train", "test"))

@@ -9,13 +9,14 @@ from classmark import Document
 from classmark.arrays.bundle import Bundle
 from classmark.arrays.rows import Rows
 from classmark.arrays.strings import Strings
-from classmark.index.folds import content_order
+from classmark.index.folds import Split
 from classmark.kernels.names import MATCH_COLUMNS, RESEMBLANCE_COLUMNS
 from classmark.kernels.network import take_steps
-from classmark.rankers.auto import plan
-from classmark.rankers.auto.names import PARTIAL, PHRASE, SCATTERED, TIERS, Names
+from classmark.rankers.auto import fit
 from classmark.rankers.auto.network import Table, corrections, fit_network
-from classmark.rankers.auto.wording import Reading, grams_of
+from classmark.rankers.auto.schema import AnalyzedBatch, TrainingSet, grams_of
+from classmark.rankers.auto.sources import linear
+from classmark.rankers.auto.sources.label_names import PARTIAL, PHRASE, SCATTERED, TIERS, NameIndex
 from classmark.runtime.arrays import frozen
 from classmark.vocabulary.concept import Concept
 
@@ -66,8 +67,8 @@ def test_four_documents_are_enough():
 
 @pytest.mark.parametrize("whole", [16_000, 100], ids=["folds", "one sample"])
 def test_with_many_labels_it_beats_knn_and_is_calibrated(whole, monkeypatch):
-    monkeypatch.setattr(plan, "_WHOLE", whole)
-    monkeypatch.setattr(plan, "_SMALL_FOR_SHORT", whole * 100)
+    monkeypatch.setattr(fit, "_WHOLE", whole)
+    monkeypatch.setattr(linear, "_SMALL_FOR_SHORT", whole * 100)
     train, test = invented(3000, 250), invented(1000, 250, seed=1)
     ours, knn = (classmark.evaluate(classmark.train(train, m), test) for m in ("auto", "knn"))
     assert ours["micro_f1"] > knn["micro_f1"] + 0.03
@@ -135,16 +136,21 @@ def test_parts_of_compounds_and_unspaced_text_count():
     assert classmark.train(train).predict("今天的市场")[0][0].label == "money"
 
 
+def names_of(concepts):
+    classifier = classmark.train(FOUR, vocabulary=concepts).classifier
+    tables = {key: classifier.parameters[f"auto.names.{key}"] for key in ("vocabulary", "others")}
+    return classifier.index, NameIndex(classifier.index, tables)
+
+
 @pytest.fixture(scope="module")
 def named():
-    index = classmark.train(FOUR, vocabulary=CONCEPTS).index
-    return index, Names(index)
+    return names_of(CONCEPTS)
 
 
 def matches(named, text, title=""):
     index, names = named
-    reading = Reading.of(index, Strings.of([title]), Strings.of([text]))
-    rows, facts = names.matches(reading.wording)
+    batch = AnalyzedBatch.of(index, {"title": Strings.of([title]), "text": Strings.of([text])})
+    rows, facts = names.matches(batch.tokens)
     return {
         index.labels.uris[names.owners[key // TIERS]]: dict(zip(MATCH_COLUMNS, row, strict=True))
         | {"tier": key % TIERS}
@@ -176,16 +182,15 @@ def test_part_of_a_name_and_a_name_inside_a_longer_one(named):
 
 def test_more_matches_than_the_first_buffer_holds():
     concepts = [Concept(f"c{i}", f"word{i}") for i in range(700)]
-    index = classmark.train(FOUR, vocabulary=concepts).index
-    assert len(matches((index, Names(index)), " ".join(c.label for c in concepts))) == 700
+    assert len(matches(names_of(concepts), " ".join(c.label for c in concepts))) == 700
 
 
 def test_letters_find_a_name_inside_a_compound(named):
     index, names = named
-    reading = Reading.of(
-        index, Strings.blank(2), Strings.of(["Gebäudeenergiemanagement", "soccer"])
-    )
-    table = names.resemblance(reading.wording, Rows.of([[2], [2]], len(index.labels)))
+    texts = Strings.of(["Gebäudeenergiemanagement", "soccer"])
+    tokens = AnalyzedBatch.of(index, {"title": Strings.blank(2), "text": texts}).tokens
+    table = np.zeros((2, len(RESEMBLANCE_COLUMNS)), np.float32)
+    names.tables[0].resemble(tokens, Rows.of([[2], [2]], len(index.labels)), table)
     inside, absent = (dict(zip(RESEMBLANCE_COLUMNS, row, strict=True)) for row in table)
     assert inside["words"] == absent["letters"] == 0
     assert inside["letters"] > 0.85
@@ -200,13 +205,12 @@ def test_grams_are_of_characters_in_any_script():
 
 def test_the_plan_follows_the_corpus(monkeypatch, medical):
     index = medical.index
-    small = plan.make_plan(index, content_order(index))
-    assert small.grams
-    assert np.sum(small.folds, axis=0).tolist() == [1] * len(index)
-    for limit in ("_SMALL_CORPUS", "_SMALL_FOR_SHORT", "_WHOLE"):
-        monkeypatch.setattr(plan, limit, 10)
-    large = plan.make_plan(index, content_order(index))
-    assert (large.grams, len(large.views), len(large.folds)) == (False, 1, 1)
+    assert linear._specs(TrainingSet(index))[1]
+    assert np.sum(Split(index).masks, axis=0).tolist() == [1] * len(index)
+    for limit in ("_SMALL_CORPUS", "_SMALL_FOR_SHORT"):
+        monkeypatch.setattr(linear, limit, 10)
+    specs, grams = linear._specs(TrainingSet(index))
+    assert (grams, len(specs), len(Split(index, whole=10).masks)) == (False, 1, 1)
 
 
 def test_the_training_kernel_takes_the_steps_of_adamw():

@@ -6,8 +6,7 @@ from sklearn import naive_bayes
 import classmark
 from classmark.arrays.rows import Rows
 from classmark.index.matrix import index_of_matrix, matrix_features
-from classmark.model.profile import label_profile
-from classmark.rankers.registry import ranker_for
+from classmark.rankers.ranker import fit_ranker
 from classmark.settings.settings import Settings
 
 PEERS = {
@@ -55,7 +54,7 @@ def test_a_matrix_counts_its_empty_columns_and_rows_as_scikit_learn_does(method)
     counts[:, 3] = queries[0] = 0
     classes = members.argmax(axis=1)
     settings = Settings.of({"method": method, "alpha": 1})
-    ranker = ranker_for(index_of_matrix(counts, Rows.one_each(classes, 3), settings))
+    ranker = fit_ranker(index_of_matrix(counts, Rows.one_each(classes, 3), settings))
     found = ranker.bounded(ranker.raw_scores(matrix_features(ranker.index, queries)))
     expected = PEERS[method](alpha=1).fit(counts, classes).predict_proba(queries)
     assert found == pytest.approx(expected, abs=1e-5)
@@ -107,9 +106,7 @@ def test_categorical_passes_over_missing_and_unknown_cells():
             "no",
             pytest.approx((2 / 3) / (2 / 3 + 2 / 4), abs=1e-6),
         )
-    terms = {
-        term["term"]: term["probability"] for term in label_profile(model.index, "no")["terms"]
-    }
+    terms = {term["term"]: term["probability"] for term in model.profile("no")["terms"]}
     assert terms == pytest.approx({"sky=sun": 3 / 4, "air=hot": 2 / 3}, abs=1e-6)
 
 

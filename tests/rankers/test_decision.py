@@ -8,9 +8,7 @@ from classmark.arrays.bundle import Bundle
 from classmark.arrays.ranking import top_k
 from classmark.arrays.rows import Rows
 from classmark.index.folds import assign_folds
-from classmark.rankers.decision import Decision, learn_rule
-from classmark.rankers.heldout import HeldOut
-from classmark.rankers.thresholds import _own_cuts, best_cut
+from classmark.rankers.decision import Decision, HeldOut, _own_cuts, best_cut, learn_rule
 
 
 def test_the_best_cut_is_the_best_of_all_cuts():
@@ -43,8 +41,7 @@ def biased(seed):
 
 def decision(thresholds):
     index = trained(*random_counts(0, multilabel=True), "rocchio", thresholds=thresholds).index
-    index.learned_parts["decision"] = Bundle(learn_rule(index, biased(0), 4))
-    return Decision(index)
+    return Decision(index, Bundle(learn_rule(index, biased(0))))
 
 
 def test_a_label_gets_its_own_threshold_and_a_later_one_the_global():

@@ -8,8 +8,7 @@ from method_reference import labels_of, random_counts, texts_of
 
 import classmark
 from classmark import Document
-from classmark.model.profile import label_profile
-from classmark.settings.settings import METHODS
+from classmark.settings.methods import METHODS
 
 ON_TEXT = [(method, "text") for method in METHODS if method != "categorical"]
 pytestmark = pytest.mark.parametrize(("method", "kind"), ON_TEXT + [(m, "table") for m in METHODS])
@@ -91,7 +90,7 @@ def test_a_label_on_one_document_and_later_labels(method, kind):
 
 
 def test_a_label_has_a_profile(method, kind):
-    profile = label_profile(classmark.train(documents(kind, 0, False), method).index, "c0")
+    profile = classmark.train(documents(kind, 0, False), method).profile("c0")
     assert profile["prior"] == pytest.approx(1 / 3)
     top = [term["term"] for term in profile["terms"][:3]]
     assert "w0" in top if kind == "text" else any(term.startswith("a") for term in top)

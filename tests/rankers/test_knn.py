@@ -8,8 +8,7 @@ import classmark
 from classmark.analysis.document import Batch, Document
 from classmark.arrays.rows import Rows
 from classmark.index.matrix import index_of_matrix, matrix_features
-from classmark.index.neighbours import ListedPoints
-from classmark.index.spaces import scanner
+from classmark.index.spaces import ListedPoints, scanner
 from classmark.rankers.knn import Knn, tally_votes
 from classmark.settings.settings import Settings
 
@@ -95,7 +94,7 @@ def test_neighbours_and_probabilities_are_scikit_learns(kind, vote, weights, met
         matrix = sparse.random(1800, 300, 0.08, "csr", random_state=0)
     rows, queries, classes = matrix[:1500], matrix[1500:], rng.integers(3, size=1500)
     settings = Settings.of({"method": "knn", "similarity": metric, "vote": vote, "k": 9})
-    knn = Knn(index_of_matrix(rows, Rows.one_each(classes, 3), settings))
+    knn = Knn(index_of_matrix(rows, Rows.one_each(classes, 3), settings), {})
     features = matrix_features(knn.index, queries)
     peer = KNeighborsClassifier(9, weights=weights, metric=metric).fit(rows, classes)
     assert knn.neighbours(features).ids.tolist() == peer.kneighbors(queries)[1].ravel().tolist()
@@ -111,7 +110,7 @@ def test_sparse_rows_with_no_positive_score_are_neighbours_too(similarity, signe
     matrix = (rng.random((260, 60)) - signed / 2) * (rng.random((260, 60)) < 0.04)
     rows, queries = sparse.csr_array(matrix[:200]), sparse.csr_array(matrix[200:])
     settings = Settings.of({"method": "knn", "similarity": similarity, "k": k})
-    knn = Knn(index_of_matrix(rows, Rows.one_each(np.zeros(200, int), 1), settings))
+    knn = Knn(index_of_matrix(rows, Rows.one_each(np.zeros(200, int), 1), settings), {})
     features = matrix_features(knn.index, queries)
     scanned = scanner(knn.index.vectors(), knn.index.ids, similarity).search(features.counts, k)
     found = knn.neighbours(features)
@@ -128,7 +127,7 @@ def test_euclidean_neighbours_among_sparse_rows_of_like_length(k):
     matrix[[5, 255]] = 0
     rows, queries = matrix[:200], matrix[190:]
     settings = Settings.of({"method": "knn", "similarity": "euclidean", "k": k})
-    knn = Knn(index_of_matrix(rows, Rows.one_each(np.zeros(200, int), 1), settings))
+    knn = Knn(index_of_matrix(rows, Rows.one_each(np.zeros(200, int), 1), settings), {})
     assert isinstance(knn.searcher, ListedPoints)
     distances = np.linalg.norm(queries[:, None].astype(float) - rows, axis=2)
     found = knn.neighbours(matrix_features(knn.index, queries))
@@ -141,7 +140,7 @@ def test_dense_search_is_exact_where_float32_products_are_not():
     rng = np.random.default_rng(0)
     rows = (rng.normal(size=(3000, 3)) + rng.choice([-3e4, 3e4], (3000, 1))).astype(np.float32)
     settings = Settings.of({"method": "knn", "similarity": "euclidean", "k": 4})
-    knn = Knn(index_of_matrix(rows, Rows.one_each(np.zeros(3000, int), 1), settings))
+    knn = Knn(index_of_matrix(rows, Rows.one_each(np.zeros(3000, int), 1), settings), {})
     distances = np.linalg.norm(rows[:300, None].astype(float) - rows, axis=2).astype(np.float32)
     expected = np.argsort(distances, kind="stable")[:, :4]
     found = knn.neighbours(matrix_features(knn.index, rows[:300]))
@@ -150,13 +149,13 @@ def test_dense_search_is_exact_where_float32_products_are_not():
 
 def test_one_search_serves_every_k_and_vote():
     counts, members = random_counts(0)
-    knn = Knn(trained(counts, members, "knn").index)
+    knn = Knn(trained(counts, members, "knn").index, {})
     features = knn.features(Batch.of([Document(text) for text in texts_of(random_counts(1)[0])]))
     neighbours = knn.neighbours(features, 20)
     for k, vote in zip([1, 3, 5, 10, 20], VOTES, strict=True):
         settings = knn.settings.changed({"k": k, "vote": vote})
         shared = tally_votes(knn.index, knn.votes(features, neighbours, settings))
-        alone = Knn(knn.index.afresh(settings)).raw_scores(features)
+        alone = Knn(knn.index.afresh(settings), {}).raw_scores(features)
         assert (shared.to_scipy() != alone.to_scipy()).nnz == 0
 
 

@@ -4,10 +4,10 @@ from sklearn.svm import LinearSVC
 
 from classmark.arrays.rows import Rows
 from classmark.arrays.strings import Strings
-from classmark.index.checked import checked_rows
+from classmark.index.matrix import checked_rows
 from classmark.rankers import negatives
-from classmark.rankers.margins import Recipe, train_margins
-from classmark.rankers.negatives import Miner
+from classmark.rankers.negatives import approximate_neighbours, mine_examples
+from classmark.rankers.svm import SvmParams, train_svm
 from classmark.runtime.arrays import offsets_of
 
 
@@ -35,8 +35,8 @@ def primal_solution(inputs, signs, cost):
 @pytest.mark.parametrize(("contrast", "own_terms"), [(0, False), (0.5, False), (1, True)])
 def test_the_solver_reaches_the_optimum(seed, contrast, own_terms):
     dense, vectors, labels = corpus(seed)
-    recipe = Recipe(0.5, contrast, own_terms, epochs=300, smallest=0)
-    weights, biases = train_margins(vectors, Miner(vectors, labels, None).examples(vectors), recipe)
+    recipe = SvmParams(0.5, contrast, own_terms, epochs=300, smallest=0)
+    weights, biases = train_svm(vectors, mine_examples(vectors, labels, None), recipe)
     for label, found in enumerate(weights.to_scipy().toarray()):
         ours = labels.ids == label
         inside, outside = (dense[ours] > 0).sum(axis=0), (dense[~ours] > 0).sum(axis=0)
@@ -50,22 +50,22 @@ def test_the_solver_reaches_the_optimum(seed, contrast, own_terms):
 
 def test_it_decides_as_a_linear_svm_does():
     dense, vectors, labels = corpus(7, documents=300)
-    recipe = Recipe(1, contrast=0, own_terms=False, epochs=20, smallest=0)
-    weights, biases = train_margins(vectors, Miner(vectors, labels, None).examples(vectors), recipe)
+    recipe = SvmParams(1, contrast=0, own_terms=False, epochs=20, smallest=0)
+    weights, biases = train_svm(vectors, mine_examples(vectors, labels, None), recipe)
     fresh = corpus(8, documents=300)[0]
     ours = (fresh @ weights.to_scipy().T + biases).argmax(axis=1)
     assert (ours == LinearSVC().fit(dense, labels.ids).predict(fresh)).mean() > 0.97
 
 
-def miner_of(documents, labels=60):
+def with_neighbours(documents, labels=60):
     _, vectors, rows = corpus(1, documents, terms=200, labels=labels)
-    return Miner(vectors, rows, Strings.of(map(str, range(200)))), vectors, rows
+    return approximate_neighbours(vectors, rows, Strings.of(map(str, range(200)))), vectors, rows
 
 
 def test_negatives_for_each_document_do_not_grow_with_the_corpus():
     for documents in (1000, 8000):
-        miner, vectors, labels = miner_of(documents, labels=500)
-        examples = miner.examples(vectors)
+        neighbours, vectors, labels = with_neighbours(documents, labels=500)
+        examples = mine_examples(vectors, labels, neighbours)
         assert not labels.transposed().contains(examples.negatives).any()
         assert examples.negatives.lengths[labels.column_counts() > 0].all()
         # 25 neighbours each way, with one label each.
@@ -73,10 +73,13 @@ def test_negatives_for_each_document_do_not_grow_with_the_corpus():
 
 
 def test_held_out_labels_have_no_say_in_the_examples():
-    _, vectors, labels = miner_of(400)
+    _, vectors, labels = with_neighbours(400)
     keep, terms = np.arange(400) % 4 > 0, Strings.of(map(str, range(200)))
     other = Rows(offsets_of(np.ones(400, int)), np.where(keep, labels.ids, 0), None, labels.width)
-    one, two = (Miner(vectors, rows, terms).examples(vectors, keep) for rows in (labels, other))
+    one, two = (
+        mine_examples(vectors, rows, approximate_neighbours(vectors, rows, terms), keep)
+        for rows in (labels, other)
+    )
     assert keep[one.negatives.ids].all()
     assert (one.negatives.to_scipy() != two.negatives.to_scipy()).nnz == 0
     assert (one.positives.to_scipy() != two.positives.to_scipy()).nnz == 0
@@ -85,6 +88,6 @@ def test_held_out_labels_have_no_say_in_the_examples():
 def test_a_very_common_label_learns_from_a_sample_with_the_same_balance(monkeypatch):
     monkeypatch.setattr(negatives, "_MOST_EXAMPLES", 500)
     _, vectors, labels = corpus(2, documents=2000)
-    examples = Miner(vectors, labels, None).examples(vectors)
+    examples = mine_examples(vectors, labels, None)
     assert (examples.positives.lengths + examples.negatives.lengths).max() <= 500
     assert examples.positives.lengths / 500 == pytest.approx(0.25, abs=0.06)

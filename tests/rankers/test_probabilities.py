@@ -5,8 +5,8 @@ from scipy.stats import binomtest
 import classmark
 from classmark.arrays.rows import Rows
 from classmark.rankers.calibration import learn_curve, learn_probabilities, lower_bound
-from classmark.rankers.heldout import HeldOut
-from classmark.settings.settings import METHODS
+from classmark.rankers.decision import HeldOut
+from classmark.settings.methods import METHODS
 
 
 def noisy_topics(count, seed):
@@ -54,7 +54,7 @@ def test_calibration_mends_scores_and_keeps_the_order(method, tmp_path):
     plain = classmark.train(TRAIN, method)
     classmark.train(TRAIN, method, calibrate=True, output=tmp_path / "model")
     calibrated = classmark.load(tmp_path / "model")
-    assert {"curve", "probabilities"} <= set(calibrated.index.learned_parts)
+    assert {"curve", "probabilities"} <= set(calibrated.classifier.parameters)
     before, after = (classmark.evaluate(model, TEST) for model in (plain, calibrated))
     assert after["calibration_error"] < min(0.04, before["calibration_error"])
     assert after["map"] == before["map"]
@@ -63,7 +63,7 @@ def test_calibration_mends_scores_and_keeps_the_order(method, tmp_path):
 @pytest.mark.parametrize("method", [method for method in METHODS if method != "categorical"])
 def test_a_wanted_precision_holds_on_new_documents(method):
     model = classmark.train(TRAIN, method)
-    assert ("curve" in model.index.learned_parts) == (method == "auto")
+    assert ("curve" in model.classifier.parameters) == (method == "auto")
     result = classmark.evaluate(model, TEST, precision=0.85)
     asked = result["at_precision"]
     assert asked["precision"] > 0.83 > result["accuracy"]

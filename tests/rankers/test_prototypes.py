@@ -7,7 +7,6 @@ from method_reference import accuracy, random_counts, scores_of, texts_of, train
 import classmark
 from classmark.analysis.document import Batch, Document
 from classmark.index.folds import shuffled_keys
-from classmark.model.profile import label_profile
 
 PLAIN = {"tf": "raw", "idf": "none"}
 
@@ -28,7 +27,7 @@ def test_rocchio_formula(multilabel, clip):
 def test_with_equal_weights_the_prototype_is_the_optimal_query():
     counts, members = random_counts(0)
     model = trained(counts, members, "rocchio", alpha=1, beta=1, clip=False, **PLAIN)
-    weights = {term["term"]: term["weight"] for term in label_profile(model.index, "c0")["terms"]}
+    weights = {term["term"]: term["weight"] for term in model.profile("c0")["terms"]}
     prototype = unit(np.array([weights[f"w{term}"] for term in range(12)]))
 
     def separation(directions):
@@ -116,10 +115,10 @@ def test_gis_separates_what_rocchio_cannot(centres, form):
 def test_prototypes_outlive_updates(tmp_path):
     counts, members = random_counts(0)
     model = trained(counts, members, "gis")
-    before = model.index.learned_parts["gis"]
+    before = model.classifier.parameters["gis"]
     model.add(Batch.of([Document("quite new words", ("c3",), "new")]))
+    assert model.classifier.parameters["gis"] is before
     model.remove([f"{at:04}" for at in np.flatnonzero(members[:, 1])])
-    assert model.index.learned_parts["gis"] is before
     model.save(tmp_path / "model")
     scores = scores_of(classmark.load(tmp_path / "model"), ["new words", *texts_of(counts)], 4)
     assert scores[0].argmax() == 3

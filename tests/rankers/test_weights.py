@@ -4,13 +4,9 @@ import pytest
 from scipy import sparse
 
 import classmark
-from classmark.analysis.document import Batch, Document
 from classmark.arrays.bundle import Bundle
-from classmark.arrays.ranking import padded
 from classmark.arrays.rows import Rows
-from classmark.index.checked import checked_rows
-from classmark.index.matrix import index_of_matrix
-from classmark.kernels.scores import pick_winners
+from classmark.index.matrix import checked_rows, index_of_matrix
 from classmark.rankers.bayes import odds_among
 from classmark.rankers.weights import label_sums, weighted_sums
 from classmark.runtime import spill
@@ -53,28 +49,6 @@ def test_sums_by_label_are_the_same_within_any_budget(budget):
     assert (sums.to_scipy().toarray() == dense.T @ np.eye(6)[classes]).all()
     assert sums.values.all()
     assert (totals == dense.sum(axis=0)).all()
-
-
-@pytest.mark.parametrize("width", [1, 2, 8, 77])
-def test_the_winner_has_the_best_score_and_then_the_best_standing(width):
-    random = np.random.default_rng(width)
-    block = random.choice([-np.inf, -1e12, -1 - 1e-12, -1, -0.0, 0.0, 1e-9, 2], (900, width))
-    block[block > random.choice([-np.inf, -1e9, -1, 0, 9], (900, 1))] = -np.inf
-    labels, winners = random.permutation(width), np.empty(900, np.int64)
-    mask = (1 << width.bit_length()) - 1
-    pick_winners(block.view(np.int64), np.argsort(labels), labels, mask, winners)
-    best = [max(labels[::-1], key=row.__getitem__) for row in block]
-    assert (winners == np.where(block.max(axis=1) > -np.inf, best, -1)).all()
-
-
-@pytest.mark.parametrize("method", ["nb", "bernoulli", "complement", "rocchio", "linear", "knn"])
-def test_winners_head_the_ranking(method):
-    texts = [record["text"] for record in invented.records(40, labels=9)]
-    # Twin labels tie, and their numbers are not in the order of their names.
-    corpus = [(text, f"{twin}{n % 5}") for twin in "ba" for n, text in enumerate(texts[:20])]
-    ranker = classmark.train(corpus, method).classifier.ranker
-    features = ranker.features(Batch.of([Document(text) for text in [*texts, ""]]))
-    assert (ranker.winners(features) == padded(ranker.rank(features, 1), 1)[1][:, 0]).all()
 
 
 @pytest.mark.parametrize("scale", [1e-3, 1, 1e4])

@@ -15,8 +15,10 @@ from classmark.arrays import blockwise
 from classmark.arrays.bundle import Bundle
 from classmark.arrays.rows import Rows
 from classmark.index import intake
+from classmark.index.folds import Split
 from classmark.rankers import negatives
-from classmark.rankers.auto import knowledge
+from classmark.rankers.auto import schema
+from classmark.rankers.auto.sources import label_names, linear
 from classmark.runtime import spill
 
 RECORDS = records(500)
@@ -74,8 +76,9 @@ def test_the_budget_changes_no_prediction(method, settings, tmp_path, monkeypatc
     monkeypatch.setattr(intake, "SEGMENT_DOCUMENTS", 128)
     monkeypatch.setattr(negatives, "_MOST_EXAMPLES", 200)
     monkeypatch.setattr(negatives, "_DOCUMENTS_A_CHUNK", 128)
-    for name, size in {"_READ_AT_ONCE": 90, "_PAIR_SAMPLE": 180, "_NAME_SAMPLE": 360}.items():
-        monkeypatch.setattr(knowledge, name, size)
+    monkeypatch.setattr(schema, "_READ_AT_ONCE", 90)
+    monkeypatch.setattr(schema, "_SAMPLE", 180)
+    monkeypatch.setattr(label_names, "_SAMPLE", 360)
     corpus = classmark.read(write_jsonl(tmp_path / "corpus.jsonl", RECORDS))
     roomy = classmark.train(corpus, method, **settings)
     monkeypatch.setattr(spill, "LEAST_BUDGET", 1)
@@ -92,24 +95,29 @@ def test_the_budget_changes_no_prediction(method, settings, tmp_path, monkeypatc
 
 def test_a_large_corpus_relearns_only_its_rare_labels_after_the_fold(monkeypatch):
     pairs = [(record["text"], record["labels"]) for record in RECORDS]
-    lessons, teach = [], knowledge.Teacher.teach
+    lessons, teach = [], linear._LinearTrainer.__call__
     monkeypatch.setattr(
-        knowledge.Teacher, "teach", lambda *given: lessons.append(teach(*given)) or lessons[-1]
+        linear._LinearTrainer,
+        "__call__",
+        lambda *given: lessons.append(teach(*given)) or lessons[-1],
     )
-    classmark.train(pairs)
+    index = classmark.train(pairs).index
     fold, whole = lessons[-2:]
-    monkeypatch.setattr(knowledge, "_LARGE_CORPUS", 100)
-    monkeypatch.setattr(knowledge, "_COMMON_LABEL", 20)
+    sizes = index.label_rows.take(np.flatnonzero(~Split(index, 16_000).masks[-1])).column_counts()
+    monkeypatch.setattr(linear, "_LARGE_CORPUS", 100)
+    monkeypatch.setattr(linear, "_COMMON_LABEL", 20)
     classmark.train(pairs)
-    common = fold["counts"] >= 20
+    common = sizes >= 20
     assert 0 < common.sum() < len(common)
 
     def table(lesson):
-        weights = Rows.stored(Bundle(lesson), "weights.0", len(common)).to_scipy().toarray()
-        return np.vstack([weights, lesson["biases.0"]])
+        weights = (
+            Rows.stored(Bundle(lesson["trained.0"]), "weights", len(common)).to_scipy().toarray()
+        )
+        return np.vstack([weights, lesson["trained.0"]["biases"]])
 
     assert np.array_equal(table(lessons[-1]), np.where(common, table(fold), table(whole)))
-    assert np.array_equal(lessons[-1]["counts"], whole["counts"])
+    assert np.array_equal(lessons[-1]["sizes"]["documents"], whole["sizes"]["documents"])
 
 
 def test_a_failure_while_spilling_leaves_nothing(tmp_path, monkeypatch):

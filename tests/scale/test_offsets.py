@@ -12,8 +12,8 @@ from classmark.arrays.rows import Rows
 from classmark.arrays.strings import Strings
 from classmark.cluster.shared import Payload
 from classmark.index.postings import Postings
-from classmark.rankers.margins import Recipe, train_margins
 from classmark.rankers.negatives import Examples
+from classmark.rankers.svm import SvmParams, train_svm
 from classmark.runtime import chunking
 from classmark.runtime.arrays import offsets_of
 from classmark.store.bundle_file import BLOCK, DamageError, MappedBundle
@@ -59,7 +59,7 @@ def test_rows_are_taken_and_multiplied(distant):
 
 def test_the_solver_reads_distant_examples(distant):
     examples = Examples(Rows.of([[1]], 4), Rows.of([[2, 3]], 4), 3, np.array([1, 2, 1, 2]))
-    found, expected = (train_margins(v, examples, Recipe.for_text(1)) for v in (distant, NEAR))
+    found, expected = (train_svm(v, examples, SvmParams.for_text(1)) for v in (distant, NEAR))
     assert len(expected[0].ids)
     assert (plain(found[0]), found[1]) == (plain(expected[0]), expected[1])
 

@@ -15,7 +15,8 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import classmark
 from classmark import sklearn as ours
-from classmark.settings.settings import METHODS, Settings
+from classmark.settings.methods import METHODS
+from classmark.settings.settings import Settings
 
 OVER_NUMBERS = [name for name in ours.__all__ if name not in ("TextClassifier", "Vectorizer")]
 DOCUMENTS = list(classmark.read(Path(__file__).parents[2] / "examples" / "train.jsonl"))

@@ -24,17 +24,22 @@ def freeze(folder):
     documents = list(classmark.read(EXAMPLES / "train.jsonl"))[::8]
     queries = [*list(classmark.read(EXAMPLES / "test.jsonl"))[::4], NEW]
     expected = {}
+
+    def keep(name, model):
+        (folder / name / LOCK).unlink(missing_ok=True)
+        expected[name] = {
+            kind: [{s.label: s.score for s in row} for row in model.predict(queries, limit)]
+            for kind, limit in {"ranked": 100, "decided": None}.items()
+        }
+
     for method in ("knn", "nb", "auto"):
         vocabulary = EXAMPLES / "vocabulary.tsv" if method == "auto" else None
         model = classmark.train(documents, method, vocabulary=vocabulary)
         model.add([NEW])
         model.remove(documents[1].id)
         model.save(folder / method)
-        (folder / method / LOCK).unlink(missing_ok=True)
-        expected[method] = {
-            kind: [{s.label: s.score for s in row} for row in model.predict(queries, limit)]
-            for kind, limit in {"ranked": 100, "decided": None}.items()
-        }
+        keep(method, model)
+    keep("auto export", model.export(folder / "auto export"))
     content = {"queries": list(map(asdict, queries)), "expected": expected}
     (folder / "expected.json").write_text(json.dumps(content))
 

@@ -6,7 +6,7 @@ from updating import EXAMPLES, TEXT_METHODS, all_bytes, examples, record
 
 import classmark
 from classmark.arrays.strings import Strings
-from classmark.rankers.auto.wording import grams_of
+from classmark.rankers.auto.schema import grams_of
 
 SECRET = {
     "id": "patient-xq7731",
@@ -68,7 +68,7 @@ def test_auto_forgets_the_fragments_and_pairs_of_removed_documents(holders):
     before = classmark.evaluate(model, test)["map"]
 
     def traces():
-        extras = model.index.learned_parts["auto.extras"]
+        extras = model.classifier.parameters["auto.linear.ngrams"]
         one, other = model.index.terms.find(Strings.of(["asthma", "child"])).tolist()
         pairs = Strings.stored(extras, "keys").used.view("<u8")
         fragments = set(grams_of(Strings.of(["4929"])).ids) & set(extras["grams"])

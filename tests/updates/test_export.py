@@ -9,7 +9,7 @@ import classmark
 from classmark import Document, ModelError
 from classmark.arrays.rows import Rows
 from classmark.arrays.strings import Strings
-from classmark.rankers.auto.wording import grams_of
+from classmark.rankers.auto.schema import grams_of
 
 SETTINGS = [
     *({"method": method} for method in TEXT_METHODS),
@@ -63,8 +63,9 @@ def test_a_table_export_has_no_row_and_no_rare_category(method, tmp_path):
 def test_auto_keeps_only_the_pairs_and_fragments_of_three_documents(tmp_path):
     texts = ["red fox hen", "red fox", "cub red fox", "hen cub hen cub", "hen cub 4929", "fox 4929"]
     model = classmark.train(list(zip(texts, "aaabbb", strict=True)), stem=False)
-    index = model.export(tmp_path / "x").index
-    extras = index.learned_parts["auto.extras"]
+    shared = model.export(tmp_path / "x").classifier
+    index = shared.index
+    extras = shared.parameters["auto.linear.ngrams"]
     keys = Strings.stored(extras, "keys").used.view("<u8").tolist()
     assert [(index.terms[key >> 32], index.terms[key % 2**32]) for key in keys] == [("red", "fox")]
     common = grams_of(Strings.of(["red", "fox", "hen", "cub"])).ids
@@ -74,8 +75,9 @@ def test_auto_keeps_only_the_pairs_and_fragments_of_three_documents(tmp_path):
 def test_a_rare_label_of_the_vocabulary_has_no_weights(folder_of, tmp_path):
     model = classmark.load(folder_of("auto"))
     model.remove([document.id for document in model.documents(label="Asthma")][2:])
-    index = model.export(tmp_path / "x").index
-    weights = Rows.stored(index.learned_parts["auto.knowledge"], "weights.0", len(index.labels))
+    shared = model.export(tmp_path / "x").classifier
+    index = shared.index
+    weights = Rows.stored(shared.parameters["auto.linear.trained.0"], "weights", len(index.labels))
     assert np.array_equal(weights.column_counts() > 0, index.label_counts >= 3)
     assert 2 in index.label_counts
 

@@ -41,11 +41,8 @@ def test_a_saved_model_has_nothing_left_to_build(method, folder_of):
     index = (model := classmark.load(folder)).index
 
     def parts():
-        return (
-            dict(index.learned_parts),
-            dict(index.derived_parts),
-            [s.lists for s in index.segments],
-        )
+        components = [dict(segment.components) for segment in index.segments]
+        return dict(model.classifier.parameters), dict(index.cache), components
 
     before = parts()
     assert model.predict(BITES, 1)[0]

@@ -68,6 +68,11 @@ class Batch:
             yield Document(text, tuple(labels[start:stop]), identifier or None, title, attributes)
 
     @property
+    def fields(self) -> dict[str, Strings]:
+        """The columns that a model stores as text, by name."""
+        return {"title": self.titles, "text": self.texts}
+
+    @property
     def label_counts(self) -> Array:
         return np.diff(self.label_offsets)
 

@@ -6,6 +6,8 @@ from collections.abc import Mapping
 
 from classmark.runtime.arrays import Array, frozen
 
+Arrays = dict[str, Array]
+
 
 class Bundle:
     """Named arrays that are written together and never change.
@@ -19,8 +21,11 @@ class Bundle:
     def names(self) -> list[str]:
         return list(self._arrays)
 
+    def arrays(self) -> Arrays:
+        return {name: self[name] for name in self.names()}
+
     def length(self, name: str) -> int:
-        """The array's first dimension, without reading it."""
+        """Return the array's first dimension, without reading it."""
         return len(self._arrays[name])
 
     def __contains__(self, name: str) -> bool:
@@ -30,10 +35,14 @@ class Bundle:
         return self._arrays[name]
 
     def partly(self, name: str, starts: Array, stops: Array) -> Array:
-        """The whole array, for a caller that reads only `array[start:stop]` of each pair."""
+        """Return the whole array, to a caller that reads only `array[start:stop]` of each pair."""
         return self._arrays[name]
 
     @property
     def checked(self) -> bool:
         """Whether all of it may be read, so that working out ranges for `partly` is needless."""
         return True
+
+
+#: What a ranker has learned, by name.
+Parameters = dict[str, Bundle]

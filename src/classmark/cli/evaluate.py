@@ -27,8 +27,9 @@ from classmark.evaluation.tuning import DEFAULT_FOLDS
 from classmark.runtime import progress
 from classmark.runtime.errors import SettingError
 from classmark.runtime.phrases import counted
+from classmark.settings.methods import DEFAULT_METHOD
 from classmark.settings.parsing import BY_NAME
-from classmark.settings.settings import DEFAULT_METHOD
+from classmark.settings.settings import used_by
 
 if TYPE_CHECKING:
     from classmark.evaluation.scoring import Evaluation
@@ -171,7 +172,7 @@ def _check_plot(path: Path, fixed: dict[str, Any], candidates: list[dict[str, An
         raise SettingError(f"Give the plot a name that ends in {', '.join(_PICTURES)}, not {path}.")
     if not path.parent.is_dir():
         raise SettingError(f"There is no folder {path.parent} to write the plot in.")
-    by_default = fixed["method"].lower() in ("knn", "gis") and "k" not in fixed
+    by_default = "k" in used_by(fixed["method"].lower()) and "k" not in fixed
     if not ("k" in candidates[0] if candidates else by_default):
         raise SettingError(
             "The plot is of score against k. Use --method knn or gis, with several values of k."

@@ -12,7 +12,8 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from classmark.runtime.errors import SettingError
-from classmark.settings.settings import DEFAULT_METHOD, METHODS, Settings
+from classmark.settings.methods import DEFAULT_METHOD, METHODS
+from classmark.settings.settings import Settings
 
 ModelPath = Annotated[Path, Argument(metavar="MODEL", help="A model folder.")]
 Corpora = Annotated[

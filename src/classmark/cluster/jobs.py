@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,6 @@ from classmark.cluster.reading import SharedCorpus
 from classmark.cluster.shared import sharing
 from classmark.cluster.workers import Workers, working
 from classmark.formats.corpus import Corpus
-from classmark.index.index import Index
 from classmark.index.segment import Sink
 from classmark.prediction.classifier import Classifier, Request
 from classmark.prediction.results import Prediction
@@ -35,19 +33,19 @@ def training(client: Any, writer: Writer, documents: Any) -> Iterator[tuple[Any,
 class _Labelling:
     """A worker opens the model's files itself, and keeps them open from batch to batch."""
 
-    def __init__(self, index: Index, request: Request) -> None:
-        self._index, self._request = index, request
-
-    @cached_property
-    def _classifier(self) -> Classifier:
-        return Classifier(self._index)
+    def __init__(self, classifier: Classifier, request: Request) -> None:
+        # Without what it has loaded, which can be large.
+        self._classifier, self._request = (
+            Classifier(classifier.index, classifier.parameters),
+            request,
+        )
 
     def __call__(self, batch: Batch) -> list[Prediction]:
         return self._classifier.predict(batch, self._request)
 
 
 def predictions(
-    client: Any, index: Index, batches: Iterable[Batch], request: Request
+    client: Any, classifier: Classifier, batches: Iterable[Batch], request: Request
 ) -> Iterator[Prediction]:
     """In input order, and in constant memory. `client` may also be workers already in use."""
 
@@ -58,5 +56,5 @@ def predictions(
             yield from (batch.take(np.arange(span.start, span.stop)) for span in spans)
 
     with nullcontext(client) if isinstance(client, Workers) else working(client) as workers:
-        for labelled in workers.map(_Labelling(index, request), pieces()):
+        for labelled in workers.map(_Labelling(classifier, request), pieces()):
             yield from labelled

@@ -62,9 +62,7 @@ class _Overlap:
         if index.settings.kind == "text" and index.holds_text:
             self._terms, counts = Terms.of(batch, index.settings).count(self._terms, grow=True)
         blank, none = Strings.blank(len(batch)), Rows.empty(len(batch), 0)
-        self._segments.append(
-            Segment.of(Records(blank, counts, none, fingerprints(batch), blank, blank))
-        )
+        self._segments.append(Segment.of(Records(blank, counts, none, fingerprints(batch))))
 
     def seen(self) -> Array:
         index, segments = self._index, (*self._index.segments, *self._segments)

@@ -144,7 +144,7 @@ class Evaluation(Mapping[str, Any]):
         return [asdict(result) for result in worst_results(self.predictions.labels, *counts)]
 
     def _at_precision(self, wanted: float) -> dict[str, Any]:
-        accepted = self.classifier.calibration.cut(wanted).apply(self.predictions.ranking)
+        accepted = self.classifier.curve.cut(wanted).apply(self.predictions.ranking)
         sets = score_sets(self.predictions.truth, accepted)
         point = self.classifier.operating_point(Request(precision=wanted))
         return {
@@ -210,7 +210,7 @@ def evaluate(
         depth = max(DEPTH, classifier.decision.depth)
         if precision is not None:
             model.operating_point(precision)  # Refuses a bad one before the corpus is read.
-            depth = max(depth, classifier.calibration.cut(precision).depth)
+            depth = max(depth, classifier.curve.cut(precision).depth)
         predictions = predict_corpus(classifier, as_batches(documents), depth, tally)
         if not tally.records:
             raise InputError("There are no records to evaluate on.")

@@ -10,7 +10,6 @@ from classmark.arrays.ranking import Ranking, top_k
 from classmark.arrays.rows import Rows
 from classmark.explain.results import Example
 from classmark.index.index import Index
-from classmark.index.neighbours import space_of
 from classmark.index.spaces import scanner
 from classmark.runtime.arrays import Array
 from classmark.search.retrieval import searchable
@@ -27,8 +26,8 @@ class Neighbourhood:
     def __init__(self, index: Index, single: Batch) -> None:
         self.is_text = index.settings.kind == "text"
         self.index = index = searchable(index) if self.is_text else index
-        by_lists = self.is_text and index.settings.method != "knn"
-        self._space = index.searcher if by_lists or not index.segments else space_of(index)
+        by_lists = self.is_text and not index.settings.traits.votes
+        self._space = index.searcher if by_lists or not index.holds_text else index.space
         self._similarity = "dot" if by_lists else index.settings.similarity
         self._counts = index.features(single).counts
         self.query = index.weighting.queries(self._counts)
@@ -40,7 +39,7 @@ class Neighbourhood:
             return [Rows.empty(1, len(index))] * len(labels)
         near = self._space.search(self.query, min(_NEIGHBOURS, len(index)))
         carried = index.labels_of(near.ids)
-        owners, found = carried.row_of_entries(), []
+        owners, supporters = carried.row_of_entries(), []
         for label in labels.tolist():
             own = owners[carried.ids == label][:EXAMPLES]
             ranking = Rows([0, len(own)], near.ids[own], near.values[own], len(index))
@@ -49,17 +48,17 @@ class Neighbourhood:
                 ranking = self._scan(label)
             if self._similarity == "euclidean":
                 ranking = ranking.with_values(1 / (1 - ranking.values))
-            found.append(ranking.where(ranking.values > 0))
-        return found
+            supporters.append(ranking.where(ranking.values > 0))
+        return supporters
 
     def _scan(self, label: int) -> Ranking:
-        index, rows, found = self.index, self.index.label_rows, []
+        index, rows, supporters = self.index, self.index.label_rows, []
         documents = np.searchsorted(rows.offsets, np.flatnonzero(rows.ids == label), "right") - 1
         for part in np.array_split(documents, len(documents) // _SCANNED_AT_ONCE + 1):
             own = scanner(self._space.rows(part), index.ids.take(part), self._similarity)
             near = own.search(self.query, EXAMPLES)
-            found.append(Rows(near.offsets, part[near.ids], near.values, len(index)))
-        return top_k(Rows.beside(found), EXAMPLES, index.ids)
+            supporters.append(Rows(near.offsets, part[near.ids], near.values, len(index)))
+        return top_k(Rows.beside(supporters), EXAMPLES, index.ids)
 
     def shared_terms(self, documents: Array) -> Array:
         """Each term's mean part in the dot products with some documents."""
@@ -80,19 +79,19 @@ class Neighbourhood:
     def _vectors(self, documents: Array) -> Rows:
         return self.index.weighting.documents(self.index.counts(documents))
 
-    def examples(self, found: list[Ranking]) -> list[list[Example]]:
+    def examples(self, supporters: list[Ranking]) -> list[list[Example]]:
         """`supporters` as people read them. A document that backs several labels is read once."""
-        index, documents = self.index, np.unique(np.concatenate([own.ids for own in found]))
+        index, documents = self.index, np.unique(np.concatenate([own.ids for own in supporters]))
         if not len(documents):
-            return [[] for _ in found]
-        texts = list(index.strings("texts", documents))
+            return [[] for _ in supporters]
+        texts = list(index.strings("text", documents))
         passages = snippets_of(index, texts, self.query) if self.is_text else texts
-        columns = index.ids.take(documents), index.strings("titles", documents), passages
+        columns = index.ids.take(documents), index.strings("title", documents), passages
         shown = dict(zip(documents.tolist(), zip(*columns, strict=True), strict=True))
         return [
             [
                 Example(*shown[document], round(similarity, 6))
                 for document, similarity in zip(own.ids.tolist(), own.values.tolist(), strict=True)
             ]
-            for own in found
+            for own in supporters
         ]

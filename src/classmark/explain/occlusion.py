@@ -43,16 +43,16 @@ def explain(ranker: Ranker, single: Batch, labels: Array) -> list[Evidence]:
     names = [name for name, _ in columns]
     variants = _variants(single, document, [spans[stem] for stem in stems], names)
     falls = _falls(ranker, ranker.features(variants), labels)
-    found, evidence = near.supporters(labels), []
-    for own, backing, shown in zip(falls, found, near.examples(found), strict=True):
-        shared = bool(len(backing.ids)) and not own.any()
+    supporters, evidence = near.supporters(labels), []
+    for weights, backing, shown in zip(falls, supporters, near.examples(supporters), strict=True):
+        shared = bool(len(backing.ids)) and not weights.any()
         if shared and near.is_text:
-            own = _by_stem(near.index, stems, near.shared_terms(backing.ids))
+            weights = _by_stem(near.index, stems, near.shared_terms(backing.ids))
         elif shared:
             agreement = near.shared_columns(backing.ids)
-            own = np.array([agreement.get(name, 0) for name in names])
-        words = [_word(document, spans[stems[i]], w) for i, w in _strongest(own[: len(stems)])]
-        attributes = [Attribute(*columns[i], w) for i, w in _strongest(own[len(stems) :])]
+            weights = np.array([agreement.get(name, 0) for name in names])
+        words = [_word(document, spans[stems[i]], w) for i, w in _strongest(weights[: len(stems)])]
+        attributes = [Attribute(*columns[i], w) for i, w in _strongest(weights[len(stems) :])]
         evidence.append(Evidence(words, attributes, shown, "shared" if shared else "removal"))
     return evidence
 

@@ -45,7 +45,7 @@ def near_duplicates(
     keys, firsts, lengths = keys[order], firsts[order], lengths[firsts[order]]
     codes = text_fingerprints(Strings.blank(len(terms)), terms)
     # A word that no other text has is a slip or a ticket's number as often as not.
-    weights = inverse_frequency("bm25", frequencies, len(fingerprints)) * (frequencies > 1)
+    weights = inverse_frequency("bm25", frequencies, len(keys)) * (frequencies > 1)
 
     def in_blocks(work: Callable[[slice], Array], sizes: Array) -> Array:
         spans = chunking.spans_by_cost(offsets_of(sizes), _ENTRIES_AT_ONCE)

@@ -1,31 +1,29 @@
-"""Learns the factor on each feature: selection, the user's weights, or cross-validated ones."""
+"""Fits what an index's weighting keeps until a refit: ranges, and a factor on each feature."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from classmark.analysis.analyzer import Terms
 from classmark.analysis.document import Batch, Document
-from classmark.analysis.scaling import numbers_in
 from classmark.analysis.selection import binned, column_weights, feature_scores
-from classmark.analysis.table import term_columns
+from classmark.analysis.table import column_ranges, numbers_in, term_columns
+from classmark.arrays.bundle import Arrays
 from classmark.arrays.ranking import top_k
 from classmark.arrays.rows import Rows
 from classmark.arrays.strings import Strings
-from classmark.index.folds import assign_folds, shuffled_keys
+from classmark.index.folds import assign_folds, sample_mask, shuffled_keys
+from classmark.index.index import Index
+from classmark.index.segment import in_memory
 from classmark.index.spaces import dense_block, scanner
 from classmark.runtime import progress
 from classmark.runtime.arrays import Array
 from classmark.runtime.blas import single_threaded
 from classmark.runtime.errors import SettingError, did_you_mean
 from classmark.settings.parsing import by_name
-from classmark.settings.settings import BY_PRESENCE
-
-if TYPE_CHECKING:
-    from classmark.index.index import Index
 
 _BINS = 4
 _FOLDS = 3
@@ -36,8 +34,29 @@ _PENALTIES = (0.03, 0.01, 0.003)
 _POWERS = (0.125, 0.25, 0.5)
 
 
-def learn_stretch(index: Index) -> Array:
-    """A factor for each table column or term, and a last one for terms that come later."""
+def fit_weighting(index: Index) -> Index:
+    """Return the index with its `fitted` parts, unless it has them."""
+    settings = index.settings
+
+    def with_part(name: str, arrays: Callable[[], Arrays]) -> Index:
+        if name in index.fitted:
+            return index
+        return replace(index, fitted={**index.fitted, name: index.keep(arrays())})
+
+    if settings.kind == "table":
+        index = with_part("ranges", lambda: column_ranges(settings, [index.counts()]))
+    if settings.select != "none" or settings.weights:
+        index = with_part("factors", lambda: {"factors": _factors(index)})
+    if settings.traits.keeps_weighting:
+        # A text that is stored many times counts once.
+        distinct = index.subset(~index.repeats) if index.repeats.any() else index.afresh()
+        distinct = replace(distinct, fitted=index.fitted, sink=in_memory)
+        index = with_part("weighting", lambda: distinct.weighting.statistics.arrays())
+    return index
+
+
+def _factors(index: Index) -> Array:
+    """Return a factor for each table column or term, and a last one for terms that come later."""
     settings = index.settings
     if settings.search_only and (settings.weights == "cv" or settings.select in ("chi2", "mi")):
         raise SettingError("Features cannot be chosen by their labels with --search-only.")
@@ -49,7 +68,7 @@ def learn_stretch(index: Index) -> Array:
         factors[_named(index, name)] *= weight
     if not factors[:-1].any():
         raise SettingError("These weights remove every feature. Leave at least one above 0.")
-    return (factors > 0) * 1.0 if settings.method in BY_PRESENCE else factors
+    return (factors > 0) * 1.0 if settings.traits.by_presence else factors
 
 
 def _names(index: Index) -> Strings:
@@ -121,10 +140,7 @@ def _cross_validated(index: Index) -> Array:
 
 
 def _sample(index: Index, most: int) -> Index:
-    if len(index) <= most:
-        return index
-    keys = shuffled_keys(index.groups, index.settings.seed)
-    return index.subset(keys <= np.partition(keys, most)[most])
+    return index if len(index) <= most else index.subset(sample_mask(index, most))
 
 
 def _by_column(index: Index) -> bool:
@@ -158,13 +174,13 @@ def _unit(labels: Rows) -> Rows:
 def _agreement(training: Index, factors: Array, counts: Rows, truth: Rows) -> float:
     """How alike held-out documents' labels are to those of their nearest training documents."""
     settings = training.settings
-    if settings.method != "knn":
+    if not settings.traits.votes:
         by_text = {"tf": "log", "idf": "bm25", "norm": "cosine", "similarity": "cosine"}
         plain = by_text if settings.kind == "text" else {"similarity": "euclidean"}
         training = training.afresh(settings := replace(settings, **plain))  # type: ignore[arg-type]
     weighting = training.weighting_with(factors)
     space = scanner(weighting.documents(training.counts()), training.ids, settings.similarity)
-    found = space.search(weighting.queries(counts), _JUDGES)
-    votes = found.with_values(None).times(_unit(training.label_rows))
+    neighbours = space.search(weighting.queries(counts), _JUDGES)
+    votes = neighbours.with_values(None).times(_unit(training.label_rows))
     shares = votes.values / votes.per_entry(truth.row_norms())
     return float(shares[truth.contains(votes)].sum(dtype=np.float64))

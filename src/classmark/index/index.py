@@ -1,8 +1,8 @@
-"""The index at one moment: segments, numbered terms and labels, and what follows from them."""
+"""The index at one moment: the corpus in segments, its statistics, and search over it."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
@@ -10,65 +10,56 @@ import numpy as np
 
 from classmark.analysis.analyzer import Features, Terms
 from classmark.analysis.document import Batch
-from classmark.analysis.scaling import TableWeighting, column_ranges
-from classmark.analysis.table import Cells, refuse_other_kind
+from classmark.analysis.table import Cells, TableWeighting, column_ranges, refuse_other_kind
 from classmark.analysis.weighting import Weighting, document_frequencies
-from classmark.arrays.blockwise import blocks, concat_spilling
-from classmark.arrays.bundle import Bundle
+from classmark.arrays.blockwise import concat_spilling
+from classmark.arrays.bundle import Arrays, Bundle
 from classmark.arrays.lexicon import Lexicon
 from classmark.arrays.rows import Rows
 from classmark.arrays.strings import Strings
 from classmark.index.duplicates import near_duplicates
-from classmark.index.feature_weights import learn_stretch
 from classmark.index.postings import Postings, Searcher, across, invert
 from classmark.index.segment import Segment, Sink, in_memory
+from classmark.index.spaces import Space, listed_space, open_scanner, scan_arrays
 from classmark.runtime import pool, progress, spill
 from classmark.runtime.arrays import Array, offsets_of
-from classmark.runtime.spill import release_freed
+from classmark.settings.parsing import ALL
 from classmark.settings.settings import Settings
 from classmark.vocabulary.labels import Labels
-
-Arrays = dict[str, Array]
 
 _TINY_CORPUS, _MULTILABEL_SHARE = 5, 0.02
 
 
 @dataclass(frozen=True, eq=False)
 class Index:
-    """Raw counts are the truth. All else is built from them on first use, and is stored too."""
+    """Raw counts are the truth. An index never changes, and an update makes a new one."""
 
     settings: Settings
     terms: Lexicon
     labels: Labels
     segments: tuple[Segment, ...]
-    #: Built at training time, and kept through updates until a refit.
-    learned_parts: dict[str, Bundle] = field(default_factory=dict)
-    #: Built from the counts as they are now, and dropped by any update.
-    derived_parts: dict[str, Bundle] = field(default_factory=dict)
+    #: What `fit_weighting` has fixed until a refit: "ranges", "factors" or the whole "weighting".
+    fitted: Mapping[str, Bundle] = field(default_factory=dict)
+    #: Statistics of the counts. The index alone adds them, on first use; a model stores them.
+    cache: dict[str, Bundle] = field(default_factory=dict)
     sink: Sink = in_memory
 
-    def learned(self, name: str, build: Callable[[], Arrays]) -> Bundle:
-        return self._part(self.learned_parts, name, build)
+    def keep(self, arrays: Arrays) -> Bundle:
+        """Return the arrays as a bundle, which is on disk if the model is being written."""
+        _watch(bundle := self.sink(Bundle(arrays)))
+        return bundle
 
-    def derived(self, name: str, build: Callable[[], Arrays]) -> Bundle:
-        return self._part(self.derived_parts, name, build)
-
-    def _part(self, parts: dict[str, Bundle], name: str, build: Callable[[], Arrays]) -> Bundle:
-        if name not in parts:
-            parts[name] = self.sink(Bundle(build()))
-            # Not after a derived part, which an update builds in a model that is in use.
-            if parts is self.learned_parts:
-                self.release()
-        return parts[name]
+    def _cached(self, name: str, build: Callable[[], Arrays]) -> Bundle:
+        if name not in self.cache:
+            self.cache[name] = self.keep(build())
+        return self.cache[name]
 
     def release(self) -> None:
-        """Between steps, if memory is short: give back what is freed, and the pages read."""
-        if not spill.crowded():
-            return
-        bundles = [*self.learned_parts.values(), *self.derived_parts.values()]
-        _watch(*bundles, *(b for s in self.segments for b in (s.data, s.text, s.lists)))
-        spill.release()
-        release_freed()
+        """Between steps, if memory is short, give back what is freed and the pages read."""
+        if spill.crowded():
+            _watch(*(bundle for s in self.segments for bundle in s.components.values()))
+            spill.release()
+            spill.release_freed()
 
     def __len__(self) -> int:
         return int(self.firsts.item(-1))
@@ -77,6 +68,11 @@ class Index:
     def firsts(self) -> Array:
         """The number of each segment's first document, then the total."""
         return offsets_of([len(segment) for segment in self.segments])
+
+    @property
+    def holds_text(self) -> bool:
+        """False for an export."""
+        return not self.settings.for_export
 
     @cached_property
     def ids(self) -> Strings:
@@ -88,23 +84,39 @@ class Index:
         return np.concatenate([np.zeros(0, np.uint64), *parts])
 
     @cached_property
+    def lengths(self) -> Array:
+        """Each document's number of distinct terms."""
+        return np.concatenate([np.diff(s.data["counts.offsets"]) for s in self.segments])
+
+    @property
+    def entries(self) -> int:
+        """How many counts it holds."""
+        return sum(segment.data.length("counts.ids") for segment in self.segments)
+
+    @cached_property
+    def repeats(self) -> Array:
+        """A mask of the documents whose text an earlier one has too."""
+        repeats = np.ones(len(self), np.bool_)
+        repeats[np.unique(self.fingerprints, return_index=True)[1]] = False
+        return repeats
+
+    @cached_property
+    def frequencies(self) -> Array:
+        """Each term's number of distinct texts."""
+        frequencies = document_frequencies([s.counts() for s in self.segments], len(self.terms))
+        return frequencies - self.counts(np.flatnonzero(self.repeats)).column_counts()
+
+    @cached_property
     def groups(self) -> Array:
         """A key for each document, which it shares with its duplicates and near-duplicates."""
         if self.settings.kind != "text":
             return self.fingerprints
 
         def group() -> Arrays:
-            counts = [segment.counts() for segment in self.segments]
-            frequencies = document_frequencies(counts, len(self.terms))
-            given = self.fingerprints, self.lengths, self.counts, self.terms.strings(), frequencies
-            return {"keys": near_duplicates(*given)}
+            corpus = self.fingerprints, self.lengths, self.counts, self.terms.strings()
+            return {"keys": near_duplicates(*corpus, self.frequencies)}
 
-        return self.derived("groups", group)["keys"]
-
-    @property
-    def lengths(self) -> Array:
-        """Each document's number of distinct terms."""
-        return np.concatenate([np.diff(s.data["counts.offsets"]) for s in self.segments])
+        return self._cached("groups", group)["keys"]
 
     @cached_property
     def label_rows(self) -> Rows:
@@ -117,7 +129,7 @@ class Index:
             documents = np.array([len(self), np.count_nonzero(self.label_rows.lengths > 1)])
             return {"counts": self.label_rows.column_counts(), "documents": documents}
 
-        return self.derived("labels", count)
+        return self._cached("labels", count)
 
     @cached_property
     def label_counts(self) -> Array:
@@ -134,10 +146,6 @@ class Index:
         """How many documents have more than one label."""
         return int(self._label_statistics["documents"][1])
 
-    @cached_property
-    def holds_text(self) -> bool:
-        return bool(self.segments) and all(segment.holds_text for segment in self.segments)
-
     @property
     def multilabel(self) -> bool:
         """A stray record with two labels does not make a corpus multi-label."""
@@ -150,37 +158,40 @@ class Index:
         return len(self), int(self.label_counts.sum())
 
     def counts(self, documents: Array | None = None) -> Rows:
-        """The raw counts of some documents, or of all."""
+        """Return the raw counts of some documents, or of all, as documents x terms."""
         if documents is None:
             return concat_spilling(s.counts().with_width(len(self.terms)) for s in self.segments)
-        rows = across(self.firsts, documents, lambda s, own: self.segments[s].counts(own).take(own))
+        rows = across(self.firsts, documents, lambda s, at: self.segments[s].counts(at).take(at))
         return rows.with_width(len(self.terms))
 
     def labels_of(self, documents: Array) -> Rows:
         """As `label_rows.take`, which is built only once enough has been asked to repay it."""
-        if not len(documents):
-            return Rows.empty(0, len(self.labels)).with_values(None)
         asked = vars(self)["_labels_asked"] = vars(self).get("_labels_asked", 0) + len(documents)
         if asked > len(self) // 32 or "label_rows" in vars(self):
             return self.label_rows.take(documents)
-        rows = across(self.firsts, documents, lambda s, own: self.segments[s].labels(own).take(own))
+        rows = across(self.firsts, documents, lambda s, at: self.segments[s].labels(at).take(at))
         return rows.with_width(len(self.labels))
 
-    def strings(self, field: str, documents: Array) -> Strings:
-        """Some documents' "titles" or "texts"."""
-        return across(
-            self.firsts, documents, lambda s, own: self.segments[s].strings(field, own), Strings
-        )
+    def strings(self, name: str, documents: Array) -> Strings:
+        """Return one field, such as "title", of some documents."""
+        segments = self.segments
+        return across(self.firsts, documents, lambda s, at: segments[s].strings(name, at), Strings)
+
+    def fields(self, documents: Array) -> dict[str, Strings]:
+        """Return every field of some documents."""
+        names = dict.fromkeys(["title", "text", *(n for s in self.segments for n in s.field_sizes)])
+        return {name: self.strings(name, documents) for name in names}
 
     def find(self, ids: Strings) -> Array:
-        """Each id's document number, or -1."""
+        """Return each id's document number, or -1."""
         numbers = np.full(len(ids), -1, np.int64)
         for first, segment in zip(self.firsts, self.segments, strict=False):
-            found = segment.find(ids)
-            np.add(found, first, out=numbers, where=found >= 0)
+            rows = segment.find(ids)
+            np.add(rows, first, out=numbers, where=rows >= 0)
         return numbers
 
     def features(self, batch: Batch) -> Features:
+        """Return a batch's counts of the terms that the index has."""
         refuse_other_kind(batch, self.settings)
         if self.settings.kind == "table":
             return Features(Cells(batch, self.settings).count(self.terms)[1])
@@ -188,41 +199,20 @@ class Index:
 
     @cached_property
     def weighting(self) -> Weighting:
-        settings = self.settings
+        factors = self.fitted["factors"]["factors"] if "factors" in self.fitted else None
+        statistics = self.fitted.get("weighting") or self._cached(
+            "weighting", lambda: self.weighting_with(factors).statistics.arrays()
+        )
+        kind = TableWeighting if self.settings.kind == "table" else Weighting
+        return kind(self.settings, statistics)
 
-        def fit() -> Arrays:
-            statistics = self.weighting_with(self.stretch).statistics
-            return {name: statistics[name] for name in statistics.names()}
-
-        statistics = (self.learned if self.keeps_weighting else self.derived)("weighting", fit)
-        return (TableWeighting if settings.kind == "table" else Weighting)(settings, statistics)
-
-    def weighting_with(self, stretch: Array | None) -> Weighting:
+    def weighting_with(self, factors: Array | None) -> Weighting:
+        """Return the weighting of these counts, with a factor on each term or table column."""
         settings, counts = self.settings, [segment.counts() for segment in self.segments]
-        if self.keeps_weighting:  # A text that is stored many times counts once.
-            firsts = np.sort(np.unique(self.fingerprints, return_index=True)[1])
-            if len(firsts) < len(self):
-                counts = [
-                    concat_spilling(
-                        self.counts(firsts[s]) for s in blocks(offsets_of(self.lengths[firsts]))
-                    )
-                ]
         if settings.kind != "table":
-            return Weighting.fit(settings, counts, len(self.terms), stretch)
-        ranges = self.learned("ranges", lambda: column_ranges(settings, counts))
-        return TableWeighting.of(settings, counts, self.terms, ranges, stretch)
-
-    @property
-    def stretch(self) -> Array | None:
-        """The selected and weighted features: a factor for each term, or each table column."""
-        if self.settings.select == "none" and not self.settings.weights:
-            return None
-        return self.learned("stretch", lambda: {"factors": learn_stretch(self)})["factors"]
-
-    @property
-    def keeps_weighting(self) -> bool:
-        """Whether term weights stay as trained until a refit. Then the inverted lists stay too."""
-        return self.settings.method == "auto"
+            return Weighting.fit(settings, counts, len(self.terms), factors)
+        ranges = self.fitted.get("ranges") or Bundle(column_ranges(settings, counts))
+        return TableWeighting.of(settings, counts, self.terms, ranges, factors)
 
     @property
     def is_unweighted(self) -> bool:
@@ -232,7 +222,7 @@ class Index:
         return settings.kind == "matrix" and weighting == ("raw", "none", "none", "none", "")
 
     def vectors(self) -> Rows:
-        """Every document's weights."""
+        """Return every document's weights, as documents x terms."""
         if self.is_unweighted:
             return self.counts()
         if self.entries <= spill.block_size():
@@ -244,61 +234,66 @@ class Index:
 
         return concat_spilling(map(weighed, self.segments))
 
-    @property
-    def entries(self) -> int:
-        """How many counts it holds."""
-        return sum(segment.data.length("counts.ids") for segment in self.segments)
-
     @cached_property
     def searcher(self) -> Searcher:
-        weighting, bare = self.weighting, [s for s in self.segments if s.lists is None]
-        if bare:
-            built = pool.map_distributed(partial(_inverted, weighting, self.sink), bare)
+        """Exact search by dot product, over inverted lists."""
+        if bare := [segment for segment in self.segments if "lists" not in segment.components]:
+            built = pool.map_distributed(partial(_inverted, self.weighting, self.sink), bare)
             with progress.task("Indexing", len(bare)) as advance:
                 for place, lists in enumerate(built):
-                    bare[place].lists = lists
+                    bare[place].components["lists"] = lists
                     advance(1)
-        width = len(self.terms)
-        postings = [Postings(s.data, s.lists, width) for s in self.segments if s.lists is not None]
+        postings = [Postings(s.data, s.components["lists"], len(self.terms)) for s in self.segments]
         return Searcher(postings, self.ids)
 
+    @cached_property
+    def space(self) -> Space:
+        """Exact search by the settings' own similarity, as kNN uses it."""
+        settings, similarity = self.settings, self.settings.similarity
+        # Texts that share no term with the query are no neighbours, but for Euclidean and k=all.
+        by_lists = similarity == "dot" or similarity == settings.norm == "cosine"
+        if settings.kind == "text" and by_lists and settings.k != ALL:
+            return self.searcher
+        if settings.kind == "matrix" and settings.k != ALL:
+            listed = listed_space(self.vectors(), self.ids, similarity)
+            if listed is not None:
+                return listed
+        arrays = self._cached("scan", lambda: scan_arrays(self.vectors(), self.ids, similarity))
+        return open_scanner(arrays, self.ids, similarity)
+
     def afresh(self, settings: Settings | None = None) -> Index:
-        """The same counts with nothing built on them, under settings that analyse alike."""
-        segments = tuple(Segment(segment.data, segment.text) for segment in self.segments)
+        """Return the same counts with nothing built on them, under settings that analyse alike."""
+        segments = tuple(segment.with_data(segment.data) for segment in self.segments)
         return Index(settings or self.settings, self.terms, self.labels, segments, sink=self.sink)
 
-    def subset(self, keep: Array) -> Index:
-        """A fresh index of the documents that a mask keeps, without their text. For folds."""
+    def subset(self, keep: Array, whole: bool = False) -> Index:
+        """Return a fresh index of the documents that a mask keeps. Only `whole` has their text."""
         # A large one waits in the model's folder, which a commit clears of all that it lacks.
         sink = self.sink if self.entries > spill.block_size() else in_memory
         masks = zip(self.segments, np.split(keep, self.firsts[1:-1]), strict=True)
-        segments = pool.map_sequential(
-            partial(_kept, sink), [part for part in masks if part[1].any()]
-        )
+        parts = [part for part in masks if part[1].any()]
+        segments = tuple(pool.map_sequential(partial(_kept, sink, whole), parts))
         groups = {"groups": Bundle({"keys": self.groups[keep]})}
-        return replace(self.afresh(), segments=tuple(segments), derived_parts=groups, sink=sink)
+        return replace(self.afresh(), segments=segments, cache=groups, sink=sink)
 
 
 def _inverted(weighting: Weighting, sink: Sink, segment: Segment) -> Bundle:
     lists = sink(invert(weighting.documents(segment.counts())))
-    _done_with(segment)
+    _watch(segment.data)
+    spill.release()
     return lists
 
 
-def _kept(sink: Sink, part: tuple[Segment, Array]) -> Segment:
+def _kept(sink: Sink, whole: bool, part: tuple[Segment, Array]) -> Segment:
     segment, mask = part
-    kept = Segment.of(segment.records(with_text=False).take(np.flatnonzero(mask)), sink)
-    _done_with(segment)
+    kept = Segment.of(segment.records(whole).take(np.flatnonzero(mask)), sink)
+    _watch(segment.data)
+    spill.release()
     return kept
 
 
-def _done_with(segment: Segment) -> None:
-    _watch(segment.data)
-    spill.release()
-
-
-def _watch(*bundles: Bundle | None) -> None:
+def _watch(*bundles: Bundle) -> None:
     nothing = np.zeros(0, np.int64)
     for bundle in bundles:
-        if bundle is not None and (names := bundle.names()):
+        if names := bundle.names():
             spill.watch(bundle.partly(names[0], nothing, nothing))

@@ -13,10 +13,11 @@ from classmark.analysis.analyzer import Terms
 from classmark.analysis.document import Batch
 from classmark.analysis.fingerprints import text_fingerprints
 from classmark.analysis.table import Cells, refuse_other_kind, row_fingerprints
-from classmark.analysis.tokens import tokenise
+from classmark.analysis.tokens import Tokens, tokenise
 from classmark.arrays.lexicon import Interner, Lexicon, distinct
 from classmark.arrays.rows import Rows
 from classmark.arrays.strings import Strings
+from classmark.index.index import Index
 from classmark.index.postings import SEGMENT_DOCUMENTS
 from classmark.index.segment import Records, Segment, Sink, in_memory
 from classmark.runtime import pool
@@ -74,34 +75,39 @@ def _record_hashes(batch: Batch, content: Array) -> Array:
 
 def _cut(records: Records) -> list[Records]:
     """Full segments' records, and then those left over."""
-    running = records.texts.offsets + records.titles.offsets
+    running = records.text_offsets
     groups: list[Records] = []
     start = 0
     while True:
         by_size = int(np.searchsorted(running, running[start] + SEGMENT_BYTES))
         stop = min(by_size, start + SEGMENT_DOCUMENTS)
         if stop > len(records):
-            return [*groups, records.slice(slice(start, len(records)))]
-        groups.append(records.slice(slice(start, stop)))
+            return [*groups, records.take(slice(start, len(records)))]
+        groups.append(records.take(slice(start, stop)))
         start = stop
 
 
 def _counted(settings: Settings, sink: Sink, records: Records) -> tuple[Lexicon, Segment]:
-    """A draft of a segment, which numbers terms in its own way and so needs no other segment."""
-    terms, counts = Terms(tokenise(records.titles, records.texts), settings).count(Lexicon(), True)
-    draft = Segment.of(replace(records, counts=counts))
-    return terms, Segment(draft.data, sink(draft.text))
+    """Return a draft of a segment and its terms, which it numbers without any other segment."""
+    tokens = tokenise(records.strings("title"), records.strings("text"))
+    terms, counts = Terms(tokens, settings).count(Lexicon(), grow=True)
+    draft = Segment.of(replace(records, counts=counts)).components
+    return terms, Segment({k: part if k == "data" else sink(part) for k, part in draft.items()})
 
 
-def _renumbered(sink: Sink, given: tuple[Segment, Array | None, int]) -> Segment:
-    """A draft, with its terms' final numbers if those differ, out of so many terms."""
-    draft, numbers, width = given
+def _renumbered(sink: Sink, numbered: tuple[Segment, Array | None, int]) -> Segment:
+    """Return a draft with its terms' final numbers, if those differ, out of so many terms."""
+    draft, numbers, width = numbered
     if numbers is None:
-        return Segment(sink(draft.data), draft.text)
-    records = draft.records(with_text=False)
-    own = records.counts
-    counts = Rows(own.offsets, numbers.take(own.ids), own.values, width)
-    return Segment(sink(Segment.of(replace(records, counts=counts)).data), draft.text)
+        return draft.with_data(sink(draft.data))
+    counts = draft.counts()
+    return _with_counts(
+        draft, Rows(counts.offsets, numbers.take(counts.ids), counts.values, width), sink
+    )
+
+
+def _with_counts(segment: Segment, counts: Rows, sink: Sink) -> Segment:
+    return segment.with_data(Segment.of(replace(segment.records(False), counts=counts), sink).data)
 
 
 class Intake:
@@ -135,16 +141,16 @@ class Intake:
                 waiting = _cut(Records.concatenate(waiting))
                 while len(waiting) > 1:
                     yield waiting.pop(0)
-                size = len(waiting[0].texts.used)
+                size = waiting[0].strings("text").size
         if sum(map(len, waiting)):
             yield Records.concatenate(waiting)
 
     def _number(self, counted: tuple[Lexicon, Segment]) -> tuple[Segment, Array | None, int]:
-        own, draft = counted
+        terms, draft = counted
         if not len(self.terms):
-            self.terms = own
-            return draft, None, len(own)
-        self.terms, numbers = self.terms.extended(own.strings())
+            self.terms = terms
+            return draft, None, len(terms)
+        self.terms, numbers = self.terms.extended(terms.strings())
         return draft, numbers.astype(np.uint32), len(self.terms)
 
     def _admit(self, batch: Batch) -> Records:
@@ -162,7 +168,7 @@ class Intake:
         hashes = _record_hashes(batch, content)
         ids = batch.ids if batch.ids.lengths.all() else self._with_derived_ids(batch.ids, hashes)
         self.labels, labels = self.labels.extended(batch.labels, batch.label_offsets)
-        records = Records(ids, counts, labels, content, batch.titles, texts)
+        records = Records(ids, counts, labels, content, batch.fields | {"text": texts})
         fresh = self._first_uses(batch, ids, hashes)
         self.tally.repeated += len(batch) - len(fresh)
         return records if len(fresh) == len(batch) else records.take(fresh)
@@ -183,10 +189,8 @@ class Intake:
             self._uses |= first_uses
             digits = np.frombuffer(hashes.astype(">u8").tobytes().hex().encode(), np.uint8)
             return Strings(digits, np.arange(len(ids) + 1) * 16)
-        given = ids if len(ids.used) else [""] * len(ids)
-        return Strings.of(
-            own or derived(code) for own, code in zip(given, hashes.tolist(), strict=True)
-        )
+        named = zip(ids if len(ids.used) else [""] * len(ids), hashes.tolist(), strict=True)
+        return Strings.of(name or derived(code) for name, code in named)
 
     def _first_uses(self, batch: Batch, ids: Strings, hashes: Array) -> Array:
         known = len(self._ids)
@@ -203,3 +207,18 @@ class Intake:
                 "Give each record its own id, or name another column with --id-column.",
             )
         return fresh
+
+
+def stored_tokens(index: Index) -> Iterator[Tokens]:
+    """Yield the tokens of each segment's text."""
+    for records in map(Segment.records, index.segments):
+        yield tokenise(records.strings("title"), records.strings("text"))
+
+
+def recounted(index: Index, settings: Settings, tokens: Iterable[Tokens] | None = None) -> Index:
+    """Return the same documents, counted under other settings, from their `stored_tokens`."""
+    terms, segments = Lexicon(), []
+    for segment, stream in zip(index.segments, tokens or stored_tokens(index), strict=True):
+        terms, counts = Terms(stream, settings).count(terms, grow=True)
+        segments.append(_with_counts(segment, counts, index.sink))
+    return Index(settings, terms, index.labels, tuple(segments), sink=index.sink)

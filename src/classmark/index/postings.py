@@ -126,8 +126,8 @@ class Postings:
             np.empty(_TIERS),
         )
         offsets, listed = np.zeros(count + 1, np.int64), np.empty(2 * k * count + size, np.uint32)
-        given, done = (queries.offsets, places, queries.values, floors), 0
-        while (done := kernels.shortlist(done, *given, *lists, *scratch, offsets, listed)) < count:
+        inputs, done = (queries.offsets, places, queries.values, floors), 0
+        while (done := kernels.shortlist(done, *inputs, *lists, *scratch, offsets, listed)) < count:
             listed = np.concatenate([listed, np.empty_like(listed)])
         return Rows.filled(offsets, listed, None, size)
 
@@ -169,22 +169,22 @@ class Searcher:
 
     def rows(self, documents: Array) -> Rows:
         """The weighted rows of some documents, in the order given."""
-        return across(self.firsts, documents, lambda s, own: self.segments[s].rows(own).take(own))
+        return across(self.firsts, documents, lambda s, at: self.segments[s].rows(at).take(at))
 
     def search(self, queries: Rows, k: int) -> Ranking:
         chunks = chunking.spans(len(queries), queries_a_chunk(self._size, k))
         return Rows.concatenate(pool.parallel(lambda s: self._search(queries.slice(s), k), chunks))
 
     def _search(self, queries: Rows, k: int) -> Ranking:
-        found, first, floors = None, 0, np.zeros(len(queries), np.float32)
+        hits, first, floors = None, 0, np.zeros(len(queries), np.float32)
         for segment in self.segments:
-            floors = score_at(found, k - 1) if found is not None else floors
+            floors = score_at(hits, k - 1) if hits is not None else floors
             scored = segment.rescored(queries, segment.shortlist(queries, k, floors))
-            if found is not None:
+            if hits is not None:
                 scored = Rows(scored.offsets, scored.ids + first, scored.values, self._size)
-                scored = Rows.beside([found, scored])
-            found, first = top_k(scored, k, self.names, above=0), first + len(segment)
-        return Rows.empty(len(queries), 0) if found is None else found
+                scored = Rows.beside([hits, scored])
+            hits, first = top_k(scored, k, self.names, above=0), first + len(segment)
+        return Rows.empty(len(queries), 0) if hits is None else hits
 
 
 def queries_a_chunk(documents: int, k: int) -> int:

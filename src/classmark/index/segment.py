@@ -1,14 +1,14 @@
-"""A segment: some documents' raw counts, labels and text. A change makes a new one."""
+"""A segment: some documents, in named components. A change makes a new one."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from classmark.arrays.bundle import Bundle
+from classmark.arrays.bundle import Arrays, Bundle
 from classmark.arrays.lexicon import Lexicon, hash_table
 from classmark.arrays.rows import Rows
 from classmark.arrays.strings import Strings
@@ -16,6 +16,8 @@ from classmark.runtime.arrays import Array
 
 #: Puts a bundle where it will live, such as on disk, and returns it as it is there.
 Sink = Callable[[Bundle], Bundle]
+#: The components that have a layout of their own. Any other is one array with a row a document.
+_STRUCTURED = ("data", "fields", "lists")
 
 
 def in_memory(bundle: Bundle) -> Bundle:
@@ -29,58 +31,81 @@ class Records:
     ids: Strings
     counts: Rows
     labels: Rows
-    #: A hash of each document's content, by which duplicate texts are known.
+    #: A hash of each document's content, by which the same text is known.
     fingerprints: Array
-    titles: Strings
-    texts: Strings
+    #: Such as "title" and "text". A field that is absent reads as empty.
+    fields: Mapping[str, Strings] = field(default_factory=dict)
+    #: Arrays with a row for each document, each of which becomes a component.
+    dense: Arrays = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.ids)
 
-    def take(self, rows: Array) -> Records:
-        return Records(*(column.take(rows) for column in vars(self).values()))
+    def strings(self, name: str) -> Strings:
+        return self.fields[name] if name in self.fields else Strings.blank(len(self))
 
-    def slice(self, span: slice) -> Records:
-        columns: list[Any] = list(vars(self).values())
-        return Records(*(c.slice(span) if hasattr(c, "slice") else c[span] for c in columns))
+    @property
+    def text_offsets(self) -> Array:
+        """The running size of all fields together, in bytes."""
+        return sum((s.offsets for s in self.fields.values()), np.zeros(len(self) + 1, np.int64))
+
+    def take(self, rows: Array | slice) -> Records:
+        """Return some documents: those with these numbers, or those in a span."""
+
+        def some(column: Any) -> Any:
+            return column.slice(rows) if isinstance(rows, slice) else column.take(rows)
+
+        return Records(
+            some(self.ids), some(self.counts), some(self.labels), self.fingerprints[rows],
+            {name: some(column) for name, column in self.fields.items()},
+            {name: array[rows] for name, array in self.dense.items()},
+        )  # fmt: skip
 
     @classmethod
     def concatenate(cls, parts: Sequence[Records]) -> Records:
+        names = dict.fromkeys(name for part in parts for name in part.fields)
         return cls(
             Strings.concatenate([part.ids for part in parts]),
             Rows.concatenate([part.counts for part in parts]),
             Rows.concatenate([part.labels for part in parts]),
             np.concatenate([part.fingerprints for part in parts]),
-            Strings.concatenate([part.titles for part in parts]),
-            Strings.concatenate([part.texts for part in parts]),
+            {name: Strings.concatenate([part.strings(name) for part in parts]) for name in names},
+            {name: np.concatenate([part.dense[name] for part in parts]) for name in parts[0].dense},
         )
 
 
 class Segment:
-    def __init__(self, data: Bundle, text: Bundle, lists: Bundle | None = None) -> None:
-        self.data, self.text = data, text
-        #: The inverted lists, once built. They hold for one weighting only.
-        self.lists = lists
+    """`data` has ids, counts and labels, `fields` the text, and `lists` the inverted lists.
+
+    The lists hold for one weighting only, and the index adds them when it first searches.
+    """
+
+    def __init__(self, components: Mapping[str, Bundle]) -> None:
+        self.components, self.data = dict(components), components["data"]
 
     @classmethod
     def of(cls, records: Records, sink: Sink = in_memory) -> Segment:
         data = hash_table(records.ids) | {"fingerprints": records.fingerprints}
         data |= records.counts.arrays("counts") | records.labels.arrays("labels")
         data["widths"] = np.array([records.counts.width, records.labels.width])
-        text = records.titles.arrays("titles") | records.texts.arrays("texts")
-        return cls(sink(Bundle(data)), sink(Bundle(text)))
+        components = {"data": data} | {name: {"rows": rows} for name, rows in records.dense.items()}
+        for name, strings in records.fields.items():
+            components["fields"] = components.get("fields", {}) | strings.arrays(name)
+        return cls({name: sink(Bundle(arrays)) for name, arrays in components.items()})
+
+    def with_data(self, data: Bundle) -> Segment:
+        """Return the same documents with other counts or labels, and so without lists."""
+        return Segment({k: v for k, v in self.components.items() if k != "lists"} | {"data": data})
 
     def __len__(self) -> int:
         return self.data.length("fingerprints")
 
     @property
-    def holds_text(self) -> bool:
-        """False in an exported model, where every title and text reads as empty."""
-        return "texts.data" in self.text
-
-    @property
-    def text_size(self) -> int:
-        return self.text.length("titles.data") + self.text.length("texts.data")
+    def field_sizes(self) -> dict[str, int]:
+        """The bytes of each stored field."""
+        fields = self.components.get("fields", Bundle({}))
+        keys = (key for key in fields.names() if key.endswith(".data"))
+        return {key.removesuffix(".data"): fields.length(key) for key in keys}
 
     @property
     def ids(self) -> Strings:
@@ -95,17 +120,21 @@ class Segment:
     def labels(self, only: Array | None = None) -> Rows:
         return Rows.stored(self.data, "labels", self.data["widths"][1], only)
 
-    def strings(self, field: str, rows: Array) -> Strings:
-        """Some documents' "titles" or "texts"."""
-        if not self.holds_text:
+    def strings(self, name: str, rows: Array) -> Strings:
+        """Return one field of some documents."""
+        if f"{name}.data" not in (fields := self.components.get("fields", Bundle({}))):
             return Strings.blank(len(rows))
-        offsets = self.text[f"{field}.offsets"]
-        data = self.text.partly(f"{field}.data", offsets[:-1][rows], offsets[1:][rows])
+        offsets = fields[f"{name}.offsets"]
+        data = fields.partly(f"{name}.data", offsets[:-1][rows], offsets[1:][rows])
         return Strings(data, offsets).take(rows)
 
-    def records(self, with_text: bool = True) -> Records:
-        titles = texts = Strings.blank(len(self))
-        if with_text and self.holds_text:
-            titles, texts = Strings.stored(self.text, "titles"), Strings.stored(self.text, "texts")
-        fingerprints = self.data["fingerprints"]
-        return Records(self.ids, self.counts(), self.labels(), fingerprints, titles, texts)
+    def records(self, whole: bool = True) -> Records:
+        """Return the documents with all their components, or else with just `data`."""
+        data = self.ids, self.counts(), self.labels(), self.data["fingerprints"]
+        if not whole:
+            return Records(*data)
+        fields = {
+            name: Strings.stored(self.components["fields"], name) for name in self.field_sizes
+        }
+        dense = {k: v["rows"] for k, v in self.components.items() if k not in _STRUCTURED}
+        return Records(*data, fields, dense)

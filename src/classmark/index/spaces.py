@@ -1,8 +1,9 @@
-"""Exact neighbours where the inverted lists do not serve: any similarity, and every document."""
+"""Exact neighbours by any similarity, where every document can be one: by scans, or by lists."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -11,6 +12,7 @@ from classmark.arrays.bundle import Bundle
 from classmark.arrays.ranking import Ranking, tie_order, top_k
 from classmark.arrays.rows import Rows
 from classmark.arrays.strings import Strings
+from classmark.index.postings import Searcher
 from classmark.kernels.dense import keep_nearest
 from classmark.runtime import chunking, pool
 from classmark.runtime.arrays import Array, frozen
@@ -21,6 +23,8 @@ _DENSE_SHARE = 8
 # A tile of estimates fits the second-level cache.
 _TILE_QUERIES, _TILE_ROWS = 256, 512
 _CELLS_A_CHUNK = 1 << 20
+# A squared distance under this share of the squared lengths has too few digits in a dot product.
+_TOO_NEAR = 0.01
 
 
 class Space(Protocol):
@@ -132,7 +136,81 @@ class DenseScan(_Scan):
             rows = centred[first : first + step]
             tile = np.matmul(moved, rows.T, out=room[: count * len(rows)].reshape(count, len(rows)))
             keep_nearest(tile, first, points, block, euclidean, bases, scores, ids)
-        found = self.arrays["order"][ids.ravel()]
+        hits = self.arrays["order"][ids.ravel()]
         return top_k(
-            Rows(np.arange(count + 1) * k, found, scores.ravel(), len(block)), k, self.names
+            Rows(np.arange(count + 1) * k, hits, scores.ravel(), len(block)), k, self.names
         )
+
+
+def listed_space(vectors: Rows, names: Strings, similarity: str) -> Space | None:
+    """Return a search of a matrix's rows by inverted lists, or None if a scan suits them better."""
+    if not is_sparse(vectors):
+        return None
+    if similarity != "euclidean":
+        return ListedRows(vectors, names, similarity)
+    squares = vectors.squared_norms()
+    return ListedPoints(vectors, names, squares) if 2 * squares.mean() > squares.max() else None
+
+
+class ListedRows:
+    """Sparse rows by cosine or dot product, where any row can be a neighbour.
+
+    Inverted lists find the positive scores. A query with fewer than k of those takes a scan.
+    """
+
+    def __init__(self, vectors: Rows, names: Strings, similarity: str) -> None:
+        self._vectors, self._names, self._similarity = vectors, names, similarity
+        self._lists = Searcher.of(self._listed(), names)
+
+    def _listed(self) -> Rows:
+        return self._scaled(self._vectors)
+
+    def _scaled(self, rows: Rows) -> Rows:
+        return rows.unit() if self._similarity == "cosine" else rows
+
+    def _from_lists(self, queries: Rows, k: int) -> Ranking:
+        return self._lists.search(self._scaled(queries), k)
+
+    @cached_property
+    def _scan(self) -> Space:
+        return scanner(self._vectors, self._names, self._similarity)
+
+    def rows(self, documents: Array) -> Rows:
+        return self._scaled(self._vectors.take(documents))
+
+    def search(self, queries: Rows, k: int) -> Ranking:
+        hits = self._from_lists(queries, k)
+        short = np.flatnonzero(hits.lengths < k)
+        if not len(short):
+            return hits
+        places = np.arange(len(hits))
+        places[short] = len(hits) + np.arange(len(short))
+        return Rows.concatenate([hits, self._scan.search(queries.take(short), k)]).take(places)
+
+
+class ListedPoints(ListedRows):
+    """Sparse rows of like lengths, as tf-idf gives, by Euclidean distance.
+
+    One more column holds half of what a row's squared length lacks of the longest. With a 1 there
+    in the query, the largest dot product is the least distance.
+    """
+
+    def __init__(self, vectors: Rows, names: Strings, squares: Array) -> None:
+        self._longest = squares.max()
+        self._lacks = (self._longest - squares) / 2
+        super().__init__(vectors, names, "euclidean")
+
+    def _listed(self) -> Rows:
+        return self._widened(self._vectors, self._lacks)
+
+    def _widened(self, rows: Rows, column: Array) -> Rows:
+        width = self._vectors.width
+        last = Rows.one_each(np.full(len(rows), width), width + 1).with_values(column)
+        return Rows.beside([rows, last])
+
+    def _from_lists(self, queries: Rows, k: int) -> Ranking:
+        hits = self._lists.search(self._widened(queries, np.ones(len(queries))), k)
+        sizes = hits.per_entry(queries.squared_norms() + self._longest)
+        squares = sizes - 2 * hits.values
+        hits = hits.with_values(-np.sqrt(np.maximum(squares, 0)))
+        return hits.where(squares > _TOO_NEAR * sizes)

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from classmark.arrays.axes import Axes, Axis, erasing
 from classmark.arrays.lexicon import Lexicon
 from classmark.arrays.rows import Rows
 from classmark.index.index import Index
@@ -19,33 +20,50 @@ from classmark.vocabulary.labels import Labels
 # Each segment ends up this many times the size of the next, so there are few to search.
 _MERGE_RATIO = 8
 _ALWAYS_MERGED = 512
-#: Derived parts that rest on the labels' names and on no document.
-_OF_NAMES_ALONE = ("auto.names",)
 
 
 def updated(
     index: Index, removed: Array, added: Sequence[Segment], terms: Lexicon, labels: Labels
 ) -> Index:
-    """`index` without some documents and with new segments, which `terms` and `labels` cover."""
+    """Return `index` without some documents and with new segments, under new terms and labels."""
     keep = np.ones(len(index), np.bool_)
     keep[removed] = False
     masks = np.split(keep, index.firsts[1:-1])
-    shares = [_Share(*pair) for pair in zip(index.segments, masks, strict=True) if pair[1].any()]
-    shares += [_Share(segment, np.ones(len(segment), np.bool_)) for segment in added]
-    segments = tuple(_joined(group, index) for group in _groups(shares))
+    parts = [_Survivors(*pair) for pair in zip(index.segments, masks, strict=True) if pair[1].any()]
+    parts += [_Survivors(segment, np.ones(len(segment), np.bool_)) for segment in added]
+    segments = tuple(_joined(group, index) for group in _groups(parts))
     if len(removed):
         terms = terms.without(_orphans(index.counts(removed), segments, Segment.counts))
         labels = labels.without(_orphans(index.labels_of(removed), segments, Segment.labels))
-    derived = dict(index.derived_parts) if labels is index.labels else {}
-    return replace(
-        index, terms=terms, labels=labels, segments=segments,
-        learned_parts=dict(index.learned_parts),
-        derived_parts={name: derived[name] for name in _OF_NAMES_ALONE if name in derived},
-    )  # fmt: skip
+    return replace(index, terms=terms, labels=labels, segments=segments, cache={})
+
+
+def renumberings(before: Index, after: Index, axes: Axes) -> Iterator[tuple[Axis, Array]]:
+    """Yield what an update does to each of the declared axes, as `remap` takes it."""
+    emptied = (before.label_counts > 0) & (after.label_counts[: len(before.labels)] == 0)
+    if emptied.any():
+        yield Axis.LABEL, erasing(emptied)
+    if after.terms is not before.terms and (erased := after.terms.strings().lengths == 0).any():
+        yield Axis.TERM, erasing(erased)
+    if any(Axis.DOCUMENT in shape[:2] for shapes in axes.values() for shape in shapes.values()):
+        numbers = after.find(before.ids)
+        yield (
+            Axis.DOCUMENT,
+            np.where(after.fingerprints[numbers] == before.fingerprints, numbers, -1),
+        )
+
+
+def texts_only_in(index: Index, other: Index) -> Array:
+    """Return one document for each text that the other index lacks."""
+    shared = {segment.data for segment in other.segments}
+    changed = np.repeat([s.data not in shared for s in index.segments], np.diff(index.firsts))
+    documents = np.flatnonzero(changed)
+    documents = documents[~np.isin(index.fingerprints[documents], other.fingerprints)]
+    return documents[np.unique(index.fingerprints[documents], return_index=True)[1]]
 
 
 @dataclass(frozen=True)
-class _Share:
+class _Survivors:
     """A segment, and which of its documents stay."""
 
     segment: Segment
@@ -54,34 +72,38 @@ class _Share:
     def __len__(self) -> int:
         return int(np.count_nonzero(self.keep))
 
+    @property
+    def text_size(self) -> int:
+        return sum(self.segment.field_sizes.values())
+
     def records(self) -> Records:
         records = self.segment.records()
         return records if self.keep.all() else records.take(np.flatnonzero(self.keep))
 
 
-def _groups(shares: list[_Share]) -> list[list[_Share]]:
-    """Smallest first, a group takes in the next share while that is of a like size and fits."""
-    groups: list[list[_Share]] = []
+def _groups(parts: list[_Survivors]) -> list[list[_Survivors]]:
+    """Smallest first, a group takes in the next part if that is of a like size and fits."""
+    groups: list[list[_Survivors]] = []
     documents = size = 0
-    for share in sorted(shares, key=len):
+    for part in sorted(parts, key=len):
         if (
             not groups
-            or len(share) > max(_MERGE_RATIO * documents, _ALWAYS_MERGED)
-            or len(share) + documents > SEGMENT_DOCUMENTS
-            or share.segment.text_size + size > SEGMENT_BYTES
+            or len(part) > max(_MERGE_RATIO * documents, _ALWAYS_MERGED)
+            or len(part) + documents > SEGMENT_DOCUMENTS
+            or part.text_size + size > SEGMENT_BYTES
         ):
             groups.insert(0, [])
             documents = size = 0
-        groups[0].insert(0, share)
-        documents, size = documents + len(share), size + share.segment.text_size
+        groups[0].insert(0, part)
+        documents, size = documents + len(part), size + part.text_size
     return groups
 
 
-def _joined(group: list[_Share], index: Index) -> Segment:
+def _joined(group: list[_Survivors], index: Index) -> Segment:
     if len(group) > 1 or not group[0].keep.all():
-        return Segment.of(Records.concatenate([share.records() for share in group]), index.sink)
+        return Segment.of(Records.concatenate([part.records() for part in group]), index.sink)
     segment = group[0].segment
-    return segment if index.keeps_weighting else Segment(segment.data, segment.text)
+    return segment if "weighting" in index.fitted else segment.with_data(segment.data)
 
 
 def _orphans(gone: Rows, segments: Sequence[Segment], read: Callable[[Segment], Rows]) -> Array:

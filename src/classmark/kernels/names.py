@@ -128,7 +128,7 @@ def hash_grams(data: Array, offsets: Array, out_offsets: Array, grams: Array) ->
 @kernel
 def resemble_names(
     cuts: Array, stream: Array, numbers: Array, token_offsets: Array, token_grams: Array,
-    offsets: Array, labels: Array, first_label: int, weights: Array,
+    offsets: Array, labels: Array, weights: Array,
     name_offsets: Array, name_words: Array, gram_offsets: Array, grams: Array, labels_here: int,
     word_marks: Array, gram_marks: Array, out: Array,
 ) -> None:  # fmt: skip
@@ -146,8 +146,8 @@ def resemble_names(
                 for gram in token_grams[token_offsets[word] : token_offsets[word + 1]]:
                     gram_marks[gram] = mark
             for candidate in range(offsets[document], offsets[document + 1] * (stage == 1)):
-                name, row = labels[candidate] - first_label, out[candidate]
-                if not 0 <= name < labels_here:
+                name, row = labels[candidate], out[candidate]
+                if name >= labels_here:
                     continue
                 whole, worst = 0.0, 1.0
                 for word in name_words[name_offsets[name] : name_offsets[name + 1]]:

@@ -13,7 +13,6 @@ from classmark.runtime.jit import kernel, part, prefetch
 #: A full table's rows are padded to a multiple of this, so that no loop ends in scalar steps.
 LANES = 8
 _AHEAD = 16
-_SIZE, _INFINITY = 2**63 - 1, 0x7FF << 52
 
 
 @part
@@ -85,18 +84,3 @@ def fill_table(starts: Array, labels: Array, weights: Array, terms: Array, table
     for place, term in enumerate(terms):
         for j in range(np.uint64(starts[term]), np.uint64(starts[term + 1])):
             table[place, labels[j]] = weights[j]
-
-
-@kernel
-def pick_winners(bits: Array, standings: Array, labels: Array, mask: int, winners: Array) -> None:
-    """Each row's best label, or -1 if all are -inf. `bits` are float64 scores, as integers.
-
-    A label's standing takes the place of its score's last few bits, those of `mask`, so that one
-    maximum, in vector lanes, settles ties too. `labels` has the label of each standing.
-    """
-    for row in range(len(bits)):
-        cells, best = bits[row], -_INFINITY
-        for k in range(len(cells)):
-            size = cells[k] & _SIZE & ~mask
-            best = max(best, (-size if cells[k] < 0 else size) | standings[k])
-        winners[row] = labels[best & mask] if best & ~mask > -_INFINITY else -1

@@ -29,15 +29,15 @@ def documents_at(index: Index, numbers: Array) -> Iterator[Document]:
     # A name that two concepts share would not read back as this one.
     unique = labels.find(labels.names) == np.arange(len(labels))
     for start in range(0, len(numbers), _AT_ONCE):
-        own = numbers[start : start + _AT_ONCE]
-        carried, ids = index.labels_of(own), index.ids.take(own)
+        chunk = numbers[start : start + _AT_ONCE]
+        carried, ids = index.labels_of(chunk), index.ids.take(chunk)
         spelled = [(labels.names if unique[n] else labels.uris)[n] for n in carried.ids.tolist()]
         lists = [tuple(spelled[a:b]) for a, b in pairwise(carried.offsets.tolist())]
         if index.settings.kind == "table":
-            for names, identifier, cells in zip(lists, ids, _cells(index, own), strict=True):
+            for names, identifier, cells in zip(lists, ids, _cells(index, chunk), strict=True):
                 yield Document(labels=names, id=identifier, attributes=cells)
         else:
-            texts, titles = index.strings("texts", own), index.strings("titles", own)
+            texts, titles = index.strings("text", chunk), index.strings("title", chunk)
             yield from map(Document, texts, lists, ids, titles)
 
 

@@ -14,22 +14,22 @@ from classmark.analysis.language import Memory, remembering
 from classmark.formats.corpus import batches_to_predict
 from classmark.formats.remembered import Reading, as_corpus, recalled, remembered
 from classmark.index.index import Index
-from classmark.index.recount import recounted, stored_tokens
-from classmark.index.segment import in_memory
+from classmark.index.intake import recounted
+from classmark.index.segment import Sink, in_memory
 from classmark.model import persistence
 from classmark.model.documents import stored_documents
 from classmark.model.persistence import History, refuse_to_lose, refuse_to_overwrite
 from classmark.model.profile import TERMS, label_profile, model_facts
-from classmark.model.train import Vocabulary, build_index
+from classmark.model.train import Vocabulary, build_index, workplace
 from classmark.model.update import Change, with_documents, without_documents
-from classmark.model.workplace import cluster_jobs, workplace
-from classmark.prediction.classifier import Classifier, Request, fitted
+from classmark.prediction.classifier import Classifier, Request
 from classmark.prediction.results import OperatingPoint, Prediction
 from classmark.runtime import pool, progress, spill
 from classmark.runtime.errors import InputError, ModelError
 from classmark.runtime.phrases import counted
 from classmark.search.retrieval import Ids, Query, SearchResult, search_all
-from classmark.settings.settings import DEFAULT_METHOD, Settings
+from classmark.settings.methods import DEFAULT_METHOD
+from classmark.settings.settings import Settings
 from classmark.store.folder import Stored, Writer, open_folder
 
 Location = str | os.PathLike[str]
@@ -39,31 +39,28 @@ class Model:
     """Made by `train` or `load`. Threads may predict while another updates."""
 
     def __init__(
-        self, index: Index, history: History | None = None, reading: Reading | None = None
-    ) -> None:
-        self.index, self.history = index, history or History()
+        self, classifier: Classifier, history: History | None = None,
+        reading: Reading | None = None, stored: Stored | None = None,
+    ) -> None:  # fmt: skip
+        #: The current state. Whoever holds it goes on seeing that state, whatever changes later.
+        self.classifier, self.history = classifier, history or History()
         #: How the training corpus was read.
         self.reading = reading or {}
         #: The commit that this was loaded from or last saved as.
-        self.stored: Stored | None = None
-        self._classifier: Classifier | None = None
+        self.stored = stored
         self._lock = threading.RLock()
-        # Apart from `_lock`, so that no prediction waits for a refit or a save.
-        self._building = threading.Lock()
+
+    def __copy__(self) -> Model:
+        """A classifier never changes, so a copy to update shares it."""
+        return Model(self.classifier, self.history, self.reading, self.stored)
+
+    @property
+    def index(self) -> Index:
+        return self.classifier.index
 
     @property
     def settings(self) -> Settings:
         return self.index.settings
-
-    @property
-    def classifier(self) -> Classifier:
-        """The current state. Whoever holds it goes on seeing that state, whatever changes later."""
-        ready = self._classifier
-        if ready is None or ready.index is not self.index:
-            with self._building:
-                if (ready := self._classifier) is None or ready.index is not self.index:
-                    ready = self._classifier = Classifier(self.index)
-        return ready
 
     def predict(
         self, documents: Any, limit: int | None = None, threshold: float | None = None, *,
@@ -84,15 +81,16 @@ class Model:
         self, documents: Any, request: Request, threads: int | None = None, client: Any = None
     ) -> Iterator[Prediction]:
         """As `predict`, in constant memory."""
-        with pool.using_threads(threads):
-            classifier = self.classifier
+        classifier, memory = self.classifier, Memory()
+        _ = classifier.ranker  # A model that gives no labels says so before anything is read.
         if request.explain and not classifier.index.holds_text:
             progress.note("This model is an export, so its evidence has no training documents.")
         batches = batches_to_predict(recalled(self.reading, documents))
         if client is not None:
-            yield from cluster_jobs().predictions(client, classifier.index, batches, request)
+            from classmark.cluster.jobs import predictions as on_workers
+
+            yield from on_workers(client, classifier, batches, request)
             return
-        memory: Memory = {}
         for batch in batches:
             with pool.using_threads(threads), remembering(memory):
                 predictions = classifier.predict(batch, request)
@@ -123,8 +121,8 @@ class Model:
         """As `search` for each query, and much faster. Judgments are a list of ids a query."""
         if isinstance(queries, Mapping):
             raise InputError("Give the queries in a list: a dict's keys would be searched for.")
-        given = [queries] if isinstance(queries, Query) else list(queries)
-        return search_all(self.index, given, limit, relevant, irrelevant, pseudo, **feedback)
+        several = [queries] if isinstance(queries, Query) else list(queries)
+        return search_all(self.index, several, limit, relevant, irrelevant, pseudo, **feedback)
 
     def add(
         self, documents: Any, *, replace: bool = False, id_prefix: str = "",
@@ -149,11 +147,11 @@ class Model:
             return self._apply(*without_documents(self.index, ids, missing_ok))
 
     def _apply(self, index: Index, change: Change) -> Change:
-        if "auto.extras" in index.learned_parts and (change.replaced or change.removed):
-            from classmark.rankers.auto.forgetting import forget
-
-            forget(self.index, index)
-        self.index, self.history = index, self.history.after(change)
+        if change.total:
+            self.classifier, self.history = (
+                self.classifier.updated(index),
+                self.history.after(change),
+            )
         return change
 
     def refit(self, *, threads: int | None = None) -> None:
@@ -161,12 +159,12 @@ class Model:
         self._need_text("be refitted")
         with self._lock, pool.using_threads(threads):
             index, settings = self.index, with_fields(self.settings, other_stemmer="")
-            if settings.method == "gis":  # Its defaults follow the corpus's size still.
-                settings = settings.changed({}).for_size(*self.index.sizes)
+            # Some defaults follow the corpus's size still.
+            if settings.traits.needs_refit:
+                settings = settings.changed({}).for_size(*index.sizes)
             with remembering({}):
-                if index.settings.other_stemmer:
-                    index = recounted(index, settings, stored_tokens(index))
-                self.index = fitted(index.afresh(settings))
+                index = recounted(index, settings) if index.settings.other_stemmer else index
+                self.classifier = Classifier.fit(index.afresh(settings))
             self.history = History(corrections=self.history.corrections)
 
     def documents(self, *, label: str | None = None) -> Iterator[Document]:
@@ -196,8 +194,6 @@ class Model:
             with Writer(path) as writer:
                 if not replace:
                     refuse_to_lose(writer, self.stored)
-                # Built once here, and not by everyone who opens the folder.
-                _ = self.index.searcher if self.settings.search_only else self.classifier
                 self._commit(writer)
 
     def export(self, path: Location, *, replace: bool = False, threads: int | None = None) -> Model:
@@ -206,23 +202,27 @@ class Model:
 
         with pool.using_threads(threads), Writer(path) as writer:
             refuse_to_overwrite(writer, self.stored, replace)
-            shared = Model(exported(self.index), reading=self.reading)
+            shared = Model(exported(self.classifier), reading=self.reading)
             shared._commit(writer)
             return shared
 
     def _commit(self, writer: Writer) -> None:
-        self.stored = writer.commit(*persistence.pack(self.index, self.history, self.reading))
+        self.stored = writer.commit(*persistence.pack(self.classifier, self.history, self.reading))
         # From now on the arrays are the folder's, and the next save writes only what is new.
-        self.index, _ = persistence.unpack(self.stored.meta, self.stored.bundles)
+        self.classifier, _ = persistence.unpack(self.stored.meta, self.stored.bundles)
+
+    def _write_through(self, sink: Sink) -> Classifier:
+        self.classifier = Classifier(with_fields(self.index, sink=sink), self.classifier.parameters)
+        return self.classifier
 
     def held_out_quality(self, *, threads: int | None = None) -> float:
         """The accuracy on held-out training documents or, if multi-label, the best micro-F1."""
         with pool.using_threads(threads):
-            return self.classifier.calibration.quality()
+            return self.classifier.curve.quality()
 
     def profile(self, label: str, limit: int = TERMS) -> dict[str, Any]:
         """A label's prior, and its top terms with the method's probabilities or weights."""
-        return label_profile(self.index, label, limit)
+        return label_profile(self.classifier, label, limit)
 
     def info(self) -> dict[str, Any]:
         return model_facts(self.index, self.history, self.stored)
@@ -232,7 +232,7 @@ class Model:
         return f"<classmark.Model: {self.settings.method}, {size}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpacked, persistence.pack(self.index, self.history, self.reading)
+        return _unpacked, persistence.pack(self.classifier, self.history, self.reading)
 
 
 def _unpacked(meta: dict[str, Any], bundles: dict[str, Any]) -> Model:
@@ -256,8 +256,8 @@ def train(
             refuse_to_lose(writer, None)
         with workplace(documents, writer, budget, client) as (documents, sink):
             with remembering({}):
-                index = fitted(build_index(documents, chosen, vocabulary, sink))
-            model = Model(index, reading=remembered(documents, index.settings))
+                classifier = Classifier.fit(build_index(documents, chosen, vocabulary, sink))
+            model = Model(classifier, reading=remembered(documents, classifier.index.settings))
             if writer is not None:
                 model._commit(writer)
             return model
@@ -278,10 +278,10 @@ def edit(path: Location, *, threads: int | None = None) -> Iterator[Model]:
     with pool.using_threads(threads), Writer(path) as writer:
         model = load(path)
         # A large update goes to disk as it is built.
-        loaded = model.index = with_fields(model.index, sink=writer.put)
+        loaded = model._write_through(writer.put)
         try:
             yield model
-            if model.index is not loaded:
+            if model.classifier is not loaded:
                 model.save(path)
         finally:
-            model.index = with_fields(model.index, sink=in_memory)
+            model._write_through(in_memory)

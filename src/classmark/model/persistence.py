@@ -1,7 +1,9 @@
-"""How an index maps to the named bundles and `meta` of a model folder, and back."""
+"""How a model maps to the bundles and `meta` of its folder, and what may be written over."""
 
 from __future__ import annotations
 
+from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -12,6 +14,7 @@ from classmark.index.index import Index
 from classmark.index.segment import Segment
 from classmark.model.migrations import migrated
 from classmark.model.update import Change
+from classmark.prediction.classifier import Classifier
 from classmark.runtime.errors import ModelError
 from classmark.runtime.phrases import counted
 from classmark.settings.settings import Settings
@@ -42,24 +45,20 @@ class History:
 
 
 def pack(
-    index: Index, history: History, reading: dict[str, Any]
+    classifier: Classifier, history: History, reading: dict[str, Any]
 ) -> tuple[dict[str, Any], dict[str, Bundle]]:
-    groups: dict[str, dict[Any, Bundle | None]] = {
-        "vocabulary": {0: index.labels.vocabulary},
+    """Return a model's `meta`, and its bundles by name."""
+    index = classifier.index
+    groups: dict[str, Mapping[Any, Bundle]] = {
+        "vocabulary": {0: index.labels.vocabulary} if index.labels.vocabulary else {},
         "terms": dict(enumerate(index.terms.parts)),
         "labels": dict(enumerate(index.labels.others.parts)),
-        "data": {place: segment.data for place, segment in enumerate(index.segments)},
-        "text": {place: segment.text for place, segment in enumerate(index.segments)},
-        "lists": {place: segment.lists for place, segment in enumerate(index.segments)},
-        "learned": dict(index.learned_parts),
-        "derived": dict(index.derived_parts),
+        **{f"segment/{place}": segment.components for place, segment in enumerate(index.segments)},
+        "fitted": index.fitted,
+        "cache": dict(index.cache),
+        "learned": classifier.parameters,
     }
-    bundles = {
-        f"{group}/{key}": bundle
-        for group, members in groups.items()
-        for key, bundle in members.items()
-        if bundle is not None
-    }
+    bundles = {f"{group}/{key}": parts[key] for group, parts in groups.items() for key in parts}
     settings = asdict(index.settings)
     stemmer = settings.pop("other_stemmer") or _own_stemmer(index.settings)
     meta = {"settings": settings, "history": asdict(history), "reading": reading}
@@ -70,30 +69,25 @@ def _own_stemmer(settings: Settings) -> str:
     return stemmer_mark(settings.language) if settings.stem and settings.kind == "text" else ""
 
 
-def unpack(meta: dict[str, Any], bundles: dict[str, Bundle]) -> tuple[Index, History]:
-    bundles = migrated(meta, bundles)
-
-    def named(group: str) -> dict[str, Bundle]:
-        names = (name for name in bundles if name.startswith(f"{group}/"))
-        return {name.partition("/")[2]: bundles[name] for name in names}
+def unpack(meta: dict[str, Any], bundles: dict[str, Bundle]) -> tuple[Classifier, History]:
+    """The inverse of `pack`, for any format. Nothing is learned, and little is read."""
+    meta, bundles = migrated(meta, bundles)
+    groups: dict[str, dict[str, Bundle]] = defaultdict(dict)
+    for name, bundle in bundles.items():
+        group, _, key = name.rpartition("/")
+        groups[group][key] = bundle
 
     def numbered(group: str) -> list[Bundle]:
-        return [bundles[f"{group}/{place}"] for place in range(len(named(group)))]
+        return [groups[group][str(place)] for place in range(len(groups[group]))]
 
-    segments = tuple(
-        Segment(data, bundles[f"text/{place}"], bundles.get(f"lists/{place}"))
-        for place, data in enumerate(numbered("data"))
-    )
+    count = sum(group.startswith("segment/") for group in groups)
+    segments = tuple(Segment(groups[f"segment/{place}"]) for place in range(count))
     labels = Labels(bundles.get("vocabulary/0"), Lexicon(numbered("labels")))
     terms, settings = Lexicon(numbered("terms")), Settings(**meta["settings"])
     if meta.get("stemmer") not in (None, _own_stemmer(settings)):
         settings = replace(settings, other_stemmer=meta["stemmer"])
-    index = Index(settings, terms, labels, segments, named("learned"), named("derived"))
-    return index, History(**meta["history"])
-
-
-def corrections_in(stored: Stored) -> int:
-    return History(**stored.meta["history"]).corrections
+    index = Index(settings, terms, labels, segments, groups["fitted"], groups["cache"])
+    return Classifier(index, groups["learned"]), History(**meta["history"])
 
 
 def refuse_to_lose(writer: Writer, origin: Stored | None) -> None:
@@ -106,7 +100,7 @@ def refuse_to_lose(writer: Writer, origin: Stored | None) -> None:
             f"{writer.path} has changed since this model was loaded. Load it again and repeat "
             "the update, or save with replace=True to discard those changes."
         )
-    if corrections := corrections_in(current):
+    if corrections := current.meta["history"]["corrections"]:
         raise ModelError(
             f"{writer.path} holds {counted(corrections, 'correction')} made since it was trained, "
             "which this would lose. Run 'classmark refit' to relearn with them, or pass --replace "
@@ -119,7 +113,7 @@ def refuse_to_overwrite(writer: Writer, origin: Stored | None, replace: bool) ->
     if _is_own_folder(writer, origin):
         raise ModelError(f"{writer.path} is the model itself. Export it to another folder.")
     current = writer.current
-    if not replace and current and unpack(current.meta, current.bundles)[0].holds_text:
+    if not replace and current and unpack(current.meta, current.bundles)[0].index.holds_text:
         raise ModelError(
             f"{writer.path} holds a model with its documents, which an export would lose. "
             "Choose another folder, or pass --replace (replace=True)."

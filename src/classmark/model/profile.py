@@ -10,10 +10,9 @@ import numpy as np
 from classmark.arrays.ranking import top_k
 from classmark.index.index import Index
 from classmark.model.persistence import History
+from classmark.prediction.classifier import Classifier
 from classmark.prediction.scope import label_numbers
-from classmark.rankers.registry import ranker_for
 from classmark.runtime.errors import SettingError
-from classmark.settings.settings import BAYES
 from classmark.store.folder import Stored
 
 TERMS = 20
@@ -40,17 +39,20 @@ def model_facts(index: Index, history: History, stored: Stored | None) -> dict[s
     }
 
 
-def label_profile(index: Index, label: str, limit: int = TERMS) -> dict[str, Any]:
+def label_profile(classifier: Classifier, label: str, limit: int = TERMS) -> dict[str, Any]:
     """A label's prior, and its top terms with the method's probabilities or weights."""
+    index = classifier.index
     if index.settings.search_only:
         raise SettingError("This model was made with --search-only, so it has learned no labels.")
-    if index.settings.method in BAYES and not index.holds_text:
+    if (
+        index.settings.traits.is_bayes or index.settings.traits.needs_text
+    ) and not index.holds_text:
         raise SettingError("This model is an export, which lacks the counts behind its labels.")
     number = int(label_numbers(index.labels, [label])[0])
     documents, names = int(index.label_counts[number]), index.terms.strings()
     terms = []
     if documents:
-        weights = ranker_for(index).profile(number)
+        weights = classifier.ranker.profile(number)
         # A term whose documents were all removed has no name any more.
         merit = np.where(names.lengths > 0, weights.merit, -np.inf)
         for term in top_k(merit[None], limit, names).ids.tolist():

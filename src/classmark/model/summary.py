@@ -68,7 +68,7 @@ def summary(documents: Any, tally: Tally, index: Index) -> list[str]:
         "Kept, with the same text as another": duplicates,
     }
     lines += [f"{what}: {counted(n, 'record')}." for what, n in findings.items() if n]
-    outside = used[(used >= index.labels.concepts) & (index.labels.descriptors[used] < 0)]
+    outside = used[~index.labels.in_vocabulary[used] & (index.labels.descriptors[used] < 0)]
     if index.labels.concepts and len(outside):
         missing = counted(len(outside), "label")
         lines.append(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import chain
 from typing import Any
 
@@ -17,14 +18,15 @@ from classmark.formats.corpus import Corpus, as_batches
 from classmark.formats.vectors import with_vectors
 from classmark.index.index import Index
 from classmark.index.intake import Intake
-from classmark.index.segment import Sink
+from classmark.index.segment import Sink, in_memory
 from classmark.model.summary import name_of, refuse_unusable, summary
-from classmark.runtime import collector, progress
+from classmark.runtime import collector, progress, spill
 from classmark.runtime.arrays import Array
-from classmark.runtime.errors import InputError
+from classmark.runtime.errors import InputError, SettingError
 from classmark.runtime.phrases import listed
 from classmark.runtime.spill import release_freed
 from classmark.settings.settings import Settings, refuse_idle
+from classmark.store.folder import Writer
 from classmark.vocabulary.concept import Concept
 from classmark.vocabulary.labels import Labels, compile_vocabulary
 
@@ -61,8 +63,25 @@ def build_index(documents: Any, settings: Settings, vocabulary: Vocabulary, sink
     return index
 
 
+@contextmanager
+def workplace(
+    documents: Any, writer: Writer | None, budget: int, client: Any
+) -> Iterator[tuple[Any, Sink]]:
+    """Give the documents and the sink for a training that runs inside, here or on a cluster."""
+    if writer is None and client is not None:
+        raise SettingError("Training on a cluster needs output=, a folder that the workers share.")
+    with spill.using(budget, None if writer is None else writer.path):
+        if writer is None or client is None:
+            yield documents, in_memory if writer is None else writer.put
+        else:
+            from classmark.cluster.jobs import training
+
+            with training(client, writer, documents) as shared:
+                yield shared
+
+
 def _batches(documents: Any, settings: Settings) -> Iterator[Batch]:
-    if settings.method != "categorical":
+    if not settings.traits.needs_categories:
         yield from as_batches(with_vectors(documents))
     elif not isinstance(documents, Corpus):
         yield from as_batches(documents, tables=True)
@@ -92,7 +111,7 @@ def _settled(settings: Settings, batches: Iterator[Batch]) -> tuple[Settings, It
     columns = {name: cells for batch in sample for name, cells in batch.attributes.items()}
     # An iterator lets go of the sample once it is used up.
     whole: Iterable[Batch] = chain(iter(sample), batches)
-    only_tables = settings.method == "categorical" and bool(sample)
+    only_tables = settings.traits.needs_categories and bool(sample)
     if only_tables and (not columns or any(_is_prose(*column) for column in columns.items())):
         raise InputError(
             "categorical is for a table of categories, and this has text. Use nb for text, or "

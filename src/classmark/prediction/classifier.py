@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache, cached_property
 from itertools import pairwise
 from numbers import Real
 
@@ -11,14 +12,26 @@ import numpy as np
 
 from classmark.analysis.analyzer import Features
 from classmark.analysis.document import Batch
+from classmark.arrays.axes import remap
+from classmark.arrays.bundle import Bundle, Parameters
 from classmark.arrays.ranking import Ranking, head
 from classmark.arrays.rows import Rows
+from classmark.index.feature_weights import fit_weighting
+from classmark.index.folds import Split
 from classmark.index.index import Index
+from classmark.index.updates import renumberings
 from classmark.prediction.results import LabelResult, OperatingPoint, Prediction, Suggestion
 from classmark.prediction.scope import allowed_labels, label_numbers
-from classmark.rankers.calibration import Calibration, Cut, worst_labels
-from classmark.rankers.decision import Decision
-from classmark.rankers.registry import ranker_for
+from classmark.rankers.calibration import (
+    CURVE_AXES,
+    Curve,
+    Cut,
+    learn_curve,
+    learn_probabilities,
+    worst_labels,
+)
+from classmark.rankers.decision import DECISION_AXES, Decision, HeldOut, decision_depth, learn_rule
+from classmark.rankers.ranker import Ranker, ranker_class
 from classmark.runtime import chunking, collector, pool
 from classmark.runtime.arrays import Array
 from classmark.runtime.errors import ModelError, SettingError
@@ -64,17 +77,68 @@ class Request:
 
 
 class Classifier:
-    def __init__(self, index: Index) -> None:
+    """An index with the parameters learned on it. `fit` and `updated` learn; nothing else does."""
+
+    def __init__(self, index: Index, parameters: Parameters) -> None:
+        self.index, self.parameters = index, parameters
+        #: The names and URIs of the labels given so far.
+        self._spellings: tuple[dict[int, str], dict[int, str | None]] = {}, {}
+
+    @classmethod
+    def fit(cls, index: Index) -> Classifier:
+        """Fit the weighting, the ranker, and what held-out documents say of its scores."""
+        index, settings = fit_weighting(index), index.settings
+        parameters = {} if settings.search_only else ranker_class(settings).fit(index)
+        return cls(index, parameters)._completed()
+
+    def updated(self, index: Index) -> Classifier:
+        """Return the classifier for an update of its index, without what only removed ones had."""
+        before, parameters = self.index, self.parameters
+        if not index.settings.search_only:
+            ranker = ranker_class(index.settings)
+            axes = {**ranker.axes(parameters), **DECISION_AXES, **CURVE_AXES}
+            for axis, numbers in renumberings(before, index, axes):
+                parameters = remap(parameters, axes, axis, numbers)
+            parameters = parameters | ranker.update(parameters, before, index)
+        return Classifier(index, parameters)._completed()
+
+    def _completed(self) -> Classifier:
+        """Learn what the corpus needs from held-out documents and lacks, and build its lists."""
+        index, parameters = self.index, self.parameters
         if index.settings.search_only:
+            _ = index.searcher
+            return self
+        held, _ = cache(self._held_out), self.ranker
+        if index.multilabel and "decision" not in parameters:
+            parameters["decision"] = index.keep(learn_rule(index, held()))
+        if index.settings.calibrate and "curve" not in parameters:
+            parameters["probabilities"] = index.keep(learn_probabilities(held()))
+            parameters["curve"] = index.keep(learn_curve(held(), index.multilabel))
+        _ = index.label_counts
+        return self
+
+    def _held_out(self) -> HeldOut:
+        split = Split(self.index)
+        ranking = self.ranker.out_of_fold(split.masks, decision_depth(self.index))
+        return HeldOut.of(self.index, split, ranking)
+
+    @cached_property
+    def ranker(self) -> Ranker:
+        if self.index.settings.search_only:
             raise ModelError(
                 "This model was made with --search-only, so it can search but gives no labels."
             )
-        self.index = index
-        self.ranker = ranker_for(index)
-        self.decision = Decision(index)
-        self.calibration = Calibration(index)
-        #: The names and URIs of the labels given so far.
-        self._spellings: tuple[dict[int, str], dict[int, str | None]] = {}, {}
+        return ranker_class(self.index.settings)(self.index, self.parameters)
+
+    @cached_property
+    def decision(self) -> Decision:
+        return Decision(self.index, self.parameters.get("decision"))
+
+    @cached_property
+    def curve(self) -> Curve:
+        """The held-out results. A model that stores none works them out when first asked."""
+        stored = self.parameters.get("curve")
+        return Curve(stored or Bundle(learn_curve(self._held_out(), self.index.multilabel)))
 
     def choose(self, features: Features, request: Request) -> Ranking:
         """The requested labels, with raw scores."""
@@ -84,7 +148,7 @@ class Classifier:
             wanted = np.arange(len(self.index.labels)) == label
             return cut.apply(self.ranker.rank(features, 1, wanted & allowed))
         if request.precision is not None:
-            cut = self.calibration.cut(request.precision)
+            cut = self.curve.cut(request.precision)
             # Filtered last, since the cut was measured on whole rankings.
             accepted = cut.apply(self.ranker.rank(features, cut.depth))
             accepted = accepted if allowed is None else accepted.where(allowed[accepted.ids])
@@ -119,25 +183,29 @@ class Classifier:
 
     def _cut_for_recall(self, request: Request) -> tuple[int, Cut]:
         label = int(label_numbers(self.index.labels, request.within)[0])
-        return label, self.calibration.cut_for_recall(request.recall or 0, label)
+        return label, self.curve.cut_for_recall(request.recall or 0, label)
 
     def operating_point(self, request: Request) -> OperatingPoint:
         """The cut for the request's precision or recall, and what it gave on held-out documents."""
         if request.recall is not None:
             cut, worst = self._cut_for_recall(request)[1], []
         elif request.precision is not None:
-            cut = self.calibration.cut(request.precision)
-            worst = worst_results(self.index.labels, *self.calibration.label_counts(cut))
+            cut = self.curve.cut(request.precision)
+            worst = worst_results(self.index.labels, *self.curve.label_counts(cut))
         else:
             raise SettingError("Give a precision, or a recall and its label.")
         threshold = float(self._shown(np.array([cut.raw]))[0])
         return OperatingPoint(threshold, cut.precision, cut.recall, tuple(worst))
 
+    def bounded(self, raw: Array) -> Array:
+        """Return raw scores in 0..1: as probabilities, if the model was asked to calibrate."""
+        if (knots := self.parameters.get("probabilities")) is None:
+            return self.ranker.bounded(raw)
+        return np.asarray(np.interp(raw, knots["raw"], knots["probabilities"]))
+
     def _shown(self, raw: Array) -> Array:
-        probabilities = self.calibration.probabilities(raw)
-        bounded = self.ranker.bounded(raw) if probabilities is None else probabilities
         # The sum turns -0.0 into 0.0.
-        shown: Array = np.rint(bounded * _MILLIONTHS) / _MILLIONTHS + 0.0
+        shown: Array = np.rint(self.bounded(raw) * _MILLIONTHS) / _MILLIONTHS + 0.0
         return shown
 
     def predict(self, batch: Batch, request: Request) -> list[Prediction]:
@@ -150,7 +218,7 @@ class Classifier:
             with collector.paused():
                 parts = pool.parallel(lambda s: self._predict(features.slice(s), request), spans)
             chosen = Rows.concatenate([ranking for ranking, _ in parts])
-            predictions = [prediction for _, own in parts for prediction in own]
+            predictions = [prediction for _, part in parts for prediction in part]
         if batch.ids.size:
             for prediction, identifier in zip(predictions, batch.ids.decoded(), strict=True):
                 prediction.id = identifier or None
@@ -166,32 +234,32 @@ class Classifier:
         labels, (names, uris) = chosen.ids.tolist(), self._spellings
         if new := list(set(labels).difference(names)):
             known, numbers = self.index.labels, np.array(new)
-            given = (uri or None for uri in known.uris.take(numbers).decoded())
+            identifiers = (uri or None for uri in known.uris.take(numbers).decoded())
             # The name last, since other threads take it as the sign that both are there.
-            uris.update(zip(new, given, strict=True))
+            uris.update(zip(new, identifiers, strict=True))
             names.update(zip(new, known.names.take(numbers).decoded(), strict=True))
         scores, cuts = self.scores(chosen).tolist(), pairwise(chosen.offsets.tolist())
-        found = list(
+        suggestions = list(
             map(Suggestion, map(names.__getitem__, labels), scores, map(uris.__getitem__, labels))
         )
-        return chosen, [Prediction(found[start:stop]) for start, stop in cuts]
+        return chosen, [Prediction(suggestions[start:stop]) for start, stop in cuts]
 
     def _explain(self, batch: Batch, chosen: Ranking, predictions: list[Prediction]) -> None:
         from classmark.explain.occlusion import explain
 
         for row, prediction in enumerate(predictions):
             evidence = explain(self.ranker, batch.take(np.array([row])), chosen.row(row)[0])
-            for suggestion, own in zip(prediction, evidence, strict=True):
-                suggestion.evidence = own
+            for suggestion, reasons in zip(prediction, evidence, strict=True):
+                suggestion.evidence = reasons
 
     def _reason(self, batch: Batch, features: Features, row: int, request: Request) -> str:
         if not (batch.attributes or batch.texts[row].strip() or batch.titles[row].strip()):
             return "the document is empty"
-        own = features.slice(slice(row, row + 1))
-        if not len(self.index.weighting.queries(own.counts).ids):
+        single = features.slice(slice(row, row + 1))
+        if not len(self.index.weighting.queries(single.counts).ids):
             return "the document has no word that the model knows and can use"
         settings = self.index.settings
-        if settings.alpha == 0 and not len(self.ranker.rank(own, 1).ids):
+        if settings.alpha == 0 and not len(self.ranker.rank(single, 1).ids):
             return "with alpha=0, every label is impossible; set alpha above 0"
         if request.recall is not None:
             return f"the label scores too low to be needed for a recall of {request.recall:g}"
@@ -209,12 +277,3 @@ def worst_results(labels: Labels, true: Array, given: Array, right: Array) -> li
         for label in worst_labels(true, given, right).tolist()
         if labels.names[label]
     ]
-
-
-def fitted(index: Index) -> Index:
-    """The index, once all that its method needs is built on it."""
-    if index.settings.search_only:
-        _ = index.searcher
-    else:
-        Classifier(index)
-    return index

@@ -11,8 +11,9 @@ import numpy as np
 
 from classmark.analysis.analyzer import Features
 from classmark.arrays import blockwise
+from classmark.arrays.bundle import Arrays, Parameters
 from classmark.arrays.rows import Rows
-from classmark.index.index import Arrays, Index
+from classmark.index.index import Index
 from classmark.rankers.likelihoods import (
     Bernoulli,
     Block,
@@ -31,48 +32,36 @@ from classmark.runtime.arrays import Array
 class NaiveBayes(TableRanker):
     """Raw scores are log-odds, which still differ where posteriors have rounded to 1."""
 
-    def __init__(self, index: Index) -> None:
-        super().__init__(index)
-        complement = self.settings.method == "complement"
-        self._against_rest = index.multilabel
-        self._uses_own = self._against_rest or not complement
-        self._uses_rest = self._against_rest or complement
-        self.tables = index.derived("bayes", self._build)
-        self.likelihood = self._likelihood(self.tables["totals"])
+    def __init__(self, index: Index, parameters: Parameters) -> None:
+        super().__init__(index, parameters)
+        self._against_rest, self.tables = index.multilabel, parameters["bayes"]
+        self.likelihood = _likelihood(index, self.tables["totals"])
 
-    def _likelihood(self, totals: Array) -> Multinomial:
-        kinds = {"bernoulli": Bernoulli, "categorical": Categorical}
-        return kinds.get(self.settings.method, Multinomial)(self.index, totals)
-
-    def _build(self) -> Arrays:
-        sums, totals = label_sums(self.index)
-        likelihood = self._likelihood(totals)
+    @classmethod
+    def fit(cls, index: Index) -> Parameters:
+        sums, totals = label_sums(index)
+        likelihood, complement = _likelihood(index, totals), index.settings.method == "complement"
+        uses_own, uses_rest = index.multilabel or not complement, index.multilabel or complement
 
         def odds(block: Block) -> Form:
-            if not self._uses_rest:
+            if not uses_rest:
                 return likelihood.own(block, finite_log)
             rest = likelihood.rest(block, finite_log)
-            return likelihood.own(block, finite_log) - rest if self._uses_own else -rest
+            return likelihood.own(block, finite_log) - rest if uses_own else -rest
 
         forms: dict[str, Callable[[Block], Form]] = {"odds": odds}
-        if self.settings.alpha == 0 and self._uses_own:
+        if index.settings.alpha == 0 and uses_own:
             forms["own_zeros"] = lambda block: likelihood.own(block, is_zero)
-        if self.settings.alpha == 0 and self._uses_rest:
+        if index.settings.alpha == 0 and uses_rest:
             forms["rest_zeros"] = lambda block: likelihood.rest(block, is_zero)
+        priors, others = finite_log(index.label_counts), index.documents - index.label_counts
+        if index.multilabel:
+            priors = np.where(others > 0, priors - finite_log(others), CERTAIN)
         whole = Block(sums, totals, likelihood.tokens(sums), first=True)
-        arrays = {"totals": totals, "priors": self._priors()}
+        arrays = {"totals": totals, "priors": priors * (not complement)}
         for name, form in forms.items():
             arrays |= _arrays(name, form, whole)
-        return arrays
-
-    def _priors(self) -> Array:
-        sizes = self.index.label_counts
-        if self.settings.method == "complement":
-            return np.zeros(len(sizes))
-        if not self._against_rest:
-            return finite_log(sizes)
-        others = self.index.documents - sizes
-        return np.where(others > 0, finite_log(sizes) - finite_log(others), CERTAIN)
+        return {"bayes": index.keep(arrays)}
 
     def _apply(self, name: str, documents: Rows, priors: Array | float = 0.0) -> Array:
         constant = self.tables[f"{name}.constant"] + priors
@@ -96,7 +85,7 @@ class NaiveBayes(TableRanker):
         return scores
 
     def raw_scores(self, features: Features) -> Array:
-        scores = self._block(features)
+        scores = super().raw_scores(features)
         return scores if self._against_rest else odds_among(scores)
 
     def bounded(self, raw: Array) -> Array:
@@ -112,6 +101,11 @@ class NaiveBayes(TableRanker):
         telling = inside * np.log(np.maximum(inside, 1e-30) / np.maximum(outside, 1e-30))
         columns = {"probability": inside, "probability elsewhere": outside}
         return TermWeights(np.where(own > 0, telling, -np.inf), columns)
+
+
+def _likelihood(index: Index, totals: Array) -> Multinomial:
+    kinds = {"bernoulli": Bernoulli, "categorical": Categorical}
+    return kinds.get(index.settings.method, Multinomial)(index, totals)
 
 
 def _arrays(name: str, form_of: Callable[[Block], Form], whole: Block) -> Arrays:

@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from classmark.arrays.bundle import Bundle
+from classmark.arrays.axes import Axes, Axis, Shape
+from classmark.arrays.bundle import Arrays, Bundle
 from classmark.arrays.ranking import Ranking, head
 from classmark.arrays.rows import Rows
-from classmark.index.index import Arrays, Index
-from classmark.rankers.decision import decision_depth
-from classmark.rankers.heldout import HeldOut, held_out
+from classmark.rankers.decision import HeldOut
 from classmark.runtime.arrays import Array
 from classmark.runtime.errors import SettingError
 
+CURVE_AXES: Axes = {"curve": {"scores": Shape(Axis.LABEL), "true": Shape(Axis.LABEL)}}
 _CURVE_POINTS = 4096
 #: Standard errors of margin: one-sided 95% confidence.
 _MARGIN = 1.645
@@ -77,42 +76,22 @@ def learn_probabilities(held: HeldOut) -> Arrays:
     return {"raw": raw[middles].astype(np.float64), "probabilities": fit.x[firsts]}
 
 
-class Calibration:
-    """With `calibrate`, all is learned in training. Otherwise the curve is, on first need."""
+class Curve:
+    """The held-out results of `learn_curve`, from which a precision or a recall gets its cut."""
 
-    def __init__(self, index: Index) -> None:
-        self._index = index
-        self._map: Bundle | None = None
-        # The scores of `auto` are probabilities already.
-        if index.settings.calibrate and index.settings.method != "auto":
-            held = cache(self._held_out)
-            self._map = index.learned("probabilities", lambda: learn_probabilities(held()))
-            index.learned("curve", lambda: learn_curve(held(), index.multilabel))
-
-    def _held_out(self) -> HeldOut:
-        return held_out(self._index, decision_depth(self._index))
-
-    def probabilities(self, raw: Array) -> Array | None:
-        """None if the model keeps its method's own scores."""
-        if self._map is None:
-            return None
-        mapped: Array = np.interp(raw, self._map["raw"], self._map["probabilities"])
-        return mapped
-
-    def curve(self) -> Bundle:
-        index = self._index
-        return index.learned("curve", lambda: learn_curve(self._held_out(), index.multilabel))
+    def __init__(self, results: Bundle) -> None:
+        self.results = results
 
     def quality(self) -> float:
         """The held-out micro-F1 at the best cut or, with one label a document, the accuracy."""
-        curve = self.curve()
+        curve = self.results
         accepted, right, (wanted, depth) = curve["accepted"], curve["right"], curve["sizes"]
-        given = accepted if depth > 1 else wanted
-        return float((2 * right / np.maximum(given + wanted, 1)).max(initial=0))
+        answered = accepted if depth > 1 else wanted
+        return float((2 * right / np.maximum(answered + wanted, 1)).max(initial=0))
 
     def cut(self, precision: float) -> Cut:
         """The lowest cut whose held-out precision is at least that, beyond the reach of luck."""
-        curve = self.curve()
+        curve = self.results
         accepted, right, (wanted, depth) = curve["accepted"], curve["right"], curve["sizes"]
         last = _supported(lower_bound(right, accepted), precision, "precision")[-1]
         reached, recall = float(right[last] / accepted[last]), float(right[last] / wanted)
@@ -139,7 +118,7 @@ class Calibration:
         return true, accepted.lengths, accepted.where(accepted.ids & 1 == 1).lengths
 
     def _by_label(self) -> tuple[Rows, Array]:
-        return Rows.stored(self.curve(), "scores", 0), self.curve()["true"]
+        return Rows.stored(self.results, "scores", 0), self.results["true"]
 
 
 def _supported(assured: Array, wanted: float, measure: str) -> Array:

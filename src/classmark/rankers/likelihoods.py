@@ -30,6 +30,12 @@ def is_zero(values: Array | float) -> Array:
     return (np.asarray(values) <= 0).astype(np.float32)
 
 
+def smoothed(counts: Array, alpha: Array | float, log: Log = finite_log) -> Array:
+    """Return each count's log-likelihood over that of a term which its label never saw."""
+    ratios: Array = log(counts + alpha) - log(alpha).astype(np.float32)
+    return ratios
+
+
 @dataclass(frozen=True)
 class Block:
     """Some terms' rows of the terms x labels sums."""
@@ -96,7 +102,7 @@ class Multinomial:
 
     def own(self, block: Block, log: Log) -> Form:
         """The likelihood under each label."""
-        weights = log(block.sums.values + self.alpha) - np.float32(log(self.alpha))
+        weights = smoothed(block.sums.values, self.alpha, log)
         per_length = log(self.alpha) - self._normaliser(block.tokens, log)
         return Form(weights, per_length, np.zeros(block.sums.width))
 
@@ -138,7 +144,7 @@ class Bernoulli(Multinomial):
         unseen_absent = log(sizes + alpha)
         absent = log(sizes.astype(np.float32)[sums.ids] - sums.values + alpha)
         absent -= unseen_absent.astype(np.float32)[sums.ids]
-        weights = log(sums.values + alpha) - np.float32(log(alpha)) - absent
+        weights = smoothed(sums.values, alpha, log) - absent
         constant = self.vocabulary_size * (unseen_absent - log(sizes + 2 * alpha))
         constant = constant * block.first + sums.with_values(absent).column_sums()
         return Form(weights, log(alpha) - unseen_absent, constant)

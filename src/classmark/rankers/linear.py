@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+from typing import ClassVar
+
 import numpy as np
 
 from classmark.arrays import blockwise
+from classmark.arrays.axes import Axes, Axis, Shape
+from classmark.arrays.bundle import Parameters
 from classmark.arrays.rows import Rows
 from classmark.index.folds import content_order
-from classmark.index.index import Arrays, Index
-from classmark.rankers.margins import Recipe, train_margins
-from classmark.rankers.negatives import Miner
+from classmark.index.index import Index
+from classmark.rankers.negatives import approximate_neighbours, mine_examples
 from classmark.rankers.ranker import TableRanker, TermWeights, logistic
+from classmark.rankers.svm import SvmParams, train_svm
 from classmark.rankers.weights import weighted_sums
 from classmark.runtime.arrays import Array
 
@@ -18,25 +22,37 @@ from classmark.runtime.arrays import Array
 class Linear(TableRanker):
     """The raw score is a margin. A label that came after training has none until a refit."""
 
-    def __init__(self, index: Index) -> None:
-        super().__init__(index)
-        self.prototypes = index.learned("linear", self._train)
+    AXES: ClassVar[Axes] = {
+        "linear": {
+            "weights": Shape(Axis.TERM, Axis.LABEL),
+            "biases": Shape(Axis.LABEL, fill=-np.inf),
+        }
+    }
+
+    def __init__(self, index: Index, parameters: Parameters) -> None:
+        super().__init__(index, parameters)
+        self.prototypes = parameters["linear"]
         biases = self.prototypes["biases"]
         self._biases = np.append(biases, np.full(len(index.labels) - len(biases), -np.inf))
 
-    def _train(self) -> Arrays:
-        index, order = self.index, content_order(self.index)
+    @classmethod
+    def fit(cls, index: Index) -> Parameters:
+        order, cost, neighbours = content_order(index), index.settings.cost, None
         vectors, labels = (
             blockwise.concat_spilling(blockwise.reordered(rows, order))
             for rows in (index.vectors(), index.label_rows)
         )
-        text = self.settings.kind == "text"
-        miner = Miner(vectors, labels, index.terms.strings() if text else None)
-        recipe = Recipe.for_text(int(np.count_nonzero(index.label_counts)), self.settings.cost)
-        if not text:
-            recipe = Recipe(self.settings.cost, contrast=0, own_terms=False, epochs=50, smallest=0)
-        weights, biases = train_margins(vectors, miner.examples(vectors), recipe)
-        return blockwise.transposed(weights).arrays("weights") | {"biases": biases}
+        svm = SvmParams(cost, contrast=0, own_terms=False, epochs=50, smallest=0)
+        if index.settings.kind == "text":
+            svm = SvmParams.for_text(int(np.count_nonzero(index.label_counts)), cost)
+            neighbours = approximate_neighbours(vectors, labels, index.terms.strings())
+        weights, biases = train_svm(vectors, mine_examples(vectors, labels, neighbours), svm)
+        arrays = blockwise.transposed(weights).arrays("weights") | {"biases": biases}
+        return {"linear": index.keep(arrays)}
+
+    @classmethod
+    def update(cls, parameters: Parameters, before: Index, after: Index) -> Parameters:
+        return {}
 
     def _scores(self, queries: Rows) -> Array:
         return weighted_sums(queries, self.prototypes, "weights", self._biases)

@@ -37,62 +37,55 @@ class Examples:
     frequencies: Array
 
 
-class Miner:
+def approximate_neighbours(vectors: Rows, labels: Rows, terms: Strings) -> Rows | None:
+    """Return each document's neighbours, or None if there are so few labels that none are needed.
+
+    They come from a document's heaviest terms and the top of those terms' lists, so the work for a
+    document is the same in a corpus of any size. `terms` names the columns, for ties.
+    """
+    if np.count_nonzero(labels.column_counts()) <= _FEW_LABELS:
+        return None
+    shared, spans = vectors.column_counts() > 1, chunking.spans(len(labels), _DOCUMENTS_A_CHUNK)
+    count = int(np.clip(_LABELS_NEARBY / labels.lengths.mean(), 5, 24))
+
+    def advancing(parts: Iterator[Rows]) -> Iterator[Rows]:
+        for part in parts:
+            advance(len(part))
+            yield part
+
+    with progress.task("Finding hard negatives", len(labels)) as advance:
+        heaviest = partial(_heaviest, vectors, shared, terms)
+        outline = concat_spilling(pool.map_distributed(heaviest, spans))
+        lists = concat_spilling(map(_tops, blockwise.by_column(outline)))
+        nearest = partial(_nearest, outline, lists, count + 1)
+        neighbours = concat_spilling(advancing(pool.map_distributed(nearest, spans)))
+    # Both ways, or a document that is nobody's neighbour would give its labels no negatives.
+    return blockwise.beside(neighbours, blockwise.transposed(neighbours))
+
+
+def mine_examples(
+    vectors: Rows, labels: Rows, neighbours: Rows | None, keep: Array | None = None,
+    skip: Array | None = None,
+) -> Examples:  # fmt: skip
     """A document is a negative for the labels that its neighbours carry and it does not.
 
-    Neighbours come from a document's heaviest terms and the top of their lists, so the work for a
-    document is the same in a corpus of any size. The documents must be in random order.
+    Without neighbours, it is one for all other labels. The documents must be in random order, and
+    those that the mask `keep` leaves out have no say. Labels that `skip` marks get no examples.
     """
-
-    def __init__(self, vectors: Rows, labels: Rows, terms: Strings | None) -> None:
-        """`terms` names the columns, for ties. Without them, every document is a negative."""
-        self._labels = labels
-        self._used = np.flatnonzero(labels.column_counts())
-        self._shares = chunking.spans(len(labels), _DOCUMENTS_A_CHUNK)
-        self._neighbours = None
-        if terms is not None and len(self._used) > _FEW_LABELS:
-            self._neighbours = self._find_neighbours(vectors, terms)
-
-    def _find_neighbours(self, vectors: Rows, terms: Strings) -> Rows:
-        shared = vectors.column_counts() > 1
-        count = int(np.clip(_LABELS_NEARBY / self._labels.lengths.mean(), 5, 24))
-
-        def advancing(parts: Iterator[Rows]) -> Iterator[Rows]:
-            for part in parts:
-                advance(len(part))
-                yield part
-
-        with progress.task("Finding hard negatives", len(self._labels)) as advance:
-            outline = concat_spilling(
-                pool.map_distributed(partial(_heaviest, vectors, shared, terms), self._shares)
-            )
-            lists = concat_spilling(map(_tops, blockwise.by_column(outline)))
-            nearest = partial(_nearest, outline, lists, count + 1)
-            found = concat_spilling(advancing(pool.map_distributed(nearest, self._shares)))
-        # Both ways, or a document that is nobody's neighbour would give its labels no negatives.
-        return blockwise.beside(found, blockwise.transposed(found))
-
-    def examples(
-        self, vectors: Rows, keep: Array | None = None, skip: Array | None = None
-    ) -> Examples:
-        """Of the documents that a mask keeps. The others' labels have no say, as neighbours too.
-
-        Labels that the mask `skip` marks get no examples.
-        """
-        kept = np.ones(len(vectors), np.bool_) if keep is None else keep
-        labels = kept_rows(self._labels, kept)
-        lent = blockwise.map_blocks(labels, lambda block, _: block.with_values(block.values))
-        work = partial(_negatives, lent, self._used, self._neighbours, kept)
-        sides = [labels, concat_spilling(pool.map_distributed(work, self._shares))]
-        sizes = sides[0].column_counts() + sides[1].column_counts()
-        if sizes.max() > _MOST_EXAMPLES or skip is not None:
-            reach = np.minimum(len(kept) * _MOST_EXAMPLES // np.maximum(sizes, 1), len(kept))
-            reach = reach if skip is None else reach * ~skip
-            sample = partial(_within, reach.astype(np.uint32))
-            sides = [blockwise.map_blocks(side, sample) for side in sides]
-        frequencies = vectors.column_counts() - vectors.take(np.flatnonzero(~kept)).column_counts()
-        positives, negatives = map(blockwise.transposed, sides)
-        return Examples(positives, negatives, int(kept.sum()), frequencies)
+    kept = np.ones(len(vectors), np.bool_) if keep is None else keep
+    used, labels = np.flatnonzero(labels.column_counts()), kept_rows(labels, kept)
+    valued = blockwise.map_blocks(labels, lambda block, _: block.with_values(block.values))
+    work = partial(_negatives, valued, used, neighbours, kept)
+    spans = chunking.spans(len(labels), _DOCUMENTS_A_CHUNK)
+    sides = [labels, concat_spilling(pool.map_distributed(work, spans))]
+    sizes = sides[0].column_counts() + sides[1].column_counts()
+    if sizes.max() > _MOST_EXAMPLES or skip is not None:
+        reach = np.minimum(len(kept) * _MOST_EXAMPLES // np.maximum(sizes, 1), len(kept))
+        sample = partial(_within, (reach if skip is None else reach * ~skip).astype(np.uint32))
+        sides = [blockwise.map_blocks(side, sample) for side in sides]
+    frequencies = vectors.column_counts() - vectors.take(np.flatnonzero(~kept)).column_counts()
+    positives, negatives = map(blockwise.transposed, sides)
+    return Examples(positives, negatives, int(kept.sum()), frequencies)
 
 
 def kept_rows(rows: Rows, keep: Array) -> Rows:
@@ -116,11 +109,11 @@ def _nearest(outline: Rows, lists: Rows, count: int, span: slice) -> Rows:
 
 def _negatives(labels: Rows, used: Array, near: Rows | None, kept: Array, span: slice) -> Rows:
     if near is None:
-        found = Rows.of([used], labels.width).take(np.zeros(span.stop - span.start, np.int64))
+        nearby = Rows.of([used], labels.width).take(np.zeros(span.stop - span.start, np.int64))
     else:
-        found = near.slice(span).times(labels)
-    wrong = ~labels.slice(span).contains(found) & found.per_entry(kept[span])
-    return found.with_values(None).where(wrong)
+        nearby = near.slice(span).times(labels)
+    wrong = ~labels.slice(span).contains(nearby) & nearby.per_entry(kept[span])
+    return nearby.with_values(None).where(wrong)
 
 
 def _within(reach: Array, labels: Rows, span: slice) -> Rows:

@@ -1,22 +1,28 @@
-"""What every method offers."""
+"""What every method offers: explicit fitting, loading and updating, and ranking."""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import partial
+from importlib import import_module
+from typing import ClassVar
 
 import numpy as np
 
 from classmark.analysis.analyzer import Features
 from classmark.analysis.document import Batch
-from classmark.arrays.ranking import Ranking, padded, tie_order, top_k
+from classmark.arrays.axes import Axes
+from classmark.arrays.bundle import Parameters
+from classmark.arrays.ranking import Ranking, top_k
 from classmark.arrays.rows import Rows
+from classmark.index.feature_weights import fit_weighting
 from classmark.index.index import Index
-from classmark.kernels.scores import pick_winners
 from classmark.rankers.weights import label_sum
-from classmark.runtime import chunking, pool
-from classmark.runtime.arrays import Array, frozen
+from classmark.runtime import chunking, pool, progress
+from classmark.runtime.arrays import Array
+from classmark.settings.settings import Settings
 
 _CELLS_A_CHUNK = 1 << 18
 
@@ -38,13 +44,46 @@ class TermWeights:
 
 
 class Ranker(ABC):
-    """A view of an index. The constructor builds or fetches all that ranking needs.
+    """Scores labels from an index and from what `fit` has learned. The constructor only loads.
 
     Ranks and decisions rest on raw scores; `bounded` maps those into 0..1 for people.
     """
 
-    def __init__(self, index: Index) -> None:
-        self.index, self.settings = index, index.settings
+    #: The axes of the parameters that `update` keeps.
+    AXES: ClassVar[Axes] = {}
+
+    def __init__(self, index: Index, parameters: Parameters) -> None:
+        self.index, self.settings, self.parameters = index, index.settings, parameters
+
+    @classmethod
+    def fit(cls, index: Index) -> Parameters:
+        """Learn from an index that `fit_weighting` has prepared."""
+        return {}
+
+    @classmethod
+    def axes(cls, parameters: Parameters) -> Axes:
+        return cls.AXES
+
+    @classmethod
+    def update(cls, parameters: Parameters, before: Index, after: Index) -> Parameters:
+        """Return the parameters that change when `before` becomes `after`: by default, all."""
+        return cls.fit(after)
+
+    def out_of_fold(self, masks: Sequence[Array], depth: int) -> Ranking:
+        """Rank each mask's stored documents, in turn, by a model that is fitted on the others."""
+        rankings = [Rows.empty(0, len(self.index.labels))]
+        self.index.release()
+        with progress.task("Trying held-out documents", len(masks)) as advance:
+            for mask in masks:
+                rank = partial(fit_ranker(self.index.subset(~mask)).rank, limit=depth)
+                held = Features(self.index.counts(np.flatnonzero(mask)))
+                self.index.release()
+                rankings += pool.map_sequential(
+                    rank, map(held.slice, chunking.turns(len(held), len(held)))
+                )
+                del rank
+                advance(1)
+        return Rows.concatenate(rankings)
 
     def features(self, batch: Batch) -> Features:
         return self.index.features(batch)
@@ -67,7 +106,7 @@ class Ranker(ABC):
         return min(2048, max(4, _CELLS_A_CHUNK // max(1, len(self.index.labels))))
 
     def rank(self, features: Features, limit: int, allowed: Array | None = None) -> Ranking:
-        """Each document's best labels, among those that a mask allows."""
+        """Return each document's best labels, among those that a mask allows."""
         names = self.index.labels.names
 
         def rank_chunk(span: slice) -> Ranking:
@@ -81,16 +120,12 @@ class Ranker(ABC):
         chunks = chunking.spans(len(features), self.chunk_size)
         return Rows.concatenate(pool.parallel(rank_chunk, chunks)).with_width(len(names))
 
-    def winners(self, features: Features) -> Array:
-        """Each document's best label, or -1. For callers that need no score."""
-        return padded(self.rank(features, 1), 1)[1][:, 0]
-
 
 class TableRanker(Ranker):
     """Scores every label of every document, from a table of terms x labels."""
 
-    def __init__(self, index: Index) -> None:
-        super().__init__(index)
+    def __init__(self, index: Index, parameters: Parameters) -> None:
+        super().__init__(index, parameters)
         self._weighting = None if index.is_unweighted else index.weighting
         self._absent = np.flatnonzero(index.label_counts == 0)
 
@@ -99,25 +134,6 @@ class TableRanker(Ranker):
         """Documents x labels, from the documents' weights: raw scores, or some in their order."""
 
     def raw_scores(self, features: Features) -> Array:
-        return self._block(features)
-
-    def winners(self, features: Features) -> Array:
-        winners = np.empty(len(features), np.int64)
-
-        def pick(span: slice) -> None:
-            block = frozen(self._block(features.slice(span)), np.float64)
-            pick_winners(block.view(np.int64), *self._ties, winners[span])
-
-        pool.parallel(pick, chunking.spans(len(features), self.chunk_size))
-        return winners
-
-    @cached_property
-    def _ties(self) -> tuple[Array, Array, int]:
-        """As `pick_winners` takes them: the label with the higher standing wins a tie."""
-        labels = tie_order(self.index.labels.names)[::-1].astype(np.int64)
-        return np.argsort(labels), labels, (1 << len(labels).bit_length()) - 1
-
-    def _block(self, features: Features) -> Array:
         if self._weighting is None:
             scores = self._scores(features.counts)
         else:
@@ -125,6 +141,18 @@ class TableRanker(Ranker):
             scores[self._weighting.blank(features.counts, queries)] = -np.inf
         scores[:, self._absent] = -np.inf
         return scores
+
+
+def ranker_class(settings: Settings) -> type[Ranker]:
+    module, _, name = settings.traits.ranker.rpartition(".")
+    ranker: type[Ranker] = getattr(import_module(f"classmark.rankers.{module}"), name)
+    return ranker
+
+
+def fit_ranker(index: Index) -> Ranker:
+    """Fit the index's weighting and then its method, and return the ranker."""
+    index, ranker = fit_weighting(index), ranker_class(index.settings)
+    return ranker(index, ranker.fit(index))
 
 
 def logistic(margins: Array) -> Array:

@@ -5,8 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from classmark.arrays import blockwise
+from classmark.arrays.bundle import Parameters
 from classmark.arrays.rows import Rows
-from classmark.index.index import Arrays, Index
+from classmark.index.index import Index
 from classmark.kernels.centroids import weigh_sums
 from classmark.rankers.ranker import TableRanker, TermWeights
 from classmark.rankers.weights import label_sums, weighted_sums, weights_of
@@ -16,31 +17,32 @@ from classmark.runtime.arrays import Array, frozen
 class Rocchio(TableRanker):
     """A prototype is its sparse `weights` plus `shares` times the `totals` of all documents."""
 
-    def __init__(self, index: Index) -> None:
-        super().__init__(index)
-        self.prototypes = index.derived("rocchio", self._build)
+    def __init__(self, index: Index, parameters: Parameters) -> None:
+        super().__init__(index, parameters)
+        self.prototypes = parameters["rocchio"]
 
-    def _build(self) -> Arrays:
-        sums, totals = label_sums(self.index)
-        sizes = self.index.label_counts
-        others = len(self.index) - sizes
-        shares = -self.settings.beta / np.maximum(others, 1) * (others > 0)
-        own = self.settings.alpha / np.maximum(sizes, 1) - shares
+    @classmethod
+    def fit(cls, index: Index) -> Parameters:
+        sums, totals = label_sums(index)
+        sizes = index.label_counts
+        others = len(index) - sizes
+        shares = -index.settings.beta / np.maximum(others, 1) * (others > 0)
+        factors = index.settings.alpha / np.maximum(sizes, 1) - shares
         norms = np.zeros(sums.width)
 
         def weigh(block: Rows, terms: slice) -> Rows:
-            weights, clip = np.empty(len(block.ids), np.float32), self.settings.clip
-            factors = own.astype(np.float32), shares.astype(np.float32)
-            weigh_sums(*block.parts, frozen(totals[terms]), *factors, clip, weights, norms)
+            weights, clip = np.empty(len(block.ids), np.float32), index.settings.clip
+            columns = factors.astype(np.float32), shares.astype(np.float32)
+            weigh_sums(*block.parts, frozen(totals[terms]), *columns, clip, weights, norms)
             block = block.with_values(weights)
             return block.where(weights > 0) if clip else block
 
         sums = blockwise.map_blocks(sums, weigh)
-        if self.settings.clip:
+        if index.settings.clip:
             shares = np.zeros_like(shares)
         norms += shares**2 * (totals @ totals)
         arrays = {"shares": shares, "totals": totals, "norms": np.sqrt(np.maximum(norms, 0))}
-        return sums.arrays("weights") | arrays
+        return {"rocchio": index.keep(sums.arrays("weights") | arrays)}
 
     def _scores(self, queries: Rows) -> Array:
         norms = self.prototypes["norms"]

@@ -1,8 +1,14 @@
-"""The sparse terms x labels table that naive Bayes, Rocchio and linear models all score with."""
+"""The sparse terms x labels table that naive Bayes, Rocchio and linear models all score with.
+
+To score many documents, its long rows get full copies in memory, which give the same scores.
+"""
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -11,11 +17,14 @@ from classmark.arrays.bundle import Bundle
 from classmark.arrays.rows import Rows
 from classmark.index.index import Index
 from classmark.kernels import scores as kernels
-from classmark.rankers.copies import copies_of
+from classmark.kernels.scores import LANES, fill_table
 from classmark.runtime import chunking, pool, spill
 from classmark.runtime.arrays import Array, frozen
 
 _PRODUCTS_A_CHUNK = 16_000_000
+# All rows are copied if there are few labels, or else those that have one cell in `_LONG` filled.
+_FEW_LABELS, _LONG, _MOST_CELLS = 128, 8, 1 << 23
+_MANY_DOCUMENTS = 128
 
 
 def label_sums(index: Index) -> tuple[Rows, Array]:
@@ -89,3 +98,42 @@ def times_table(
 def _added(slopes: Array | None, constants: Array) -> tuple[Array, Array]:
     slopes = np.zeros(len(constants)) if slopes is None else slopes
     return frozen(slopes, np.float64), frozen(constants, np.float64)
+
+
+class Copies(NamedTuple):
+    #: Each term's row in `table`, or -1.
+    places: Array
+    table: Array
+
+
+NO_COPIES = Copies(frozen((), np.int32), frozen(np.zeros((0, 0)), np.float32))
+
+
+@dataclass
+class _Use:
+    documents: int = 0
+    copies: Copies = NO_COPIES
+
+
+_uses: WeakKeyDictionary[Bundle, dict[tuple[str, int], _Use]] = WeakKeyDictionary()
+
+
+def copies_of(bundle: Bundle, name: str, labels: int, documents: int) -> Copies:
+    """To score so many more documents. None are made until enough have come to repay them."""
+    use = _uses.setdefault(bundle, {}).setdefault((name, labels), _Use())
+    use.documents += documents
+    if use.copies is NO_COPIES and use.documents >= _MANY_DOCUMENTS:
+        use.copies = _copied(bundle, name, labels)
+    return use.copies
+
+
+def _copied(bundle: Bundle, name: str, labels: int) -> Copies:
+    lengths, width = np.diff(bundle[f"{name}.offsets"]), labels + -labels % LANES
+    most, terms = _MOST_CELLS // max(1, width), np.arange(len(lengths))
+    if labels > _FEW_LABELS or len(terms) > most:
+        terms = np.flatnonzero(lengths * _LONG >= labels)
+        terms = np.sort(terms[np.argsort(-lengths[terms])[:most]])
+    places, table = np.full(len(lengths), -1, np.int32), np.zeros((len(terms), width), np.float32)
+    places[terms] = np.arange(len(terms))
+    fill_table(*Rows.stored(bundle, name, labels, terms).parts, terms, table)
+    return Copies(frozen(places), frozen(table))

@@ -117,11 +117,11 @@ class SearchResult:
         if not len(documents):
             return []
         vector = self._batch.vectors.slice(slice(self._row, self._row + 1))
-        snippets = snippets_of(index, list(index.strings("texts", documents)), vector)
+        snippets = snippets_of(index, list(index.strings("text", documents)), vector)
         rows = index.labels_of(documents)
         names = index.labels.names.take(rows.ids).decoded()
         labels = (names[start:stop] for start, stop in pairwise(rows.offsets.tolist()))
-        titles = index.strings("titles", documents)
+        titles = index.strings("title", documents)
         return list(map(Hit, self.ids, self.scores, titles, snippets, labels))
 
     @cached_property
@@ -149,7 +149,7 @@ class SearchResult:
     def _words(self) -> dict[str, str]:
         index, sources, words = self._batch.index, self._row_ids(self._batch.sources), {}
         if len(sources):
-            texts = [index.strings(field, sources) for field in ("titles", "texts")]
+            texts = [index.strings(field, sources) for field in ("title", "text")]
             words = _spellings(index, Strings.concatenate(texts))
         if isinstance(self._query, str):
             return words | _spellings(index, Strings.of([self._query]))

@@ -22,7 +22,7 @@ from classmark.search.feedback import Feedback
 from classmark.search.results import SearchBatch
 from classmark.search.results import SearchResult as SearchResult
 from classmark.settings.parsing import amount
-from classmark.settings.settings import BAYES, Settings
+from classmark.settings.settings import Settings
 
 #: A text, or an earlier result, whose refined query and judgments carry over.
 Query = str | SearchResult
@@ -79,7 +79,7 @@ def searchable(index: Index) -> Index:
     Under naive Bayes's weights long documents always win, and feature selection hides words.
     """
     settings = index.settings
-    if settings.method not in BAYES and settings.select == "none" and not settings.weights:
+    if not settings.traits.is_bayes and settings.select == "none" and not settings.weights:
         return index
     if index not in _reweighted:
         usual = {key: getattr(Settings, key) for key in ("tf", "idf", "norm", "select", "weights")}

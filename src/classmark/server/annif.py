@@ -224,7 +224,7 @@ def _indexed(labels: Labels, documents: list[IndexedDocument]) -> list[Document]
         by_uri = labels.find(Strings.of(subject.uri for subject in subjects)) >= 0
         by_label = labels.find(Strings.of(subject.label or "" for subject in subjects))
         # A concept of that name has another URI, and so is another concept.
-        plain = ~by_uri & (by_label >= labels.concepts)
+        plain = ~by_uri & (by_label >= 0) & ~labels.in_vocabulary[by_label]
         pairs = zip(subjects, plain, strict=True)
         return tuple((use_label and subject.label) or subject.uri for subject, use_label in pairs)
 

@@ -105,7 +105,7 @@ def _stored(index: Index, identifier: str) -> dict[str, Any]:
     number = index.find(Strings.of([identifier]))
     if number[0] < 0 or not index.holds_text:
         raise HTTPException(404, f"The model has no document with the id '{identifier}'.")
-    title, text = (index.strings(field, number)[0] for field in ("titles", "texts"))
+    title, text = (index.strings(field, number)[0] for field in ("title", "text"))
     labels = list(index.labels.names.take(index.labels_of(number).ids))
     return {"id": identifier, "title": title, "text": text, "labels": labels}
 

@@ -27,11 +27,9 @@ class _LabelNames:
     is_name: Array
 
     @classmethod
-    def of(cls, names: Strings, first: int, *aliases: tuple[Strings, Array]) -> _LabelNames:
+    def of(cls, names: Strings, *aliases: tuple[Strings, Array]) -> _LabelNames:
         written = Strings.concatenate([names, *(strings for strings, _ in aliases)])
-        owners = np.concatenate(
-            [first + np.arange(len(names)), *(numbers for _, numbers in aliases)]
-        )
+        owners = np.concatenate([np.arange(len(names)), *(numbers for _, numbers in aliases)])
         return cls(written, _folded(written), owners, np.arange(len(written)) < len(names))
 
 
@@ -62,15 +60,13 @@ def complete(index: Index, typed: str, limit: int) -> list[dict[str, Any]]:
 
 def _spellings(labels: Labels) -> list[_LabelNames]:
     if labels not in _of_others:
-        _of_others[labels] = _LabelNames.of(labels.others.strings(), labels.concepts)
+        _of_others[labels] = _LabelNames.of(labels.others.strings())
     if labels.vocabulary is None:
         return [_of_others[labels]]
     if labels.vocabulary not in _of_vocabulary:
-        concepts = slice(0, labels.concepts)
-        notations = labels.notations.slice(concepts), np.arange(labels.concepts)
-        _of_vocabulary[labels.vocabulary] = _LabelNames.of(
-            labels.names.slice(concepts), 0, labels.synonyms(), notations
-        )
+        notations = labels.notations, np.arange(len(labels))
+        names = labels.names.blanked(~labels.in_vocabulary)
+        _of_vocabulary[labels.vocabulary] = _LabelNames.of(names, labels.synonyms(), notations)
     return [_of_vocabulary[labels.vocabulary], _of_others[labels]]
 
 

@@ -13,6 +13,7 @@ import os
 import threading
 from collections.abc import Sequence
 from concurrent.futures import Future
+from copy import copy
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from queue import Empty, SimpleQueue
@@ -140,7 +141,7 @@ class Project:
         try:
             with Writer(self.path):
                 self._reload_if_changed()
-                draft = copy_of(self.model)
+                draft = copy(self.model)
                 for correction in corrections:
                     try:
                         changes.append((correction, correction.apply(draft)))
@@ -189,13 +190,6 @@ def why_not_updatable(model: Model) -> str | None:
     return None if model.index.holds_text else "This model is an export, so it cannot learn."
 
 
-def copy_of(model: Model) -> Model:
-    """Return a copy to change. An index never changes, so the two share it."""
-    draft = Model(model.index, model.history, model.reading)
-    draft.stored = model.stored
-    return draft
-
-
 def load_private(path: Path, earlier: Model | None = None) -> Model:
     """Load and check a model that nothing done to its folder can harm."""
     with copying(earlier.stored if earlier else None):
@@ -225,7 +219,7 @@ def warm(model: Model, learn: bool) -> None:
         return
     ready(model).predict([sample], 1, explain=True)
     if learn and not why_not_updatable(model):
-        trial = copy_of(model)
+        trial = copy(model)
         for label in ("added", "replaced"):
             trial.add([replace(sample, id="trial", labels=(label,))])
             ready(trial)

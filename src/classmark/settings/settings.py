@@ -7,24 +7,21 @@ from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from classmark.runtime.errors import SettingError, did_you_mean
+from classmark.settings.methods import COUNTS, DEFAULT_METHOD, METHODS, Method
 from classmark.settings.parsing import ALL, parse, setting
 
-BAYES = ("nb", "bernoulli", "complement", "categorical")
-METHODS = ("auto", "knn", *BAYES, "rocchio", "gis", "linear")
-DEFAULT_METHOD = "auto"
 #: An export keeps what at least so many unrelated documents have.
 SHARED_BY = 3
 
-#: Methods that ask only whether a feature is there.
-BY_PRESENCE = ("bernoulli", "categorical")
-_WEIGHING = tuple(method for method in METHODS if method not in BY_PRESENCE)
+_WEIGHING = tuple(name for name, method in METHODS.items() if not method.by_presence)
+_BAYES = tuple(name for name, method in METHODS.items() if method.is_bayes)
 
 
 @dataclass(frozen=True)
 class Settings:
     """Build one with `Settings.of`, which checks values and applies the method's own defaults."""
 
-    method: str = setting(DEFAULT_METHOD, "The classifier.", choices=METHODS)
+    method: str = setting(DEFAULT_METHOD, "The classifier.", choices=(*METHODS,))
     seed: int = setting(0, "Seeds every random choice.", high=2**32 - 1)
     search_only: bool = setting(False, "Index documents for search, and need no labels.")
 
@@ -73,7 +70,7 @@ class Settings:
 
     alpha: float = setting(
         0.1, "Smoothing; for rocchio, the weight of a label's own documents.", high=1e9,
-        methods=(*BAYES, "rocchio"),
+        methods=(*_BAYES, "rocchio"),
     )  # fmt: skip
     beta: float = setting(1.0, "The weight of the other documents.", high=1e9, methods=("rocchio",))
     clip: bool = setting(
@@ -163,6 +160,16 @@ class Settings:
         return replace(self, **{key: sized[key] for key in sized if key not in self.given})
 
     @property
+    def least_documents(self) -> int:
+        """How many documents must have a word, a pair or a label for the model to keep it."""
+        return SHARED_BY if self.for_export else 1
+
+    @property
+    def traits(self) -> Method:
+        """What the method declares of itself."""
+        return METHODS[self.method]
+
+    @property
     def columns(self) -> tuple[str, ...]:
         return self.numeric + self.categorical
 
@@ -179,22 +186,6 @@ _IDLE = {
     "text": _SCALING,
     "table": (*_ANALYSIS, "tf", "idf", "norm", "slope", "k1", "b"),
     "matrix": _ANALYSIS + _SCALING,
-}
-_COUNTS = {"tf": "raw", "idf": "none", "norm": "none"}
-_METHOD_DEFAULTS: dict[str, dict[str, Any]] = {
-    "knn": {"idf": "smooth"},
-    "gis": {"clip": False},
-    "nb": _COUNTS,
-    "bernoulli": {**_COUNTS, "tf": "binary"},
-    "complement": {"alpha": 0.3, "idf": "smooth", "stem": False},
-    "categorical": {**_COUNTS, "alpha": 1.0},
-    "rocchio": {"alpha": 1.0},
-}
-_TABLE_DEFAULTS: dict[str, dict[str, Any]] = {
-    "knn": {"similarity": "euclidean", "k": 7, "vote": "inverse"},
-    "rocchio": {"similarity": "euclidean", "beta": 0.0, "clip": False},
-    "gis": {"similarity": "euclidean"},
-    **{method: {"scale": "none"} for method in BAYES},
 }
 #: What a search-only model takes in place of a classifier's defaults. Against a short query,
 #: cosine favours short documents, and one rare word or a stray stop word decides too much.
@@ -216,13 +207,13 @@ def used_by(method: str) -> list[str]:
 def _defaults(chosen: dict[str, Any], data: Settings) -> dict[str, Any]:
     """The defaults that follow from the method, the data and the other choices."""
     method = chosen["method"]
-    values = dict(_METHOD_DEFAULTS.get(method, {}))
+    values = dict(METHODS[method].defaults)
     if chosen.get("search_only") and method == "knn":
         values |= SEARCH_DEFAULTS
     if data.kind != "text":
-        values |= _COUNTS | ({"tf": "binary"} if method == "bernoulli" else {})
+        values |= COUNTS | ({"tf": "binary"} if method == "bernoulli" else {})
     if data.kind == "table":
-        values |= _TABLE_DEFAULTS.get(method, {})
+        values |= METHODS[method].table_defaults
         # Unnamed columns are a vector, whose direction a shift to 0..1 would turn.
         unnamed = data.columns == tuple(map(str, range(len(data.columns))))
         if unnamed and chosen.get("similarity") in ("cosine", "dot"):

@@ -14,23 +14,23 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from classmark.analysis.analyzer import Features
+from classmark.arrays.ranking import padded
 from classmark.arrays.rows import Rows
 from classmark.index.index import Index
 from classmark.model.model import Model
-from classmark.prediction.classifier import Request
+from classmark.prediction import classifier as prediction
 from classmark.rankers.ranker import CERTAIN
 from classmark.runtime import chunking, pool
 from classmark.runtime.arrays import Array
-from classmark.settings.settings import BAYES, Settings
+from classmark.settings.settings import Settings
 from classmark.sklearn.parameters import Estimator, Learning, parameters
 from classmark.sklearn.targets import Targets
-
-_WITH_PROBABILITIES = ("auto", "knn", *BAYES)
 
 
 def _has_probabilities(estimator: Classifier) -> bool:
     settings = estimator._settings()
-    return settings.calibrate or settings.method in _WITH_PROBABILITIES
+    traits = settings.traits
+    return settings.calibrate or traits.is_calibrated or traits.votes or traits.is_bayes
 
 
 @parameters
@@ -50,8 +50,7 @@ class Classifier(ClassifierMixin, Learning, Estimator, ABC):  # type: ignore[mis
         targets = Targets(y)
         with pool.using_threads(self.threads):
             index, self._labels = self._index(X, targets)
-            model = Model(index)
-            _ = model.classifier  # To construct it is to train.
+            model = Model(prediction.Classifier.fit(index))
         self.model_, self._targets, self.classes_ = model, targets, targets.classes
         # A label's first class. One with none, and -1 for no label, lead to -1.
         self._class_of = np.full(len(index.labels) + 1, -1)
@@ -66,8 +65,9 @@ class Classifier(ClassifierMixin, Learning, Estimator, ABC):  # type: ignore[mis
         with pool.using_threads(self.threads):
             classifier, features = self.model_.classifier, self._features(X)
             if not self._targets.multilabel:
-                return self._targets.named(self._class_of[classifier.ranker.winners(features)])
-            chosen = classifier.choose(features, Request())
+                best = padded(classifier.ranker.rank(features, 1), 1)[1][:, 0]
+                return self._targets.named(self._class_of[best])
+            chosen = classifier.choose(features, prediction.Request())
         classes = Rows.one_each(self._labels, len(classifier.index.labels)).transposed()
         return self._targets.marked(chosen.times(classes))
 
@@ -82,31 +82,26 @@ class Classifier(ClassifierMixin, Learning, Estimator, ABC):  # type: ignore[mis
         if not self._targets.multilabel:
             # With nothing to go on, the commonest class leads, as it does in `predict`.
             shares = self._targets.shares
-            prior = logit(shares) if self.model_.settings.method in BAYES else shares
+            prior = logit(shares) if self.model_.settings.traits.is_bayes else shares
             scores[np.isinf(scores).all(axis=1)] = np.minimum(prior, CERTAIN)
         # Metrics take no infinities. A label without a vote has a share of 0.
-        scores[np.isinf(scores)] = 0 if self.model_.settings.method == "knn" else -CERTAIN
+        scores[np.isinf(scores)] = 0 if self.model_.settings.traits.votes else -CERTAIN
         if self._targets.multilabel or len(self.classes_) != 2:
             return scores
         lead: Array = scores[:, 1] - scores[:, 0]
         # Two log-odds that are each other's negative would count twice.
-        return lead / 2 if self.model_.settings.method in BAYES else lead
+        return lead / 2 if self.model_.settings.traits.is_bayes else lead
 
     @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Array:
         """Rows x classes. With one class a row, each row sums to 1."""
-        scores = self._scores(X, self._probabilities, 0)
+        scores = self._scores(X, lambda raw: self.model_.classifier.bounded(raw), 0)
         if self._targets.multilabel:
             # scikit-learn requires these to lie strictly between 0 and 1.
             return scores.clip(np.finfo(float).tiny, 1 - np.finfo(float).epsneg)
         scores[~scores.any(axis=1)] = self._targets.shares
         scores /= scores.sum(axis=1, keepdims=True)
         return scores
-
-    def _probabilities(self, raw: Array) -> Array:
-        classifier = self.model_.classifier
-        calibrated = classifier.calibration.probabilities(raw)
-        return classifier.ranker.bounded(raw) if calibrated is None else calibrated
 
     def _scores(self, X: Any, mapped: Callable[[Array], Array], unscored: float) -> Array:
         """Rows x classes, from raw scores that no ranking has cut to single precision."""

@@ -21,7 +21,8 @@ from classmark.model.train import Vocabulary, build_index
 from classmark.rankers.knn import Knn
 from classmark.runtime import pool
 from classmark.runtime.arrays import Array
-from classmark.settings.settings import BAYES, DEFAULT_METHOD, Settings, used_by
+from classmark.settings.methods import DEFAULT_METHOD, METHODS
+from classmark.settings.settings import Settings, used_by
 from classmark.sklearn.classifier import Classifier
 from classmark.sklearn.parameters import (
     Analysis,
@@ -138,7 +139,9 @@ class _MatrixClassifier(Weights, Classifier):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         # Counts of words are a poor model of the clouds of points that scikit-learn's checks use.
-        tags.input_tags.positive_only = tags.classifier_tags.poor_score = self._method in BAYES
+        tags.input_tags.positive_only = tags.classifier_tags.poor_score = METHODS[
+            self._method
+        ].is_bayes
         return tags
 
 

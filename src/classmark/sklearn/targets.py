@@ -10,7 +10,7 @@ from sklearn.utils.multiclass import check_classification_targets, type_of_targe
 
 from classmark.arrays.ranking import Ranking
 from classmark.arrays.rows import Rows
-from classmark.index.checked import checked_rows
+from classmark.index.matrix import checked_rows
 from classmark.runtime.arrays import Array
 from classmark.runtime.errors import InputError
 

@@ -13,28 +13,27 @@ import numpy as np
 
 from classmark.analysis.analyzer import Features
 from classmark.analysis.document import Batch
-from classmark.arrays.lexicon import Lexicon
+from classmark.arrays.bundle import Bundle
 from classmark.arrays.ranking import Ranking, head, top_k
 from classmark.arrays.rows import Rows
-from classmark.arrays.strings import Strings
+from classmark.index.feature_weights import fit_weighting
+from classmark.index.folds import Split
 from classmark.index.index import Index
-from classmark.index.intake import Intake
+from classmark.index.intake import recounted
+from classmark.model.documents import documents_at
 from classmark.prediction.classifier import Classifier
-from classmark.rankers.decision import Decision, decision_depth, learn_rule
-from classmark.rankers.heldout import HeldOut, held_masks, held_order, training_side
+from classmark.rankers.decision import Decision, HeldOut, decision_depth, learn_rule
 from classmark.rankers.knn import Knn, tally_votes
-from classmark.rankers.registry import ranker_for
+from classmark.rankers.ranker import fit_ranker
 from classmark.runtime import chunking, pool
 from classmark.runtime.arrays import Array
 from classmark.settings.settings import Settings
-from classmark.vocabulary.labels import Labels
 
 #: The truth, the decision and the ranking of a fold's documents.
 Outcome = tuple[Rows, Ranking, Ranking]
 
 # Neither the weights of documents nor their neighbours depend on these.
 _SCORING = "k vote power sigma ridge alpha beta clip form eta pool cost thresholds calibrate"
-_SHARED_PARTS = ("labels", "ranges", "stretch", "weighting", "scan")
 # More neighbours than this are found a few documents at a time, and not kept.
 _KEPT_NEIGHBOURS = 2000
 
@@ -48,30 +47,22 @@ class Fold:
     """For candidates with one `weighting_of`. `index` is the whole corpus under any of them."""
 
     def __init__(self, index: Index, held: Array, candidates: Sequence[Settings]) -> None:
-        self._training, self._candidates = training_side(index, held), candidates
+        self._training, self._candidates = fit_weighting(index.subset(~held)), candidates
         self._features = Features(index.counts(np.flatnonzero(held)))
 
     def _variant(self, settings: Settings) -> Index:
-        """The training side under a candidate. The segments, and so their lists, are shared."""
-        base = self._training
-        learned, derived = (
-            {name: parts[name] for name in _SHARED_PARTS if name in parts}
-            for parts in (base.learned_parts, base.derived_parts)
-        )
-        self._training = replace(
-            base, settings=settings, learned_parts=learned, derived_parts=derived
-        )
-        return self._training
+        """The training side under a candidate. Its statistics and lists are shared."""
+        return replace(self._training, settings=settings)
 
     @cached_property
     def _search(self) -> tuple[Knn, Ranking]:
         kept = (settings for settings in self._candidates if settings.k <= _KEPT_NEIGHBOURS)
-        knn = Knn(self._variant(max(kept, key=lambda settings: settings.k)))
+        knn = Knn(self._variant(max(kept, key=lambda settings: settings.k)), {})
         return knn, knn.neighbours(self._features)
 
     def rank(self, settings: Settings, depth: int) -> Ranking:
-        if settings.method != "knn" or settings.k > _KEPT_NEIGHBOURS:
-            return ranker_for(self._variant(settings)).rank(self._features, depth)
+        if not settings.traits.votes or settings.k > _KEPT_NEIGHBOURS:
+            return fit_ranker(self._variant(settings)).rank(self._features, depth)
         knn, neighbours = self._search
         names = knn.index.labels.names
 
@@ -83,19 +74,18 @@ class Fold:
         return Rows.concatenate(pool.parallel(vote, chunks)).with_width(len(names))
 
     @cached_property
-    def _inner(self) -> tuple[list[Fold], Array, Rows]:
+    def _inner(self) -> tuple[Split, list[Fold]]:
         """The training side split again, as training splits it to learn thresholds."""
-        masks = held_masks(self._training)
-        folds = [Fold(self._training, mask, self._candidates) for mask in masks]
-        return folds, *held_order(self._training, masks)
+        split = Split(self._training)
+        return split, [Fold(self._training, mask, self._candidates) for mask in split.masks]
 
     def _decision(self, settings: Settings) -> Decision:
         index = self._variant(settings)
-        if index.multilabel:
-            (folds, order, truth), depth = self._inner, decision_depth(index)
-            ranking = Rows.concatenate([fold.rank(settings, depth) for fold in folds]).take(order)
-            index.learned("decision", lambda: learn_rule(index, HeldOut(ranking, truth), depth))
-        return Decision(index)
+        if not index.multilabel:
+            return Decision(index, None)
+        (split, folds), depth = self._inner, decision_depth(index)
+        ranking = Rows.concatenate([fold.rank(settings, depth) for fold in folds])
+        return Decision(index, Bundle(learn_rule(index, HeldOut.of(index, split, ranking))))
 
     def outcome(self, settings: Settings, truth: Rows, depth: int | None) -> Outcome:
         """With a `depth`, the ranking is that deep, and no decision is made."""
@@ -110,29 +100,16 @@ class Fold:
 def outcomes(
     index: Index, held: Array, candidates: Sequence[Settings], depth: int | None
 ) -> Iterator[Outcome]:
-    if index.settings.method == "auto":
+    if index.settings.traits.needs_text:
         return (_from_text(index, held, settings, depth) for settings in candidates)
     fold, truth = Fold(index, held, candidates), index.labels_of(np.flatnonzero(held))
     return (fold.outcome(settings, truth, depth) for settings in candidates)
 
 
 def _from_text(index: Index, held: Array, settings: Settings, depth: int | None) -> Outcome:
-    """`auto` reads texts and the names of labels, so its training side is indexed anew."""
-    intake = Intake(settings, Lexicon(), Labels(index.labels.vocabulary))
-    segments = tuple(intake.read([_documents(index, ~held)]))
-    classifier = Classifier(Index(settings, intake.terms, intake.labels, segments))
-    ranker, batch = classifier.ranker, _documents(index, held)
-    ranking = ranker.rank(ranker.features(batch), max(depth or 1, classifier.decision.depth))
-    truth = intake.labels.extended(batch.labels, batch.label_offsets)[1]
-    return truth, classifier.decide(ranking), head(ranking, depth or 1)
-
-
-def _documents(index: Index, mask: Array) -> Batch:
-    rows, known = np.flatnonzero(mask), index.labels
-    labels, titles, texts = (
-        index.labels_of(rows), index.strings("titles", rows), index.strings("texts", rows),
-    )  # fmt: skip
-    # By id where there is one, since two concepts may have the same name.
-    places = labels.ids + len(known) * (labels.ids >= known.concepts)
-    spellings = Strings.concatenate([known.uris, known.names]).take(places)
-    return Batch(index.ids.take(rows), titles, texts, spellings, labels.offsets)
+    """`auto` reads texts and the names of labels, so its training side is counted anew."""
+    classifier = Classifier.fit(recounted(index.subset(~held, whole=True), settings))
+    rows, ranker = np.flatnonzero(held), classifier.ranker
+    features = ranker.features(Batch.of(list(documents_at(index, rows))))
+    ranking = ranker.rank(features, max(depth or 1, classifier.decision.depth))
+    return index.labels_of(rows), classifier.decide(ranking), head(ranking, depth or 1)

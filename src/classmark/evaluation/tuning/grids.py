@@ -11,7 +11,7 @@ import numpy as np
 from classmark.analysis.language import primary_language, stemmer
 from classmark.index.index import Index
 from classmark.runtime.errors import SettingError
-from classmark.settings.settings import BAYES, Settings
+from classmark.settings.settings import Settings, used_by
 
 #: Settings by key, as `train` takes them.
 Changes = dict[str, Any]
@@ -74,22 +74,22 @@ def default_stages(index: Index, fold_size: int) -> list[Stage]:
 
 
 def _own(settings: Settings, fold_size: int) -> list[Stage]:
-    method, text = settings.method, settings.kind == "text"
-    if method == "knn":
+    keys, text = used_by(settings.method), settings.kind == "text"
+    if "vote" in keys:
         ks = [k for k in _KS if k <= fold_size]
         stage = crossed(k=ks, vote=("majority", "inverse"))
         if text:
             stage += crossed(k=ks, vote=["similarity"], power=(1, 2, 4))
             return [stage + crossed(k=[k for k in ks if k in (20, 50)], vote=["ridge"])]
         return [stage + crossed(k=ks, vote=["gaussian"], sigma=(0.1, 0.3))]
-    if method in BAYES:
+    if settings.traits.is_bayes:
         return [crossed(alpha=(0.003, 0.01, 0.03, 0.1, 0.3, 1, 3))]
-    if method == "rocchio":
+    if "beta" in keys:
         return [crossed(beta=(0, 0.25, 0.5, 1, 2, 4), clip=(True, False) if text else [False])]
-    if method == "gis":
+    if "form" in keys:
         ks = [k for k in (3, 10, 30, 100) if k <= fold_size]
         return [crossed(k=ks), crossed(form=("widrow-hoff", "rocchio"))]
-    return [crossed(cost=(0.1, 0.3, 1, 3, 10))] if method == "linear" else []
+    return [crossed(cost=(0.1, 0.3, 1, 3, 10))] if "cost" in keys else []
 
 
 def _for_text(index: Index) -> list[Stage]:
@@ -97,13 +97,13 @@ def _for_text(index: Index) -> list[Stage]:
     stem = (True, False) if stemmer(settings.language) else [settings.stem]
     english = primary_language(settings.language) in ("en", "english")
     stages = [crossed(stem=stem, stop_list=("none", "english") if english else ["none"])]
-    if any(segment.text.length("titles.data") for segment in index.segments):
+    if any(segment.field_sizes.get("title") for segment in index.segments):
         stages.append(crossed(title_weight=(1, 2, 3, 5)))
-    if settings.method == "auto":  # It learns the rest for itself, and takes longest to train.
+    if settings.traits.needs_text:  # It learns the rest for itself, and takes longest to train.
         return stages
     weighting = crossed(tf=("log", "raw", "binary"), idf=("smooth", "bm25"))
     weighting.append({"tf": "bm25", "idf": "bm25"})
-    if settings.method in BAYES:
+    if settings.traits.is_bayes:
         weighting += crossed(tf=("raw", "log"), idf=["none"])
         weighting.append({"tf": "log", "idf": "smooth", "norm": "cosine"})
     selected = crossed(features=[count for count in _SELECTED_TERMS if count < len(index.terms)])
@@ -114,7 +114,7 @@ def _for_table(settings: Settings) -> list[Stage]:
     columns = len(settings.columns)
     kept = sorted({2, columns // 4, columns // 2, columns - 1} - {0, columns})
     stages = [crossed(features=[count for count in kept if count < columns])]
-    if settings.method in BAYES:
+    if settings.traits.is_bayes:
         return stages
     if columns > 1:
         stages[0].append({"weights": "cv"})

@@ -17,17 +17,18 @@ from classmark.evaluation.tuning.result import Candidate, Tuning
 from classmark.formats.remembered import as_corpus, remembered
 from classmark.index.folds import assign_folds
 from classmark.index.index import Index
-from classmark.index.recount import recounted, stored_tokens
+from classmark.index.intake import recounted, stored_tokens
 from classmark.index.segment import in_memory
 from classmark.model.model import Location, Model
 from classmark.model.persistence import refuse_to_lose
 from classmark.model.train import Vocabulary, build_index
-from classmark.prediction.classifier import fitted
+from classmark.prediction.classifier import Classifier
 from classmark.runtime import pool, progress
 from classmark.runtime.errors import InputError, SettingError, did_you_mean
 from classmark.runtime.phrases import counted
+from classmark.settings.methods import DEFAULT_METHOD
 from classmark.settings.parsing import ALL, BY_NAME, TAKE_ALL, require_whole
-from classmark.settings.settings import DEFAULT_METHOD, Settings
+from classmark.settings.settings import Settings
 from classmark.store.folder import Writer
 
 _FOR_TEXT_ALONE = sorted(Settings().relevant().keys() - Settings(kind="matrix").relevant())
@@ -171,7 +172,7 @@ def tune(
 
         def trained() -> Model:
             with pool.using_threads(threads):
-                return Model(fitted(winner.afresh()), reading=reading)
+                return Model(Classifier.fit(winner.afresh()), reading=reading)
 
         result = Tuning(metric, len(index), fixed, ranked, trained)
         if output is not None:

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterable
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from classmark.arrays.bundle import Bundle
-from classmark.index.index import Arrays
+from classmark.arrays.bundle import Arrays, Bundle
 from classmark.kernels.network import LANES, apply_layer, take_steps
 from classmark.runtime import pool
 from classmark.runtime.arrays import Array, frozen
@@ -26,10 +25,14 @@ MEMBERS = 3
 
 
 class Table(NamedTuple):
-    """A row for each candidate, and the names of the columns."""
+    """Features with a row for each candidate, and the names of the columns."""
 
     values: Array
     columns: tuple[str, ...]
+
+    @classmethod
+    def of(cls, columns: Mapping[str, Array]) -> Table:
+        return cls(np.ascontiguousarray(np.array([*columns.values()], np.float32).T), (*columns,))
 
     def select(self, names: tuple[str, ...]) -> Array:
         if names == self.columns:
@@ -44,7 +47,7 @@ class Table(NamedTuple):
 
 def corrections(network: Bundle, table: Table) -> Array:
     """Return what a network adds to each row's log-odds. It takes its columns by name."""
-    inputs = table.select(_columns_of(network))
+    inputs = table.select(unpacked_names(network["columns"]))
     out = np.empty(len(inputs), np.float32)
     bounds = network["lowest"], network["highest"]
     layers = network["weights"], network["biases"], network["outputs"]
@@ -53,13 +56,12 @@ def corrections(network: Bundle, table: Table) -> Array:
     return out
 
 
-def _columns_of(network: Bundle) -> tuple[str, ...]:
-    return tuple(network["columns"].tobytes().decode().split())
+def packed_names(names: Sequence[str]) -> Array:
+    return np.frombuffer(" ".join(names).encode(), np.uint8)
 
 
-def column_names(columns: Iterable[str]) -> Arrays:
-    """The names as a network stores them."""
-    return {"columns": np.frombuffer(" ".join(columns).encode(), np.uint8)}
+def unpacked_names(packed: Array) -> tuple[str, ...]:
+    return tuple(packed.tobytes().decode().split())
 
 
 def fit_network(
@@ -81,7 +83,7 @@ def fit_network(
     data = frozen(inputs, np.float32), centre, scale, targets
     members = [_Member(data, _drawn(chances * (parts != m)), [seed, m]) for m in range(MEMBERS)]
     # In turns, so that three members keep two threads busy.
-    pool.parallel(_Member.go_on, members * -(-_MOST_STEPS // _STEPS_A_TURN))
+    pool.parallel(_Member.take_turn, members * -(-_MOST_STEPS // _STEPS_A_TURN))
     lowest, highest = pool.parallel(lambda bound: bound(known, axis=0), [np.min, np.max])
 
     def mean_of(members: list[_Member]) -> Arrays:
@@ -90,7 +92,8 @@ def fit_network(
         biases = np.hstack([member.biases for member in members])
         constant = sum(member.outputs[-1:] for member in members)
         outputs = np.hstack([*(member.outputs[:-1] for member in members), constant])
-        return column_names(table.columns) | {
+        return {
+            "columns": packed_names(table.columns),
             # Inputs are clipped to the range seen here, so that nothing is extrapolated.
             "lowest": lowest,
             "highest": highest,
@@ -126,10 +129,10 @@ class _Member:
         self._data, self._drawn, self._random = data, drawn, np.random.default_rng(seed)
         width = data[0].shape[1]
         # Longer than a batch, or a column's cells would all compete for a few cache sets.
-        self._given = np.zeros((width + LANES - width % LANES, _BATCH + 16), np.float32)
-        self._given[width] = 1
-        self._state = np.zeros((4, (len(self._given) + 1) * _HIDDEN + 1), np.float32)
-        hidden = self._state[0, : len(self._given) * _HIDDEN].reshape(-1, _HIDDEN)
+        self._inputs = np.zeros((width + LANES - width % LANES, _BATCH + 16), np.float32)
+        self._inputs[width] = 1
+        self._state = np.zeros((4, (len(self._inputs) + 1) * _HIDDEN + 1), np.float32)
+        hidden = self._state[0, : len(self._inputs) * _HIDDEN].reshape(-1, _HIDDEN)
         self.weights, self.biases = hidden[:width], hidden[width]
         self.outputs = self._state[0, hidden.size :]
         self.weights[:] = self._random.normal(0, width**-0.5, self.weights.shape)
@@ -137,8 +140,8 @@ class _Member:
         rates = _RATE * np.minimum(numbers / _WARM_UP, 1) * (1 - numbers / (len(numbers) + 1))
         self._rates, self._done, self._lock = rates.astype(np.float32), 0, threading.Lock()
 
-    def go_on(self) -> None:
-        room = self._given, np.empty((_HIDDEN, _BATCH), np.float32), np.empty(_BATCH, np.float32)
+    def take_turn(self) -> None:
+        room = self._inputs, np.empty((_HIDDEN, _BATCH), np.float32), np.empty(_BATCH, np.float32)
         with self._lock:
             if self._done >= len(self._rates):
                 return

@@ -19,13 +19,13 @@ from classmark.arrays.rows import Rows
 from classmark.arrays.strings import Strings
 from classmark.index.duplicates import in_order
 from classmark.index.index import Index
-from classmark.rankers.auto.wording import Reading
+from classmark.rankers.auto.schema import AnalyzedBatch
 from classmark.rankers.knn import tally_votes
 from classmark.rankers.ranker import logistic
 from classmark.runtime.arrays import Array
 
 #: How far the labels of the same text override all else.
-COPY_TRUST = 0.95
+_COPY_TRUST = 0.95
 #: A passage has at least this many words, and this share of the text's weight.
 _PASSAGE_WORDS, _PASSAGE_SHARE = 8, 0.3
 #: One that training saw may be a usual phrase or, in a long text, a quotation. It must be larger.
@@ -40,20 +40,20 @@ _PASSAGE_TRUST = 0.25
 _WORD = re.compile(rf"[{UNSPACED_SCRIPTS}]|[^\W{UNSPACED_SCRIPTS}]+")
 
 
-def with_copies(index: Index, reading: Reading, odds: Rows, neighbours: Ranking) -> Rows:
+def with_copies(index: Index, batch: AnalyzedBatch, odds: Rows, neighbours: Ranking) -> Rows:
     """Return the log-odds, with each text that is stored given its stored labels."""
-    fingerprints = text_fingerprints(reading.titles, reading.texts)
+    fingerprints = text_fingerprints(batch.fields["title"], batch.fields["text"])
     same = index.fingerprints[neighbours.ids] == neighbours.per_entry(fingerprints)
     if not same.any():
         return odds
     copies = neighbours.where(same)
     votes = tally_votes(index, copies.with_values(1 / copies.per_entry(copies.lengths)))
-    return _mixed(odds, votes, COPY_TRUST * (copies.lengths > 0))
+    return _mixed(odds, votes, _COPY_TRUST * (copies.lengths > 0))
 
 
 def without_passages(
-    index: Index, reading: Reading, odds: Rows, neighbours: Ranking, frequencies: Array,
-    score: Callable[[Reading], Rows],
+    index: Index, batch: AnalyzedBatch, odds: Rows, neighbours: Ranking, frequencies: Array,
+    score: Callable[[AnalyzedBatch], Rows],
 ) -> Rows:  # fmt: skip
     """Return the log-odds, mixed with those of what is left without a shared passage.
 
@@ -64,7 +64,7 @@ def without_passages(
     rows, documents = np.flatnonzero(nearest.lengths), nearest.ids
     if not len(rows):
         return odds
-    terms = index.weighting.documents(reading.all_counts.take(rows))
+    terms = index.weighting.documents(batch.all_counts.take(rows))
     shared = terms.where(in_order(terms, index.counts(documents)))
     shares = shared.squared_norms() / terms.squared_norms()
     cut, rests, familiar = [], [], []
@@ -76,19 +76,21 @@ def without_passages(
         quoted = terms.lengths[place] > _LONG_TEXT and shares[place] < _QUOTATION_SHARE
         if rare and (quoted or len(passage) < _USUAL_PHRASE):
             continue
-        stored = " ".join(index.strings(field, document)[0] for field in ("titles", "texts"))
-        if fields := _rest(reading.titles[row], reading.texts[row], stored):
+        stored = " ".join(index.strings(field, document)[0] for field in ("title", "text"))
+        if fields := _rest(batch.fields["title"][row], batch.fields["text"][row], stored):
             cut.append(row)
             rests.append(fields)
             familiar.append(rare)
     if not cut:
         return odds
-    rows, rest = np.array(cut), Reading.of(index, *map(Strings.of, zip(*rests, strict=True)))
+    rows, (titles, texts) = np.array(cut), map(Strings.of, zip(*rests, strict=True))
+    others = {name: strings.take(rows) for name, strings in batch.fields.items()}
+    rest = AnalyzedBatch.of(index, others | {"title": titles, "text": texts})
     alone, whole = _chances(score(rest)), _chances(odds.take(rows))
     common = alone.with_values(np.minimum(alone.values, whole.at(alone))).row_sums()
     # The whole text stands where the rest agrees or says little, and for a known template.
     agreement, uses = common / (alone.row_sums() + 1e-9), np.array(familiar) + 0.2
-    passages = reading.counts.take(rows)
+    passages = batch.counts.take(rows)
     varied = _variation(
         index, passages.where(~rest.counts.contains(passages)), neighbours.take(rows)
     )

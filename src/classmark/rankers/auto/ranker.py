@@ -1,75 +1,128 @@
-"""`auto`: candidates from neighbours, prototypes and names, scored by two small networks."""
+"""`auto`: stacked sources of evidence, whose candidate labels two small networks rerank."""
 
 from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from classmark.analysis.analyzer import Features
 from classmark.analysis.document import Batch
 from classmark.analysis.table import refuse_other_kind
-from classmark.arrays.ranking import Ranking
+from classmark.arrays.axes import Axes, Axis, Shape
+from classmark.arrays.bundle import Parameters
+from classmark.arrays.ranking import Ranking, top_k
 from classmark.arrays.rows import Rows
 from classmark.index.index import Index
-from classmark.rankers.auto.evidence import Witnesses
-from classmark.rankers.auto.judge import Context, verdict
-from classmark.rankers.auto.names import Names
-from classmark.rankers.auto.network import corrections
+from classmark.rankers.auto.fit import BaseModels, extracted, fit_auto
+from classmark.rankers.auto.network import corrections, unpacked_names
 from classmark.rankers.auto.overlap import with_copies, without_passages
-from classmark.rankers.auto.recent import catch_up
-from classmark.rankers.auto.wording import Reading
+from classmark.rankers.auto.reranker import CandidateFeatures, FeatureExtractor, SecondStage
+from classmark.rankers.auto.schema import AnalyzedBatch, Queries, Source, padded_to
+from classmark.rankers.auto.sources import SOURCES
 from classmark.rankers.ranker import Ranker, logistic
+from classmark.runtime import progress
 from classmark.runtime.arrays import Array
-from classmark.runtime.errors import InputError
+from classmark.runtime.errors import InputError, ModelError
 
 _DOCUMENTS_A_CHUNK = 128
+
+
+def _by_source(parameters: Parameters) -> dict[str, Parameters]:
+    """Return the model's sources in their order, each with its own bundles."""
+    sources = {}
+    for name in unpacked_names(parameters["auto.schema"]["sources"]):
+        if name not in SOURCES:
+            raise ModelError(
+                f"This model needs a source of evidence that is not there: {name}. "
+                "Run 'classmark refit' on the model, or use the classmark that made it."
+            )
+        keys = [key for key in parameters if key.startswith(f"auto.{name}.")]
+        sources[name] = {key.removeprefix(f"auto.{name}."): parameters[key] for key in keys}
+    return sources
 
 
 class Auto(Ranker):
     """Raw scores are calibrated log-odds."""
 
-    def __init__(self, index: Index) -> None:
-        super().__init__(index)
+    def __init__(self, index: Index, parameters: Parameters) -> None:
+        super().__init__(index, parameters)
         _ = index.searcher  # Built here, before any thread needs it.
-        names = Names(index)
-        if "auto.second" not in index.learned_parts:
-            from classmark.rankers.auto.training import train
-
-            train(index, names)
-        parts = index.learned_parts
-        knowledge, self._networks = (
-            parts["auto.knowledge"],
-            (parts["auto.first"], parts["auto.second"]),
-        )
         counts = index.label_counts
-        copies = np.pad(knowledge["copies"], (0, len(counts) - knowledge.length("copies")))
-        distinct = np.maximum(counts - copies, counts > 0)
-        self._witnesses = Witnesses(index, names, knowledge, catch_up(index, knowledge), distinct)
-        self._context = Context(index.labels, knowledge)
+        repeats = padded_to(parameters["auto.schema"]["repeats"], len(counts))
+        sizes = np.maximum(counts - repeats, counts > 0)
+        sources = {n: SOURCES[n](index, own, sizes) for n, own in _by_source(parameters).items()}
+        self._extractor = FeatureExtractor(index, sources, sizes)
+
+    @classmethod
+    def fit(cls, index: Index, without: Sequence[str] = ()) -> Parameters:
+        return fit_auto(index, without)
+
+    @classmethod
+    def axes(cls, parameters: Parameters) -> Axes:
+        return {
+            "auto.schema": {"repeats": Shape(Axis.LABEL)},
+            "auto.terms": {"documents": Shape(Axis.TERM)},
+            **{
+                f"auto.{name}.{pattern}": shapes
+                for name in _by_source(parameters)
+                for pattern, shapes in SOURCES[name].AXES.items()
+            },
+        }
+
+    @classmethod
+    def update(cls, parameters: Parameters, before: Index, after: Index) -> Parameters:
+        return {
+            f"auto.{name}.{key}": bundle
+            for name, bundles in _by_source(parameters).items()
+            for key, bundle in SOURCES[name].update(bundles, before, after).items()
+        }
 
     @property
     def chunk_size(self) -> int:
         return _DOCUMENTS_A_CHUNK
 
-    def features(self, batch: Batch) -> Reading:
+    def features(self, batch: Batch) -> AnalyzedBatch:
         refuse_other_kind(batch, self.settings)
-        return Reading.of(self.index, batch.titles, batch.texts)
+        return AnalyzedBatch.of(self.index, batch.fields)
 
     def raw_scores(self, features: Features) -> Rows:
-        if not isinstance(features, Reading):
+        if not isinstance(features, AnalyzedBatch):
             raise InputError("auto needs text, and not only counts. Choose another method.")
-        odds, neighbours = self._odds(features)
-        if not len(neighbours.ids):
+        index, frequencies = self.index, self.parameters["auto.terms"]["documents"]
+        odds = self._odds(queries := Queries(index, features))
+        if not index.holds_text:
             return odds
-        known = self._witnesses.word_frequencies
+        neighbours = queries.once(Queries.neighbours)
         odds = without_passages(
-            self.index, features, odds, neighbours, known, lambda rest: self._odds(rest)[0]
+            index, features, odds, neighbours, frequencies, lambda b: self._odds(Queries(index, b))
         )
-        return with_copies(self.index, features, odds, neighbours)
+        return with_copies(index, features, odds, neighbours)
 
-    def _odds(self, reading: Reading) -> tuple[Rows, Ranking]:
-        evidence, (first, second) = self._witnesses.hear(reading), self._networks
-        scored, final = self._context.final(evidence, corrections(first, evidence.table))
-        return verdict(scored, final, corrections(second, final.table)), evidence.neighbours
+    def _odds(self, queries: Queries) -> Rows:
+        return self._rerank(self._extractor.sources, self._extractor.extract(queries))
+
+    def _rerank(self, sources: Mapping[str, Source], first: CandidateFeatures) -> Rows:
+        changes = corrections(self.parameters["auto.first"], first.table)
+        second = SecondStage(self.index, sources, first, changes)
+        return second.rerank(corrections(self.parameters["auto.second"], second.features.table))
+
+    def out_of_fold(self, masks: Sequence[Array], depth: int) -> Ranking:
+        """The sources are fitted again for each mask. The networks, which know no label, stay."""
+        index, rankings = self.index, [Rows.empty(0, len(self.index.labels))]
+        models = BaseModels(index, list(self._extractor.sources))
+        with progress.task("Trying held-out documents", len(masks)) as advance:
+            for mask in masks:
+                extractor, held = models.without(mask), np.flatnonzero(mask)
+                batch, hidden = (
+                    AnalyzedBatch.stored(index, held),
+                    (index.groups, index.groups[held]),
+                )
+                for features, _ in extracted(index, extractor, batch, hidden):
+                    odds = self._rerank(extractor.sources, features)
+                    rankings.append(top_k(odds, depth, index.labels.names))
+                advance(1)
+        return Rows.concatenate(rankings)
 
     def bounded(self, raw: Array) -> Array:
         return logistic(raw)

@@ -10,7 +10,7 @@ import numpy as np
 
 from classmark.arrays.strings import Strings
 from classmark.index.index import Index
-from classmark.rankers.auto.wording import Reading
+from classmark.rankers.auto.schema import AnalyzedBatch
 from classmark.runtime.arrays import Array
 
 _QUERY_CHARACTERS = 100
@@ -20,20 +20,20 @@ _COMMON_SHARE = 0.45
 _MOST_WORDS = 200
 
 
-def queries(index: Index, documents: Array) -> Reading:
-    """Each document's title or first words, every other one with typing slips. Its labels hold."""
-    fields = zip(index.strings("titles", documents), index.strings("texts", documents), strict=True)
+def short_queries(index: Index, documents: Array) -> AnalyzedBatch:
+    """Return each document's title or first words, every other one with typing slips."""
+    fields = zip(index.strings("title", documents), index.strings("text", documents), strict=True)
     texts = [title or text[:_QUERY_CHARACTERS] for title, text in fields]
     texts[::2] = map(_mistyped, texts[::2])
     return _read(index, texts)
 
 
-def near_copies(index: Index, documents: Array) -> Reading:
-    """Each document with a few words of the next one added, as a reply has. Its labels hold."""
-    texts = list(index.strings("texts", documents))
+def near_copies(index: Index, documents: Array) -> AnalyzedBatch:
+    """Return each document with a few words of the next one added, as a reply has."""
+    texts = list(index.strings("text", documents))
     others = zip(texts, texts[1:] + texts[:1], strict=True)
     longer = (" ".join([text, *other.split()[: 1 + len(other) % 3]]) for text, other in others)
-    return Reading.of(index, index.strings("titles", documents), Strings.of(longer))
+    return AnalyzedBatch.of(index, index.fields(documents) | {"text": Strings.of(longer)})
 
 
 def _mistyped(text: str) -> str:
@@ -44,9 +44,9 @@ def _mistyped(text: str) -> str:
     return " ".join(words)
 
 
-def strangers(index: Index, source: Reading, count: int) -> Reading:
-    """Texts with the corpus's common words, and otherwise unknown or stray ones. No label fits."""
-    stream, stems = source.wording.stream, source.wording.stems
+def out_of_domain(index: Index, source: AnalyzedBatch, count: int) -> AnalyzedBatch:
+    """Return texts of the corpus's common words and of unknown or stray ones. No label fits."""
+    stream, stems = source.tokens.rows, source.tokens.stems
     random = np.random.default_rng(index.settings.seed)
     uses = stream.column_counts()
     ordered = np.sort(uses)[::-1]
@@ -69,5 +69,5 @@ def strangers(index: Index, source: Reading, count: int) -> Reading:
     return _read(index, texts)
 
 
-def _read(index: Index, texts: list[str]) -> Reading:
-    return Reading.of(index, Strings.blank(len(texts)), Strings.of(texts))
+def _read(index: Index, texts: list[str]) -> AnalyzedBatch:
+    return AnalyzedBatch.of(index, {"title": Strings.blank(len(texts)), "text": Strings.of(texts)})

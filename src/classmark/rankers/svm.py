@@ -1,4 +1,4 @@
-"""Trains a sparse linear prototype for each label, against its negatives."""
+"""Trains a sparse linear SVM for each label against its negatives, by dual coordinate descent."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ _ENTRIES_A_CHUNK = 12_000_000
 
 
 @dataclass(frozen=True)
-class Recipe:
+class SvmParams:
     cost: float
     #: The power to which a term's naive Bayes log-odds stretch it.
     contrast: float
@@ -34,7 +34,7 @@ class Recipe:
     smallest: float
 
     @classmethod
-    def for_text(cls, labels: int, cost: float = 1.0) -> Recipe:
+    def for_text(cls, labels: int, cost: float = 1.0) -> SvmParams:
         if labels > MANY_LABELS:
             # The stronger stretch makes vectors longer, which a lower cost offsets.
             return cls(0.2 * cost, contrast=1.0, own_terms=True, epochs=4, smallest=0.025)
@@ -42,7 +42,7 @@ class Recipe:
 
 
 @dataclass(frozen=True)
-class _Share:
+class _LabelChunk:
     """Some labels' examples, with bounds on the room that each label needs."""
 
     positives: Rows
@@ -51,8 +51,8 @@ class _Share:
     terms: Array
 
 
-def train_margins(vectors: Rows, examples: Examples, recipe: Recipe) -> tuple[Rows, Array]:
-    """Weights as labels x terms, and biases."""
+def train_svm(vectors: Rows, examples: Examples, params: SvmParams) -> tuple[Rows, Array]:
+    """From documents x terms, return the weights as labels x terms, and each label's bias."""
     lengths = vectors.lengths.astype(np.float32)
 
     def entries_of(side: Rows) -> Array:
@@ -62,47 +62,47 @@ def train_margins(vectors: Rows, examples: Examples, recipe: Recipe) -> tuple[Ro
 
     own_entries = entries_of(examples.positives)
     entries = own_entries + entries_of(examples.negatives)
-    terms = np.minimum(own_entries if recipe.own_terms else entries, vectors.width)
+    terms = np.minimum(own_entries if params.own_terms else entries, vectors.width)
     spans = chunking.spans_by_cost(offsets_of(entries), _ENTRIES_A_CHUNK)
-    shares = [
-        _Share(examples.positives.slice(s), examples.negatives.slice(s), entries[s], terms[s])
+    chunks = [
+        _LabelChunk(examples.positives.slice(s), examples.negatives.slice(s), entries[s], terms[s])
         for s in spans
     ]
     frequencies = frozen(examples.frequencies, np.float32)
-    work = partial(_train_share, vectors, frequencies, examples.documents, recipe)
+    work = partial(_train_chunk, vectors, frequencies, examples.documents, params)
     biases = np.empty(len(entries), np.float32)
 
     def trained() -> Iterator[Rows]:
         with progress.task("Training prototypes", len(entries)) as advance:
-            for place, (weights, own) in enumerate(pool.map_distributed(work, shares)):
-                biases[spans[place]] = own
-                advance(len(own))
+            for place, (weights, part) in enumerate(pool.map_distributed(work, chunks)):
+                biases[spans[place]] = part
+                advance(len(part))
                 yield weights
 
     return concat_spilling(trained(), WEIGHT_BLOCKS), biases
 
 
-def _train_share(
-    vectors: Rows, frequencies: Array, documents: int, recipe: Recipe, share: _Share
+def _train_chunk(
+    vectors: Rows, frequencies: Array, documents: int, params: SvmParams, chunk: _LabelChunk
 ) -> tuple[Rows, Array]:
-    rows = Rows.beside([share.positives, share.negatives])
-    terms, count, size = (int(x.max()) + 1 for x in (share.terms, rows.lengths, share.entries))
+    rows = Rows.beside([chunk.positives, chunk.negatives])
+    terms, count, size = (int(x.max()) + 1 for x in (chunk.terms, rows.lengths, chunk.entries))
     scratch = (
         pool.zeros(vectors.width, np.uint32),
         np.empty(terms, np.uint32),
-        np.zeros((3, terms if recipe.own_terms else vectors.width + 1), np.float32),
+        np.zeros((3, terms if params.own_terms else vectors.width + 1), np.float32),
         np.empty((count, 2), np.uint64),
         np.empty(count, np.uint32),
         np.empty((2, count), np.float32),
         np.empty(size, np.uint32),
         np.empty(size, np.float32),
     )
-    offsets, ids, values = outputs(len(rows), share.terms.sum())
+    offsets, ids, values = outputs(len(rows), chunk.terms.sum())
     biases = np.empty(len(rows), np.float32)
     solve(
-        rows.offsets, rows.ids, share.positives.lengths, *vectors.parts, frequencies, documents,
-        float(recipe.cost), float(recipe.contrast), recipe.own_terms, recipe.epochs,
-        float(recipe.smallest),
+        rows.offsets, rows.ids, chunk.positives.lengths, *vectors.parts, frequencies, documents,
+        float(params.cost), float(params.contrast), params.own_terms, params.epochs,
+        float(params.smallest),
         *scratch, offsets, ids, values, biases,
     )  # fmt: skip
     used = slice(offsets[-1])
