@@ -9,20 +9,17 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Mapping
-from functools import cached_property
 
 import numpy as np
 
 from classmark.analysis.document import Cell, Document
 from classmark.analysis.language import normalise_words
+from classmark.analysis.unicode import UNSPACED_SCRIPTS
 from classmark.arrays.strings import Strings
 from classmark.index.index import Index
-from classmark.runtime.arrays import Array
 
-#: Thai, Lao, Myanmar, Khmer, kana and Han, in which each character counts as a token.
-_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003ffff"
-_CHARACTER = re.compile(f"[{_UNSPACED}]")
-_TOKEN = re.compile(rf"[{_UNSPACED}]|[^\s{_UNSPACED}]+")
+_CHARACTER = re.compile(f"[{UNSPACED_SCRIPTS}]")
+_TOKEN = re.compile(rf"[{UNSPACED_SCRIPTS}]|[^\s{UNSPACED_SCRIPTS}]+")
 _SENTENCE_END = re.compile(r"[.!?](?!\w)|[。।\n]")
 #: In tokens. One token more or less in a shorter sentence can make it another message.
 _LONG_SENTENCE = 8
@@ -109,13 +106,7 @@ class EditDetector:
             return False
         stems = normalise_words(Strings.of([old_word, new_word]), self._index.settings)
         old, new = self._index.terms.find(Strings.of(stems)).tolist()
-        return bool(old != new and min(old, new) >= 0 and self._document_frequencies[old] > 1)
-
-    @cached_property
-    def _document_frequencies(self) -> Array:
-        width = len(self._index.terms)
-        counts = (s.counts().with_width(width).column_counts() for s in self._index.segments)
-        return sum(counts, np.zeros(width, np.int64))
+        return bool(old != new and min(old, new) >= 0 and self._index.frequencies[old] > 1)
 
 
 def _sentences(text: str) -> list[list[str]]:

@@ -11,7 +11,7 @@ from classmark.arrays.rows import Rows
 from classmark.index.index import Index
 from classmark.index.postings import queries_a_chunk
 from classmark.index.spaces import Space
-from classmark.kernels.gram import gram_matrices
+from classmark.kernels.dense import gram_matrices
 from classmark.rankers.ranker import Ranker
 from classmark.runtime.arrays import Array, frozen
 from classmark.runtime.blas import single_threaded

@@ -8,7 +8,7 @@ from classmark.arrays import blockwise
 from classmark.arrays.bundle import Parameters
 from classmark.arrays.rows import Rows
 from classmark.index.index import Index
-from classmark.kernels.centroids import weigh_sums
+from classmark.kernels.scores import weigh_sums
 from classmark.rankers.ranker import TableRanker, TermWeights
 from classmark.rankers.weights import label_sums, weighted_sums, weights_of
 from classmark.runtime.arrays import Array, frozen
