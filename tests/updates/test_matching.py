@@ -2,10 +2,12 @@
 
 import random
 import re
+from copy import copy
 from dataclasses import replace
 from itertools import pairwise
 
 import pytest
+from tickets import form_letters
 from updating import all_bytes, examples
 
 import classmark
@@ -98,6 +100,26 @@ def test_an_edit_replaces_its_document(old, new, label):
     model = model_of(Document(old, ("same",), "1"))
     assert model.add([Document(new, (label,), "1")]) == Change(replaced=1)
     assert held(model)["1"] == (new, label)
+
+
+@pytest.mark.parametrize("method", ["auto", "nb"])
+def test_a_longer_text_may_be_reworded_unless_it_is_one_of_a_template(method):
+    documents, letters = (
+        [d for d in examples("train") if d.text.count(" ") > 24],
+        form_letters(40, 0),
+    )
+    model = classmark.train(
+        [*documents, *(replace(d, id=f"f{n}") for n, d in enumerate(letters))], method
+    )
+    for change in (
+        lambda words: [*words[:9], "purple", *words[10:]],
+        lambda words: words[:-3],
+    ):
+        edits = [replace(d, text=" ".join(change(d.text.split()))) for d in documents]
+        assert copy(model).add(edits) == Change(replaced=len(documents))
+    for letter in form_letters(20, 1):
+        with pytest.raises(InputError, match="different"):
+            model.add([replace(letter, id="f0")])
 
 
 def test_a_document_may_gain_its_abstract_or_its_title():

@@ -1,7 +1,8 @@
 """Tells an edit of a stored document from a different document that has the same id.
 
 Overlap proves little: tickets that share a footer or a template can differ in a single word. So a
-text counts as an edit only if it keeps every stored word, in order, apart from mended typos.
+short text counts as an edit only if it keeps every stored word, in order, apart from mended typos.
+A longer one may be reworded too, unless other stored documents are as like it as a template's are.
 """
 
 from __future__ import annotations
@@ -9,14 +10,17 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Mapping
+from difflib import SequenceMatcher
 
 import numpy as np
 
-from classmark.analysis.document import Cell, Document
+from classmark.analysis.document import Batch, Cell, Document
 from classmark.analysis.language import normalise_words
 from classmark.analysis.unicode import UNSPACED_SCRIPTS
 from classmark.arrays.strings import Strings
 from classmark.index.index import Index
+from classmark.index.intake import fingerprints
+from classmark.search.retrieval import searchable
 
 _CHARACTER = re.compile(f"[{UNSPACED_SCRIPTS}]")
 _TOKEN = re.compile(rf"[{UNSPACED_SCRIPTS}]|[^\s{UNSPACED_SCRIPTS}]+")
@@ -26,6 +30,9 @@ _LONG_SENTENCE = 8
 #: In tokens. Shorter texts, such as tickets, often start with the very same words.
 _LONG_TEXT = 30
 _SHORTEST_TITLE = 3
+#: A text of so many tokens, or thrice that if its labels change, may be reworded in part.
+_REWORDED_TEXT, _KEPT_SHARE, _ALIGNED_TOKENS = 20, 0.7, 2000
+_CHANGES = ("replace", "insert")
 #: In letters. One slip seldom turns a long word into another word, and often a very short one.
 _SHORTEST_MISSPELT_WORD, _LONG_WORD = 4, 10
 #: A table row may have one cell changed if it keeps this many distinct values.
@@ -51,7 +58,18 @@ class EditDetector:
             versions.append((stored.title, record.title))
         if not stored.title.strip():
             versions.append((stored.text, record.text))
-        return any(self._keeps_words(old, new, before == after) for old, new in versions)
+        if any(self._keeps_words(old, new, before == after) for old, new in versions):
+            return True
+        return _is_reworded(whole[0], whole[1], before == after) and not self._is_template(stored)
+
+    def _is_template(self, stored: Document) -> bool:
+        """Return whether the index has another text that is much like this one."""
+        index, batch = searchable(self._index), Batch.of([stored])
+        terms = index.features(batch).counts
+        hits = index.searcher.search(index.weighting.queries(terms), 8).ids
+        others = index.counts(hits[index.fingerprints[hits] != fingerprints(batch)])
+        shared = others.where(np.isin(others.ids, terms.ids)).lengths
+        return bool((shared >= _KEPT_SHARE * len(terms.ids)).any())
 
     def _keeps_words(self, old_text: str, new_text: str, same_labels: bool) -> bool:
         """Align the two texts' tokens in one pass, allowing for typos and added words."""
@@ -115,6 +133,24 @@ def _sentences(text: str) -> list[list[str]]:
     text = unicodedata.normalize("NFKD", text.casefold())
     spaces = {ord(c): " " for c in set(text) if unicodedata.category(c).startswith("P")}
     return [_TOKEN.findall(sentence.translate(spaces)) for sentence in _SENTENCE_END.split(text)]
+
+
+def _is_reworded(old_text: str, new_text: str, same_labels: bool) -> bool:
+    """Return whether a text keeps most of the old one, and replaces none of its sentences."""
+    sentences = [sentence for sentence in _sentences(old_text) if sentence]
+    old, new = ([token for s in text for token in s] for text in (sentences, _sentences(new_text)))
+    if len(old) < _REWORDED_TEXT * (1 if same_labels else 3):
+        return False
+    # Only so much is aligned, since the time that takes can grow with the square.
+    kept, replaced = np.zeros((2, len(old)), np.bool_)
+    aligned = SequenceMatcher(None, old[:_ALIGNED_TOKENS], new[:_ALIGNED_TOKENS], autojunk=False)
+    for change, start, stop, *_ in aligned.get_opcodes():
+        kept[start:stop] = change == "equal"
+        replaced[max(start - 1, 0) if change == "insert" else start : stop] |= change in _CHANGES
+    parts = np.split(replaced, np.cumsum(list(map(len, sentences)))[:-1])
+    changed = (part for part in parts if part.any() and len(old) < 4 * _LONG_TEXT)
+    mended = all(len(part) >= max(_LONG_SENTENCE, 4 * part.sum()) for part in changed)
+    return mended and bool(kept[:_ALIGNED_TOKENS].mean() >= _KEPT_SHARE)
 
 
 def _one_slip_apart(a: str, b: str) -> bool:

@@ -27,7 +27,7 @@ _LEAST_DEPTH = 10
 #: The log-odds of a stored text's own labels, which pass any rule.
 _AS_STORED = 2.9
 #: With fewer documents than this share that have several labels, every text gets its best one.
-_ROUTER_SHARE = 0.25
+_ROUTER_SHARE = 0.1
 _PARTS = 4
 
 
