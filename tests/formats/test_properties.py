@@ -141,6 +141,8 @@ def test_damage_gives_records_or_a_clear_error(write, name, data):
             + content[at + data.draw(st.sampled_from([0, len(insert), 9, 999])) :]
         )
     path = write(name, content)
-    for reader in (read, lambda path: read(path, **forced(name)), read_vocabulary, read_queries):
+    with suppress(InputError):
+        read_vocabulary(path)
+    for reader in (read, lambda path: read(path, **forced(name)), read_queries):
         with suppress(InputError):
             list(reader(path))

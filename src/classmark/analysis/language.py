@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from contextvars import ContextVar
 from functools import cache
 
@@ -17,6 +17,7 @@ from classmark.runtime.arrays import Array
 from classmark.runtime.errors import ModelError, SettingError, did_you_mean
 from classmark.runtime.pool import holding
 from classmark.settings.settings import Settings
+from classmark.vocabulary.languages import language_tag
 
 #: Languages that Snowball has no stemmer for, and that are analysed without one.
 _UNSTEMMED = """
@@ -75,6 +76,9 @@ def stemmer(language: str) -> Stemmer.Stemmer | None:
     except (KeyError, UnicodeError):
         if code in _UNSTEMMED.split():
             return None
+        with suppress(SettingError):  # It may be a name or a code that Snowball does not know.
+            if primary_language(tag := language_tag(language)) != code:
+                return stemmer(tag)
         raise SettingError(
             f"Unknown language '{language}'.{did_you_mean(code, Stemmer.algorithms())} "
             "Give a code such as en, de or fi, or 'none' for no stemming."

@@ -1,91 +1,135 @@
-"""Controlled vocabularies: MeSH descriptor XML, SKOS, Annif's files and plain tables."""
+"""Controlled vocabularies: MeSH descriptor XML, SKOS, Annif's files, tables and lists of names."""
 
 from __future__ import annotations
 
+import csv
 import os
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from classmark.formats.cells import bare_uri, cell_text, clean_label, clean_labels
 from classmark.formats.detect import detect
 from classmark.formats.options import ReadOptions
+from classmark.formats.skos import in_declared_encoding, read_skos
 from classmark.formats.source import Source
 from classmark.formats.tables.names import key, quoted
-from classmark.vocabulary.concept import Concept
+from classmark.runtime import collector
+from classmark.vocabulary.concept import Concept, ConceptScheme, Literal
 
-#: A concept's uri, label, synonyms, parents' uris, notation and tree numbers.
-Entry = tuple[str, str, Iterable[str], Iterable[str], str, list[str]]
+#: A concept and its tree numbers.
+Entry = tuple[Concept, list[str]]
 
 _COLUMNS = {
     "id": ("uri", "id", "ui", "descriptorui", "identifier", "code"),
     "label": ("label", "preflabel", "name", "descriptorname", "term", "heading"),
     "synonyms": ("synonyms", "synonym", "altlabel", "altlabels", "entryterms"),
+    "definition": ("definition", "scopenote", "description"),
     "broader": ("broader", "parent", "parents"),
     "notation": ("notation",),
     "tree": ("treenumbers", "treenumber"),
+    "retired": ("deprecated", "retired"),
+    "replaced_by": ("replacedby", "isreplacedby"),
 }
+_IN_A_LANGUAGE = re.compile(r"(?i)(.+?)[_@]([a-z]{2,3}(?:[-_][a-z\d]{2,8})*)")
 _TURTLE = re.compile(
     r"(?im)^[ \t]*(@?(prefix|base)\s[^\n]*<|(<[^\s>]*>|_:\w+)\s+(<[^\s>]*>|a)\s+[<\"_])"
 )
+_JSON_LD = re.compile(r'(?s)\s*[\[{].*?"@(context|graph|id)"\s*:')
+_ANNIF = re.compile(r"\s*(<[^\s>]+>|\w+://\S+|urn:\S+|[\w.:-]*\d[\w.:-]*) *\t")
 
 
-def read_vocabulary(
-    path: str | os.PathLike[str], language: str | None = "en", encoding: str | None = None
-) -> list[Concept]:
-    """The concepts of a file, each named in `language` where it has such a name."""
-    source = Source(str(path), Path(path), ReadOptions(encoding=encoding))
-    language = (language or "en").lower()
+def read_vocabulary(path: str | os.PathLike[str], encoding: str | None = None) -> ConceptScheme:
+    """Return the concepts of a file, with their names in every language."""
+    source = in_declared_encoding(Source(str(path), Path(path), ReadOptions(encoding=encoding)))
     head = source.head()
-    if "<DescriptorRecord" in head:
-        concepts = _concepts(_descriptors(source), source)
-    elif (
-        (is_xml := bool(re.match(r"\s*<([?!]|[\w:]*RDF\b)", head)))
-        or _TURTLE.search(head)
-        or source.suffix in (".ttl", ".nt")
-    ):
-        from classmark.formats.skos import read_skos
-
-        concepts = read_skos(source, language, is_xml)
-    elif re.match(r"\s*(<[^\s>]+>|\w+://\S+|urn:\S+|[\w.:-]*\d[\w.:-]*) *\t", head):
-        concepts = _concepts(_annif(source), source)
-    else:
-        concepts = _concepts(_table(source, language), source)
-    if not concepts:
+    with collector.paused():
+        if "<DescriptorRecord" in head:
+            scheme = _scheme(_descriptors(source), source)
+        elif syntax := _rdf_syntax(head, source.suffix):
+            scheme = read_skos(source, syntax)
+        elif _ANNIF.match(head):
+            scheme = _scheme(_annif(source), source)
+        elif _is_list(source, head):
+            scheme = _scheme(_names(source), source)
+        else:
+            scheme = _scheme(_table(source), source)
+    if scheme.retired.all():
         raise source.error(None, "there are no concepts in this vocabulary.")
-    return concepts
+    return scheme
 
 
-def _concepts(entries: Iterable[Entry], source: Source) -> list[Concept]:
-    named = [
-        entry for entry in entries if entry[1].strip()
-    ]  # Annif leaves deprecated ones unnamed.
-    owners = {number: entry[0] for entry in named for number in entry[5]}
+def _rdf_syntax(head: str, suffix: str) -> str | None:
+    """Return the usual extension of the file's RDF syntax, or None if it is not RDF."""
+    if re.match(r"\s*<([?!]|[\w:]*RDF\b)", head):
+        return "rdf"
+    if suffix == ".jsonld" or _JSON_LD.match(head):
+        return "jsonld"
+    if suffix in (".trig", ".nq", ".n3"):
+        return suffix[1:]
+    return "ttl" if suffix in (".ttl", ".nt") or _TURTLE.search(head) else None
+
+
+def _scheme(entries: Iterable[Entry], source: Source) -> ConceptScheme:
+    entries = list(entries)
+    owners = {number: c.uri for c, numbers in entries if not c.retired for number in numbers}
     concepts: dict[str, Concept] = {}
-    for uri, label, synonyms, broader, notation, numbers in named:
-        label = clean_label(label)
-        parents = [*broader]
+    for concept, numbers in entries:
+        parents = []
         for number in numbers:
             # A vocabulary cut down to some descriptors may lack the nearest ancestors.
             while (number := number.rpartition(".")[0]) and number not in owners:
                 pass
-            if number and owners[number] != uri:
+            if number:
                 parents.append(owners[number])
-        others = clean_labels([label, *synonyms])[1:] if synonyms else ()
-        concept = Concept(uri, label, others, tuple(dict.fromkeys(parents)), notation or None)
-        if concepts.setdefault(uri, concept).label != label:
-            message = (
-                f"'{uri}' is both '{concepts[uri].label}' and '{label}'. Give each its own id."
-            )
+        if parents:
+            concept = replace(concept, broader=(*concept.broader, *parents))
+        first = concepts.setdefault(concept.uri, concept)
+        if not first.label:
+            concepts[concept.uri] = concept
+        elif concept.label and first.label != concept.label:
+            one, other = (n if isinstance(n, str) else n[0] for n in (first.label, concept.label))
+            message = f"'{concept.uri}' is both '{one}' and '{other}'. Give each its own id."
             raise source.error(None, message)
-    return list(concepts.values())
+    concepts.pop("", None)
+    for uri in [uri for concept in concepts.values() for uri in concept.replaced_by]:
+        concepts.setdefault(uri, Concept(uri, retired=True))
+    return ConceptScheme.of(list(concepts.values()))
 
 
 def _annif(source: Source) -> Iterator[Entry]:
     for _, text in source.lines():
-        uri, label, notation, *_ = *text.split("\t"), "", ""
-        yield bare_uri(uri.strip()), label, (), (), notation.strip(), []
+        uri, label, notation, *_ = *map(clean_label, text.split("\t")), "", ""
+        # Annif leaves a deprecated concept unnamed.
+        yield Concept(bare_uri(uri), label, notation=notation, retired=not label), []
+
+
+def _is_list(source: Source, head: str) -> bool:
+    """Return whether a file has one name on each line, and is not a table with columns."""
+    if source.suffix in (".json", ".jsonl", ".ndjson") or re.match(r"PAR1|\s*(\[\s*)?\{", head):
+        return False
+    lines = [line.strip() for line in head.split("\n") if line.strip()][:50]
+    if "\0" in head or any("\t" in line for line in lines):
+        return False
+    if source.suffix == ".csv":
+        return not any(re.search("[,;]", re.sub('"[^"]*"', "", line)) for line in lines)
+    header = re.split("[,;|]", lines[0].replace('"', "")) if lines else []
+    return sum(_role(cell)[0] is not None for cell in header) < 2
+
+
+def _names(source: Source) -> Iterator[Entry]:
+    """A name is its own id. A first line such as `label` is a header."""
+    lines = [text for _, text in source.lines() if text.strip()]
+    if source.suffix == ".csv":
+        try:
+            lines = ["".join(cells) for cells in csv.reader(lines, strict=True)]
+        except csv.Error as error:
+            raise source.error(None, f"this is not valid CSV ({error}).") from None
+    role, tag = _role(lines[0]) if lines else (None, "")
+    for name in clean_labels(lines[role == "label" :]):
+        yield Concept(name, (name, tag)), []
 
 
 def _descriptors(source: Source) -> Iterator[Entry]:
@@ -98,15 +142,38 @@ def _descriptors(source: Source) -> Iterator[Entry]:
         f'<value-of select="DescriptorUI"/>{FIELD}<value-of select="DescriptorName/String"/>{FIELD}'
         + each("ConceptList/Concept/TermList/Term/String")
         + each("TreeNumberList/TreeNumber")
-        + "</for-each></template>"
+        + "<value-of select=\"ConceptList/Concept[not(@PreferredConceptYN='N')]/ScopeNote\"/>"
+        + f"{FIELD}</for-each></template>"
     )
     parts = chunks(source, "DescriptorRecordSet", ("DescriptorRecord",))
-    for rows in in_order(lambda piece: piece.rows(piece.parse(), templates, 4), parts):
-        for uri, label, terms, numbers in rows:
-            yield uri.strip(), label, terms.split(ITEM), (), "", numbers.replace(ITEM, " ").split()
+    for rows in in_order(lambda piece: piece.rows(piece.parse(), templates, 5), parts):
+        for uri, label, terms, numbers, note in rows:
+            if label := clean_label(label):
+                synonyms = clean_labels([label, *terms.split(ITEM)])[1:]
+                concept = Concept(uri.strip(), label, synonyms, definitions=(clean_label(note),))
+                yield concept, numbers.replace(ITEM, " ").split()
 
 
-def _table(source: Source, language: str) -> Iterator[Entry]:
+def _role(column: str) -> tuple[str | None, str]:
+    """Return what a column holds, and the language tag in a name such as `label_pt-BR`."""
+    tagged = _IN_A_LANGUAGE.fullmatch(column.strip())
+    for name, tag in [(column, ""), *([tagged.groups()] if tagged else [])]:
+        for role, names in _COLUMNS.items():
+            if key(name) in names and (not tag or role in ("label", "synonyms", "definition")):
+                return role, tag.replace("_", "-")
+    return None, ""
+
+
+def _columns(names: list[str]) -> dict[tuple[str | None, str], str]:
+    """Return the column for each role and language. Of two rivals, the more usual name wins."""
+    order = [name for usual in _COLUMNS.values() for name in usual]
+    columns: dict[tuple[str | None, str], str] = {}
+    for name in sorted(names, key=lambda name: [*order, key(name)].index(key(name))):
+        columns.setdefault(_role(name), name)
+    return columns
+
+
+def _table(source: Source) -> Iterator[Entry]:
     from classmark.formats.reading import table_blocks
     from classmark.formats.tables import arrow
 
@@ -114,45 +181,36 @@ def _table(source: Source, language: str) -> Iterator[Entry]:
     for block in table_blocks(
         source, kind if kind in ("xlsx", "parquet", "json", "jsonl", "tsv") else "csv"
     ):
-        found = {role: _first(block.names, names) for role, names in _COLUMNS.items()}
-        languages = [
-            name for name in block.names if re.fullmatch(r"(?i)label_[a-z]{2,3}(-\w+)?", name)
-        ]
-        wanted = [
-            name for name in languages if name.lower()[6:].split("-")[0] == language.split("-")[0]
-        ]
-        labelled = list(dict.fromkeys(filter(None, [*wanted, found["label"], *languages])))
-        if not labelled:
+        columns = _columns(block.names)
+        if not any(role == "label" for role, _ in columns):
             raise source.error(
                 None,
                 "a vocabulary table needs a 'label' column, and may have 'id', 'synonyms' and "
-                f"'tree_numbers'. The columns are {quoted(block.names)}.",
+                f"'definition'. The columns are {quoted(block.names)}.",
             )
-        blank = [""] * len(block.lines)
-        cells: dict[str, list[Any]] = {
-            role: arrow.values_of(block.column(name)) if name else blank
-            for role, name in found.items()
-        }
-        names = zip(*(arrow.to_strings(block.column(name)) for name in labelled), strict=True)
-        for given, uri, _, synonyms, broader, notation, tree in zip(
-            names, *cells.values(), strict=True
-        ):
-            label, *translations = given if len(given) == 1 else clean_labels(given) or [""]
-            yield (
-                bare_uri(cell_text(uri).strip()) or clean_label(label),
-                label,
-                _items(synonyms) + translations,
-                [bare_uri(parent.strip()) for parent in _items(broader)],
-                cell_text(notation).strip(),
-                [number.strip() for number in _items(tree)],
-            )
+        # For each role and row, the cells of all its columns, each item with its column's tag.
+        items: dict[str, list[tuple[Any, ...]]] = dict.fromkeys(_COLUMNS, [()] * len(block.lines))
+        for (role, tag), name in columns.items():
+            if role:
+                cells = (_items(c, role, tag) for c in arrow.values_of(block.column(name)))
+                items[role] = [a + b for a, b in zip(items[role], cells, strict=True)]
+        for row in zip(*items.values(), strict=True):
+            uris, names, synonyms, definitions, broader, notations, tree, flags, successors = row
+            label = names[0] if names else ""
+            uri = bare_uri(uris[0]) if uris else label if isinstance(label, str) else label[0]
+            retired = not names or any(flag.lower() in ("true", "yes", "1", "x") for flag in flags)
+            concept = Concept(
+                uri, label, synonyms, tuple(map(bare_uri, broader)), "".join(notations), names[1:],
+                definitions, retired, tuple(map(bare_uri, successors)),
+            )  # fmt: skip
+            yield concept, list(tree)
 
 
-def _first(columns: list[str], names: tuple[str, ...]) -> str | None:
-    return next((column for name in names for column in columns if key(column) == name), None)
-
-
-def _items(cell: Any) -> list[str]:
+def _items(cell: Any, role: str, tag: str) -> tuple[Literal, ...]:
     if isinstance(cell, list):
-        return list(map(cell_text, cell))
-    return cell_text(cell).split("|") if cell else []
+        texts = list(map(cell_text, cell))
+    elif role in ("synonyms", "broader", "tree", "replaced_by"):
+        texts = cell_text(cell).split("|")
+    else:
+        texts = [cell_text(cell)]
+    return tuple((text, tag) for text in clean_labels(texts)) if tag else clean_labels(texts)

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import chain
 
 import numpy as np
 
@@ -13,9 +13,13 @@ from classmark.arrays.bundle import Bundle
 from classmark.arrays.lexicon import KEYS, Lexicon, distinct, hash_table
 from classmark.arrays.rows import Rows
 from classmark.arrays.strings import Strings
-from classmark.runtime.arrays import Array, offsets_of
-from classmark.vocabulary.concept import Concept
+from classmark.runtime.arrays import Array
+from classmark.vocabulary.concept import Concept, ConceptScheme, Literals
+from classmark.vocabulary.languages import ranks
 from classmark.vocabulary.mesh import QUALIFIERS
+
+_WITH_URI = re.compile(r"(?s).*<([^<>]+)>")
+_QUALIFIED = re.compile(rf"(?s)(\*?)(.+?)(/\*?(?:{'|'.join(QUALIFIERS.values())})?)?")
 
 
 def _folded(strings: Strings) -> Strings:
@@ -29,38 +33,54 @@ def _folded(strings: Strings) -> Strings:
 
 def _aliases(name: str, tiers: Sequence[tuple[Strings, Array]]) -> dict[str, Array]:
     """A table from spelling to concept. An earlier tier wins; a tie within one names nothing."""
-    lexicon, targets = Lexicon(), np.zeros(0, np.int64)
-    for strings, concepts in tiers:
-        real = np.flatnonzero(strings.lengths)
-        lexicon, numbers = lexicon.extended(strings.take(real))
-        new, concepts = numbers >= len(targets), concepts[real]
-        targets = np.pad(targets, (0, len(lexicon) - len(targets)))
-        targets[numbers[new]] = concepts[new]
-        targets[numbers[new & (targets[numbers] != concepts)]] = -1
-    table = Lexicon.of(lexicon.strings()).parts[0]
-    return {f"{name}.{key}": table[key] for key in table.names()} | {f"{name}.concepts": targets}
+    spellings = Strings.concatenate([strings for strings, _ in tiers])
+    filled = np.flatnonzero(spellings.lengths)
+    lexicon, numbers = Lexicon().extended(spellings.take(filled))
+    concepts = np.concatenate([concepts for _, concepts in tiers])[filled]
+    levels = np.repeat(np.arange(len(tiers)), [len(strings) for strings, _ in tiers])[filled]
+    # Spellings are numbered in order of first sight.
+    firsts = np.flatnonzero(np.diff(np.maximum.accumulate(numbers), prepend=-1))
+    targets = concepts[firsts].astype(np.int64)
+    targets[numbers[(levels == levels[firsts][numbers]) & (concepts != targets[numbers])]] = -1
+    table = lexicon.parts[0] if lexicon.parts else Bundle(hash_table(Strings.blank(0)))
+    return {f"{name}.{key}": table[key] for key in KEYS} | {f"{name}.concepts": targets}
 
 
-def compile_vocabulary(concepts: Sequence[Concept]) -> Bundle:
-    """Return a vocabulary in which concept i is label i. One with an empty URI leaves a gap."""
-    number = {concept.uri: place for place, concept in enumerate(concepts) if concept.uri}
-    uris = Strings.of(concept.uri for concept in concepts)
-    names = Strings.of(concept.label or concept.uri for concept in concepts)
-    synonyms = Strings.of(chain.from_iterable(concept.synonyms for concept in concepts))
-    counts = [len(concept.synonyms) for concept in concepts]
-    own = np.arange(len(concepts))
-    owners = np.repeat(own, counts)
-    parents = ({number[uri] for uri in c.broader if uri in number} for c in concepts)
+def _translations(scheme: ConceptScheme, language: str) -> Literals:
+    """Return the preferred names other than those that are shown in `language`."""
+    shown = scheme.preferred.best(len(scheme), language)
+    return scheme.preferred.take(np.delete(np.arange(len(scheme.preferred)), shown[shown >= 0]))
+
+
+def compile_vocabulary(scheme: ConceptScheme | Sequence[Concept], language: str = "en") -> Bundle:
+    """Return a vocabulary in which concept i is label i. One with an empty URI leaves a gap.
+
+    Concepts are shown by their names in `language`, unless a reader asks for another.
+    """
+    if not isinstance(scheme, ConceptScheme):
+        scheme = ConceptScheme.of(scheme)
+    names, numbers = scheme.names(language), np.arange(len(scheme))
+    current = names.blanked(scheme.retired)
+    synonyms = [
+        _translations(scheme, language).of_concepts(~scheme.retired),
+        scheme.alternative.of_concepts(~scheme.retired),
+        scheme.preferred.of_concepts(scheme.retired),
+    ]
+    loose = [(current, numbers), *((tier.texts, tier.concepts) for tier in synonyms)]
     return Bundle(
-        uris.arrays("uris")
+        scheme.arrays()
         | names.arrays("names")
-        | synonyms.arrays("synonyms")
-        | {"synonyms.cuts": offsets_of(counts)}
-        | Strings.of(concept.notation or "" for concept in concepts).arrays("notations")
-        | Rows.of(map(sorted, parents), len(concepts)).arrays("broader")
-        | _aliases("exact", [(uris, own), (names, own)])
-        | _aliases("loose", [(_folded(names), own), (_folded(synonyms), owners)])
+        | Strings.of([language]).arrays("language")
+        | {"successors": np.where(scheme.successors < 0, numbers, scheme.successors)}
+        | _aliases("exact", [(scheme.uris, numbers), (current, numbers)])
+        | _aliases("loose", [(_folded(spellings), concepts) for spellings, concepts in loose])
     )
+
+
+def split_pair(name: str) -> tuple[str, str, str]:
+    """Return the star, descriptor and qualifier of a label such as `*Asthma/therapy`."""
+    parts = _QUALIFIED.fullmatch(name)
+    return (parts[1], parts[2], parts[3] or "") if parts else ("", name, "")
 
 
 class Labels:
@@ -76,18 +96,39 @@ class Labels:
         if (appended := self._covered - len(others)) > 0:
             others = Lexicon([*others.parts, Bundle(hash_table(Strings.blank(appended)))])
         self.vocabulary, self.others = vocabulary, others
+        self._shown: dict[tuple[str, tuple[int, ...]], Strings] = {}
 
     def __len__(self) -> int:
         return len(self.others)
+
+    @cached_property
+    def scheme(self) -> ConceptScheme:
+        """The vocabulary by label number. It may end before the last labels do."""
+        stored = self.vocabulary
+        return ConceptScheme.of([]) if stored is None else ConceptScheme.stored(stored)
+
+    @cached_property
+    def language(self) -> str:
+        """The language of `names`, as it was given in training."""
+        return "none" if self.vocabulary is None else Strings.stored(self.vocabulary, "language")[0]
 
     @cached_property
     def in_vocabulary(self) -> Array:
         """A mask of the labels that are concepts."""
         return self.uris.lengths > 0
 
+    @cached_property
+    def retired(self) -> Array:
+        """A mask of the labels that are never suggested: retired concepts, and their pairs."""
+        retired = np.zeros(len(self) + 1, np.bool_)
+        if self.vocabulary is not None:
+            retired[: self._covered] = self.vocabulary["retired"]
+        return retired[:-1] | retired[self.descriptors] if retired.any() else retired[:-1]
+
     @property
     def concepts(self) -> int:
-        return int(np.count_nonzero(self.in_vocabulary))
+        """The number of concepts in use."""
+        return int(np.count_nonzero(self.in_vocabulary & ~self.retired))
 
     @cached_property
     def names(self) -> Strings:
@@ -100,15 +141,62 @@ class Labels:
         return self._concept_strings("uris")
 
     @cached_property
+    def identifiers(self) -> Strings:
+        """What stands for each label in every edition and language: its uri, or else its name."""
+        both = Strings.concatenate([self.others.strings(), self.uris])
+        return both.take(np.arange(len(self)) + len(self) * self.in_vocabulary)
+
+    @cached_property
     def notations(self) -> Strings:
         return self._concept_strings("notations")
 
+    @property
+    def definitions(self) -> Strings:
+        """Each label's definition and scope notes as one text, which may be empty."""
+        return self.definitions_in(None)
+
+    def names_in(self, language: str | None) -> Strings:
+        """Return each label's name in a language or, where it has none, its usual name."""
+        return self._in_language("preferred", self.names, language) if language else self.names
+
+    def definitions_in(self, language: str | None) -> Strings:
+        return self._in_language("definitions", Strings.blank(len(self)), language or self.language)
+
+    def _in_language(self, column: str, missing: Strings, language: str) -> Strings:
+        literals: Literals = getattr(self.scheme, column)
+        # By the order of the tags and not by the request, of which clients can make any number.
+        key = column, tuple(ranks(literals.tags, language, self.language))
+        if (shown := self._shown.get(key)) is None:
+            shown = self._shown[key] = literals.shown(missing, language, self.language)
+        return shown
+
+    @cached_property
+    def languages(self) -> list[str]:
+        """The tags of the languages in which concepts have preferred names."""
+        preferred = self.scheme.preferred
+        tags = (preferred.tags[number] for number in np.unique(preferred.languages))
+        return sorted(filter(None, tags))
+
+    def spellings(self, numbers: Array, language: str | None = None) -> Strings:
+        """Return names that `find` reads back as these labels: `Name <uri>` where a name won't."""
+        names = self.names_in(language).take(numbers)
+        if self.vocabulary is None:
+            return names
+        unclear = (self.find(names, follow=False) != numbers) & self.in_vocabulary[numbers]
+        if not unclear.any():
+            return names
+        rows = zip(names, self.uris.take(numbers), unclear, strict=True)
+        return Strings.of(f"{name} <{uri}>" if needs_uri else name for name, uri, needs_uri in rows)
+
     def synonyms(self) -> tuple[Strings, Array]:
         """Return every synonym, and the label that each belongs to."""
-        if self.vocabulary is None:
-            return Strings.blank(0), np.zeros(0, np.int64)
-        owners = np.repeat(np.arange(self._covered), np.diff(self.vocabulary["synonyms.cuts"]))
-        return Strings.stored(self.vocabulary, "synonyms"), owners
+        synonyms = self.tagged_synonyms()
+        return synonyms.texts, synonyms.concepts
+
+    def tagged_synonyms(self) -> Literals:
+        """Return all names of the concepts in use, other than those in `names`."""
+        synonyms = _translations(self.scheme, self.language).joined(self.scheme.alternative)
+        return synonyms.of_concepts(~self.scheme.retired)
 
     @cached_property
     def broader(self) -> Rows:
@@ -123,11 +211,10 @@ class Labels:
     @cached_property
     def pairs(self) -> dict[str, list[int]]:
         """Labels such as `Asthma/therapy` and `*Asthma`, under their descriptors' spellings."""
-        qualifiers, pairs = {"", *QUALIFIERS.values()}, defaultdict(list)
+        pairs = defaultdict(list)
         numbers = np.flatnonzero(~self.in_vocabulary)
         for number, name in zip(numbers.tolist(), self.names.take(numbers), strict=True):
-            descriptor, _, qualifier = name.lstrip("*").partition("/")
-            if descriptor and descriptor != name and qualifier.lstrip("*") in qualifiers:
+            if ("/" in name or "*" in name) and (descriptor := split_pair(name)[1]) != name:
                 pairs[descriptor].append(number)
         return dict(pairs)
 
@@ -141,16 +228,28 @@ class Labels:
                 numbers[pairs] = descriptor if self.in_vocabulary[descriptor] else -1
         return numbers
 
-    def find(self, spellings: Strings) -> Array:
-        """Return the number of each label, given by id, name or synonym; -1 if there is none."""
+    def find(self, spellings: Strings, follow: bool = True) -> Array:
+        """Return the number of each label, or -1 if there is none.
+
+        A concept may be given by its uri, by any of its names, or as `Name <uri>`. With `follow`,
+        a concept that was replaced gives its replacement.
+        """
+        if self.vocabulary is None:
+            return self.others.find(spellings)
         numbers = self._concept("exact", spellings)
-        if self.vocabulary is not None and len(missing := np.flatnonzero(numbers < 0)):
+        if len(missing := np.flatnonzero((numbers < 0) & (spellings.lengths > 0))):
             unknown, ids = distinct(spellings.take(missing))
-            numbers[missing] = self._concept("loose", _folded(unknown))[ids]
-        return np.where(numbers < 0, self.others.find(spellings), numbers)
+            by_name = self._concept("loose", _folded(unknown))
+            if len(bracketed := np.flatnonzero(unknown.data[unknown.offsets[1:] - 1] == ord(">"))):
+                uris = Strings.of(_WITH_URI.sub(r"\1", text) for text in unknown.take(bracketed))
+                by_uri = self._concept("exact", uris)
+                by_name[bracketed] = np.where(by_name[bracketed] < 0, by_uri, by_name[bracketed])
+            numbers[missing] = by_name[ids]
+        concepts = self.vocabulary["successors"][numbers] if follow and self._covered else numbers
+        return np.where(numbers < 0, self.others.find(spellings), concepts)
 
     def extended(self, spellings: Strings, offsets: Array) -> tuple[Labels, Rows]:
-        """Return labels that include all the spellings, and each document's label numbers."""
+        """Return labels that have all the spellings, and the documents' rows of label numbers."""
         numbers = self.find(spellings)
         missing = np.flatnonzero(numbers < 0)
         others, numbers[missing] = self.others.extended(spellings.take(missing))
@@ -171,8 +270,8 @@ class Labels:
         return Strings.concatenate([Strings.stored(self.vocabulary, name), later])
 
     def _concept(self, table: str, spellings: Strings) -> Array:
-        if self.vocabulary is None:
-            return np.full(len(spellings), -1, np.int64)
+        assert self.vocabulary is not None
         lexicon = Lexicon([Bundle({key: self.vocabulary[f"{table}.{key}"] for key in KEYS})])
-        concepts: Array = np.append(self.vocabulary[f"{table}.concepts"], -1)
-        return concepts.take(lexicon.find(spellings))
+        numbers, concepts = lexicon.find(spellings), self.vocabulary[f"{table}.concepts"]
+        numbers[numbers >= 0] = concepts[numbers[numbers >= 0]]
+        return numbers
