@@ -112,7 +112,10 @@ def test_replacements_as_publishers_state_them(write):
     uris = [uri.removeprefix("urn:") for uri in scheme.uris] + [None]
     assert {uris[n]: uris[successor] for n, successor in enumerate(scheme.successors)} == {
         **{uri: uri for uri in ("now", "kept", "fine")},
-        **{"gone": "now", "untyped": "now", "split": None, "elsewhere": None},
+        "gone": "now",
+        "untyped": "now",
+        "split": None,
+        "elsewhere": None,
     }
     assert concepts(path)["urn:fine"]["definitions"] == ["In use."]
 

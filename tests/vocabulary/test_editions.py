@@ -33,7 +33,7 @@ def fates(relabelling):
 
 def changes(labels, relabelling, counts):
     return [
-        (change.kind, change.label, *(name for name, _ in change.to))
+        (change.kind, change.label.name, *(label.name for label in change.to))
         for change in label_changes(labels, relabelling, np.array(counts))
     ]
 

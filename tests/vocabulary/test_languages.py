@@ -6,8 +6,16 @@ from classmark.vocabulary.concept import Concept
 from classmark.vocabulary.labels import Labels, compile_vocabulary
 
 NAMES = {
-    **{"en": "birds", "nb": "fugler", "nn": "fuglar", "fi": "linnut", "de": "Vögel"},
-    **{"pt": "aves (PT)", "pt-BR": "aves (BR)", "zh-Hans": "鸟", "zh-Hant": "鳥", "!": "odd"},
+    "en": "birds",
+    "nb": "fugler",
+    "nn": "fuglar",
+    "fi": "linnut",
+    "de": "Vögel",
+    "pt": "aves (PT)",
+    "pt-BR": "aves (BR)",
+    "zh-Hans": "鸟",
+    "zh-Hant": "鳥",
+    "!": "odd",
 }
 CONCEPTS = [
     Concept(

@@ -85,6 +85,13 @@ def stemmer(language: str) -> Stemmer.Stemmer | None:
         ) from None
 
 
+def has_stemmer(language: str) -> bool:
+    try:
+        return stemmer(language) is not None
+    except SettingError:
+        return False
+
+
 @cache
 def stemmer_mark(language: str) -> str:
     """Return a hash that tells a stemmer's versions apart, which its own number may not."""

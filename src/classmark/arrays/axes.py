@@ -25,6 +25,8 @@ class Shape(NamedTuple):
     columns: Axis | None = None
     #: What an erased row of a dense array holds.
     fill: float = 0
+    #: Whether the row of one label may stand for several that are merged.
+    mergeable: bool = True
 
 
 #: For each pattern of bundle names, the shapes of those of its arrays that have an axis.
@@ -34,6 +36,14 @@ Axes = Mapping[str, Mapping[str, Shape]]
 def erasing(mask: Array) -> Array:
     """Return the numbers for a `remap` that erases what a mask marks, and moves nothing."""
     return np.where(mask, -1, np.arange(len(mask)))
+
+
+def unmergeable(axes: Axes) -> Axes:
+    """Return just the arrays whose rows a merge of labels must erase."""
+    return {
+        pattern: {key: shape for key, shape in shapes.items() if not shape.mergeable}
+        for pattern, shapes in axes.items()
+    }
 
 
 def remap(parameters: Parameters, axes: Axes, axis: Axis, numbers: Array) -> Parameters:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import json
 from enum import StrEnum
+from functools import cache
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 import classmark
-from classmark.cli.options import ModelPath, ReportFormat
+from classmark.cli.options import LabelLanguage, ModelPath, ReportFormat
 from classmark.cli.terminal import print_json, print_table, results
 from classmark.runtime import progress
 
@@ -76,30 +77,49 @@ def documents(
     containing: Annotated[
         str | None, Option(metavar="TEXT", help="Only documents with this text, in either case.")
     ] = None,
+    label_language: LabelLanguage = None,
     output_format: Annotated[
         Format, Option("--format", help="add reads jsonl, and remove --from reads ids.")
     ] = Format.table,
 ) -> None:
     """List a model's stored documents with their ids, to correct or remove them."""
-    stored = classmark.load(model_path).documents(label=label)
+    from classmark.arrays.strings import Strings
+
+    model = classmark.load(model_path)
+    stored, labels = model.documents(label=label), model.index.labels
+
+    @cache
+    def describe(identifier: str) -> tuple[str, str | None]:
+        """Return a label's name and notation."""
+        number = labels.find(Strings.of([identifier]), follow=False)
+        return labels.spellings(number, label_language)[0], labels.notations[number[0]] or None
+
+    def record(document: Document) -> dict[str, Any]:
+        content = document.attributes or {"title": document.title, "text": document.text}
+        fields: dict[str, Any] = {"id": document.id, **content, "labels": document.labels}
+        # A table's further keys would be read back as columns to learn from.
+        if labels.vocabulary is not None and not document.attributes:
+            fields["label_names"] = [describe(each)[0] for each in document.labels]
+            if labels.notations.size:
+                fields["notations"] = [describe(each)[1] for each in document.labels]
+        return fields
+
+    def row(document: Document) -> tuple[str | None, str, str]:
+        names = (name + f" [{code}]" * bool(code) for name, code in map(describe, document.labels))
+        return document.id, _content(document)[:_OPENING_CHARACTERS], "; ".join(names)
+
     if containing is not None:
         wanted = " ".join(containing.split()).casefold()
         stored = (document for document in stored if wanted in _content(document).casefold())
     with results(for_people=output_format is Format.table):
         if output_format is Format.table:
-            rows = ((d.id, _content(d)[:_OPENING_CHARACTERS], "; ".join(d.labels)) for d in stored)
-            print_table(rows, header=("id", "document", "labels"))
+            print_table(map(row, stored), header=("id", "document", "labels"))
             return
         for document in stored:
             as_json = output_format is Format.jsonl
-            print(json.dumps(_record(document), ensure_ascii=False) if as_json else document.id)
+            print(json.dumps(record(document), ensure_ascii=False) if as_json else document.id)
 
 
 def _content(document: Document) -> str:
     cells = (f"{name}={cell}" for name, cell in document.attributes.items() if cell is not None)
     return " ".join(f"{document.title} {document.text} {', '.join(cells)}".split())
-
-
-def _record(document: Document) -> dict[str, Any]:
-    content = document.attributes or {"title": document.title, "text": document.text}
-    return {"id": document.id, **content, "labels": document.labels}

@@ -18,6 +18,7 @@ from classmark.cli.serve import serve
 from classmark.cli.terminal import Terminal, say
 from classmark.cli.train import export, train
 from classmark.cli.update import add, refit, remove
+from classmark.cli.vocabulary import relabel, vocabulary
 from classmark.runtime import collector, progress
 from classmark.runtime.errors import ClassmarkError, InputError
 
@@ -31,7 +32,8 @@ app = typer.Typer(
 )
 # In the order of `--help`.
 for _command in (
-    train, predict, evaluate, tune, search, add, remove, refit, documents, export, info, serve,
+    train, predict, evaluate, tune, search, add, remove, refit, vocabulary, relabel, documents,
+    export, info, serve,
 ):  # fmt: skip
     app.command()(_command)
 

@@ -29,6 +29,10 @@ Method = Annotated[
 Language = Annotated[
     str | None, Option(help=f"The texts' language, or none. [default: {Settings.language}]")
 ]
+LabelLanguage = Annotated[
+    str | None,
+    Option(metavar="LANGUAGE", help="Show a vocabulary's labels in this language, such as sv."),
+]
 VocabularyPath = Annotated[
     Path | None, Option(help="Labels with ids, synonyms and hierarchy: MeSH XML, SKOS or a table.")
 ]

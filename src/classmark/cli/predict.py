@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 import classmark
-from classmark.cli.options import Cluster, ModelPath, Threads, reads_corpora
+from classmark.cli.options import Cluster, LabelLanguage, ModelPath, Threads, reads_corpora
 from classmark.cli.terminal import printable, results
 from classmark.runtime import progress
 from classmark.runtime.errors import InputError, SettingError
@@ -62,6 +62,7 @@ def predict(
     within: Annotated[
         list[str] | None, Option(help="Keep to this label's subtree; repeatable.", metavar="LABEL")
     ] = None,
+    label_language: LabelLanguage = None,
     output_format: Annotated[Format, Option("--format")] = Format.table,
     threads: Threads = None,
     cluster: Cluster = None,
@@ -73,7 +74,9 @@ def predict(
         raise InputError("Give either input files (- is standard input) or --text TEXT.")
     if explain and output_format not in (Format.table, Format.jsonl):
         raise SettingError(f"--format {output_format} has no place for --explain. Use jsonl.")
-    request = Request(limit, threshold, exclude or (), within or (), precision, explain, recall)
+    request = Request(
+        limit, threshold, exclude or (), within or (), precision, explain, recall, label_language
+    )
     documents = classmark.read(inputs, **reading) if inputs else _typed(text or [], title or [])
     model = classmark.load(model_path)
     if precision or recall:
@@ -136,7 +139,8 @@ def _table(prediction: Prediction, position: int) -> Iterator[str]:
     lines = [prediction.id or f"Document {position}"]
     for suggestion in prediction:
         uri = f"  <{suggestion.uri}>" if suggestion.uri else ""
-        lines.append(f"  {suggestion.score:.6f}  {suggestion.label}{uri}")
+        notation = f"  [{suggestion.notation}]" if suggestion.notation else ""
+        lines.append(f"  {suggestion.score:.6f}  {suggestion.label}{notation}{uri}")
         if suggestion.evidence:
             lines += (" " * 12 + line for line in _reasons(suggestion.evidence))
     if prediction.reason:

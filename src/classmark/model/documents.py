@@ -21,17 +21,16 @@ def stored_documents(index: Index, label: str | None = None) -> Iterator[Documen
     if label is not None:
         rows = index.label_rows
         numbers = rows.row_of_entries()[rows.ids == label_numbers(index.labels, [label])[0]]
-    return documents_at(index, numbers)
+    return documents_at(index, numbers, by_identifier=True)
 
 
-def documents_at(index: Index, numbers: Array) -> Iterator[Document]:
-    labels = index.labels
-    # A name that two concepts share would not read back as this one.
-    unique = labels.find(labels.names) == np.arange(len(labels))
+def documents_at(index: Index, numbers: Array, by_identifier: bool = False) -> Iterator[Document]:
+    """Yield documents whose labels are identifiers, or else names that read back the same."""
+    spell = index.labels.identifiers.take if by_identifier else index.labels.spellings
     for start in range(0, len(numbers), _AT_ONCE):
         chunk = numbers[start : start + _AT_ONCE]
         carried, ids = index.labels_of(chunk), index.ids.take(chunk)
-        spelled = [(labels.names if unique[n] else labels.uris)[n] for n in carried.ids.tolist()]
+        spelled = spell(carried.ids).decoded()
         lists = [tuple(spelled[a:b]) for a, b in pairwise(carried.offsets.tolist())]
         if index.settings.kind == "table":
             for names, identifier, cells in zip(lists, ids, _cells(index, chunk), strict=True):

@@ -9,8 +9,10 @@ import numpy as np
 from classmark.analysis.fingerprints import text_fingerprints
 from classmark.arrays.bundle import Arrays, Bundle
 from classmark.arrays.lexicon import hash_table
+from classmark.arrays.rows import Rows
 from classmark.arrays.strings import Strings
 from classmark.runtime.arrays import Array
+from classmark.vocabulary.concept import Literals
 
 Stored = tuple[dict[str, Any], dict[str, Bundle]]
 
@@ -27,6 +29,8 @@ def _from_format_1(meta: dict[str, Any], old: dict[str, Bundle]) -> Stored:
     # The labels outside the vocabulary now have their own numbers in their lexicon.
     concepts = old["vocabulary/0"].length("uris.offsets") - 1 if "vocabulary/0" in old else 0
     new["labels/0"] = Bundle(hash_table(Strings.blank(concepts)))
+    if concepts:
+        new["vocabulary/0"] = _vocabulary(old["vocabulary/0"], settings["language"])
     for name, bundle in old.items():
         group, _, key = name.partition("/")
         if group == "labels":
@@ -62,6 +66,23 @@ def _from_format_1(meta: dict[str, Any], old: dict[str, Bundle]) -> Stored:
     extend("learned/curve", {**no_scores, "true": np.zeros(0, np.int64)})
     new |= {f"learned/auto.{k}": Bundle(v) for k, v in (_auto(old) if is_auto else {}).items()}
     return meta | {"settings": settings | {"for_export": is_export}}, new
+
+
+def _vocabulary(old: Bundle, language: str) -> Bundle:
+    """Return the vocabulary with names that have no language, and no concept retired."""
+    names, synonyms = Strings.stored(old, "names"), Strings.stored(old, "synonyms")
+    numbers, none = np.arange(len(names), dtype=np.int32), np.zeros(len(names), np.bool_)
+    owners = np.repeat(numbers, np.diff(old["synonyms.cuts"]))
+    arrays = {key: old[key] for key in old.names() if not key.startswith("synonyms.")}
+    return Bundle(
+        arrays
+        | Literals(names, numbers, 0 * numbers, ("",)).arrays("preferred")
+        | Literals(synonyms, owners, 0 * owners, ("",)).arrays("alternative")
+        | Literals.of([]).arrays("definitions")
+        | Rows.empty(len(names), 0).arrays("replacements")
+        | Strings.of([language]).arrays("language")
+        | {"retired": none, "merged": none, "successors": numbers.astype(np.int64)}
+    )
 
 
 def _auto(old: dict[str, Bundle]) -> dict[str, Arrays]:

@@ -20,6 +20,14 @@ from classmark.model import persistence
 from classmark.model.documents import stored_documents
 from classmark.model.persistence import History, refuse_to_lose, refuse_to_overwrite
 from classmark.model.profile import TERMS, label_profile, model_facts
+from classmark.model.relabel import (
+    Edition,
+    LabelReport,
+    relabelled,
+    report_of,
+    to_edition,
+    to_one_label,
+)
 from classmark.model.train import Vocabulary, build_index, workplace
 from classmark.model.update import Change, with_documents, without_documents
 from classmark.prediction.classifier import Classifier, Request
@@ -31,6 +39,7 @@ from classmark.search.retrieval import Ids, Query, SearchResult, search_all
 from classmark.settings.methods import DEFAULT_METHOD
 from classmark.settings.settings import Settings
 from classmark.store.folder import Stored, Writer, open_folder
+from classmark.vocabulary.editions import Relabelling
 
 Location = str | os.PathLike[str]
 
@@ -66,15 +75,17 @@ class Model:
         self, documents: Any, limit: int | None = None, threshold: float | None = None, *,
         precision: float | None = None, recall: float | None = None, explain: bool = False,
         exclude: Sequence[str] = (), within: Sequence[str] = (), threads: int | None = None,
-        client: Any = None,
+        client: Any = None, label_language: str | None = None,
     ) -> list[Prediction]:  # fmt: skip
         """One list of labels for each document, in order, best first.
 
         With no `limit`, `threshold` or `precision`, these are the labels that the model decides on.
-        `recall` is for the one label that `within` names.
+        `recall` is for the one label that `within` names. `label_language` chooses their names.
         With `client`, a Dask client or a scheduler's address, its workers do the work.
         """
-        request = Request(limit, threshold, exclude, within, precision, explain, recall)
+        request = Request(
+            limit, threshold, exclude, within, precision, explain, recall, label_language
+        )
         return list(self.stream(documents, request, threads, client))
 
     def stream(
@@ -154,6 +165,35 @@ class Model:
             )
         return change
 
+    def vocabulary(
+        self, edition: Edition, *, dry_run: bool = False, threads: int | None = None
+    ) -> LabelReport:
+        """Move to a new edition of the vocabulary, or take on a first one. Return what changed."""
+        self._need_text("change its vocabulary")
+        with self._lock, pool.using_threads(threads):
+            return self._relabel(to_edition(self.index, edition), dry_run, corrections=0)
+
+    def relabel(
+        self, old: str | Sequence[str], to: str, *, dry_run: bool = False,
+        threads: int | None = None,
+    ) -> LabelReport:  # fmt: skip
+        """Rename a label, or merge labels into one. Return what changed."""
+        self._need_text("change its labels")
+        with self._lock, pool.using_threads(threads):
+            return self._relabel(to_one_label(self.index, old, to), dry_run, corrections=1)
+
+    def _relabel(self, relabelling: Relabelling, dry_run: bool, corrections: int) -> LabelReport:
+        report, history = report_of(self.index, relabelling), self.history
+        if not dry_run:
+            with remembering({}):
+                self.classifier = relabelled(self.classifier, relabelling, report.refit)
+            changed = with_fields(history, replaced=history.replaced + report.documents)
+            self.history = with_fields(
+                History() if report.refit else changed,
+                corrections=history.corrections + corrections,
+            )
+        return report
+
     def refit(self, *, threads: int | None = None) -> None:
         """Learn thresholds and all other trained parts again, from the stored documents."""
         self._need_text("be refitted")
@@ -168,7 +208,7 @@ class Model:
             self.history = History(corrections=self.history.corrections)
 
     def documents(self, *, label: str | None = None) -> Iterator[Document]:
-        """The stored documents, or those of one label, with their ids and as `add` takes them."""
+        """The stored documents, or those of one label, with a vocabulary's labels as uris."""
         self._need_text("list documents")
         return stored_documents(self.index, label)
 

@@ -74,6 +74,11 @@ def summary(documents: Any, tally: Tally, index: Index) -> list[str]:
         lines.append(
             f"Kept, though not in the vocabulary: {missing}, such as {commonest(outside)}."
         )
+    if len(retired := used[index.labels.retired[used]]):
+        lines.append(
+            "Kept but never suggested, being retired with no single replacement: "
+            f"{counted(len(retired), 'label')}, such as {commonest(retired)}."
+        )
     return lines + _case_warnings(names.take(outside).decoded())
 
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from classmark.analysis.document import Batch
-from classmark.analysis.language import primary_language, stemmer
+from classmark.analysis.language import stemmer
 from classmark.arrays.lexicon import Lexicon
 from classmark.arrays.strings import Strings
 from classmark.formats.corpus import Corpus, as_batches
@@ -19,8 +19,9 @@ from classmark.formats.vectors import with_vectors
 from classmark.index.index import Index
 from classmark.index.intake import Intake
 from classmark.index.segment import Sink, in_memory
+from classmark.model.relabel import read_edition
 from classmark.model.summary import name_of, refuse_unusable, summary
-from classmark.runtime import collector, progress, spill
+from classmark.runtime import progress, spill
 from classmark.runtime.arrays import Array
 from classmark.runtime.errors import InputError, SettingError
 from classmark.runtime.phrases import listed
@@ -163,11 +164,4 @@ def _whole_row(batch: Batch, settings: Settings) -> Batch:
 def _labels(vocabulary: Vocabulary, settings: Settings) -> Labels:
     if vocabulary is None:
         return Labels()
-    with collector.paused():
-        if isinstance(vocabulary, str | os.PathLike):
-            from classmark.formats.vocabularies import read_vocabulary
-
-            vocabulary = read_vocabulary(vocabulary, primary_language(settings.language))
-        labels = Labels(compile_vocabulary(vocabulary))
-        del vocabulary  # Before the collector resumes, which would visit every concept.
-    return labels
+    return Labels(compile_vocabulary(read_edition(vocabulary), settings.language))

@@ -5,17 +5,18 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
-from itertools import pairwise
+from itertools import pairwise, repeat
 from numbers import Real
 
 import numpy as np
 
 from classmark.analysis.analyzer import Features
 from classmark.analysis.document import Batch
-from classmark.arrays.axes import remap
+from classmark.arrays.axes import Axis, erasing, remap, unmergeable
 from classmark.arrays.bundle import Bundle, Parameters
 from classmark.arrays.ranking import Ranking, head
 from classmark.arrays.rows import Rows
+from classmark.arrays.strings import Strings
 from classmark.index.feature_weights import fit_weighting
 from classmark.index.folds import Split
 from classmark.index.index import Index
@@ -37,8 +38,10 @@ from classmark.runtime.arrays import Array
 from classmark.runtime.errors import ModelError, SettingError
 from classmark.settings.parsing import require_whole
 from classmark.vocabulary.labels import Labels
+from classmark.vocabulary.languages import language_tag
 
 _MILLIONTHS = 1e6
+_Spellings = tuple[dict[int, str], dict[int, str | None], dict[int, str | None]]
 _DOCUMENTS_A_CHUNK, _SCORES_A_STEP = 512, 1 << 16
 
 
@@ -56,8 +59,12 @@ class Request:
     explain: bool = False
     #: Give the one label in `within` to enough documents to find this share of those that have it.
     recall: float | None = None
+    #: The language of the labels' names, where the vocabulary has it.
+    label_language: str | None = None
 
     def __post_init__(self) -> None:
+        if self.label_language:
+            language_tag(self.label_language)
         if self.limit is not None:
             require_whole("limit", self.limit)
         threshold = self.threshold
@@ -81,8 +88,8 @@ class Classifier:
 
     def __init__(self, index: Index, parameters: Parameters) -> None:
         self.index, self.parameters = index, parameters
-        #: The names and URIs of the labels given so far.
-        self._spellings: tuple[dict[int, str], dict[int, str | None]] = {}, {}
+        #: The names, URIs and notations of the labels given so far, for each language's names.
+        self._spellings: dict[Strings, _Spellings] = {}
 
     @classmethod
     def fit(cls, index: Index) -> Classifier:
@@ -100,6 +107,21 @@ class Classifier:
             for axis, numbers in renumberings(before, index, axes):
                 parameters = remap(parameters, axes, axis, numbers)
             parameters = parameters | ranker.update(parameters, before, index)
+        return Classifier(index, parameters)._completed()
+
+    def relabelled(self, index: Index, targets: Array, heirs: Array) -> Classifier:
+        """Return the classifier for its index with label i's documents under `targets[i]`.
+
+        `heirs` is the same, with -1 for each label whose parameters give way to another's.
+        """
+        parameters = self.parameters
+        if not index.settings.search_only:
+            ranker = ranker_class(index.settings)
+            axes = {**ranker.axes(parameters), **DECISION_AXES, **CURVE_AXES}
+            merged = np.isin(targets, targets[(heirs < 0) & (self.index.label_counts > 0)])
+            parameters = remap(parameters, unmergeable(axes), Axis.LABEL, erasing(merged))
+            parameters = remap(parameters, axes, Axis.LABEL, heirs)
+            parameters = parameters | ranker.update(parameters, self.index, index)
         return Classifier(index, parameters)._completed()
 
     def _completed(self) -> Classifier:
@@ -231,17 +253,19 @@ class Classifier:
 
     def _predict(self, features: Features, request: Request) -> tuple[Ranking, list[Prediction]]:
         chosen = self.choose(features, request)
-        labels, (names, uris) = chosen.ids.tolist(), self._spellings
+        known, labels = self.index.labels, chosen.ids.tolist()
+        shown = known.names_in(request.label_language)
+        names, uris, notations = self._spellings.setdefault(shown, ({}, {}, {}))
         if new := list(set(labels).difference(names)):
-            known, numbers = self.index.labels, np.array(new)
-            identifiers = (uri or None for uri in known.uris.take(numbers).decoded())
-            # The name last, since other threads take it as the sign that both are there.
-            uris.update(zip(new, identifiers, strict=True))
-            names.update(zip(new, known.names.take(numbers).decoded(), strict=True))
+            numbers = np.array(new)
+            for cached, column in ((uris, known.uris), (notations, known.notations)):
+                cached.update(zip(new, (s or None for s in column.take(numbers)), strict=True))
+            # The name last, since other threads take it as the sign that all are there.
+            names.update(zip(new, shown.take(numbers).decoded(), strict=True))
         scores, cuts = self.scores(chosen).tolist(), pairwise(chosen.offsets.tolist())
-        suggestions = list(
-            map(Suggestion, map(names.__getitem__, labels), scores, map(uris.__getitem__, labels))
-        )
+        uri, notation = (map(each.__getitem__, labels) for each in (uris, notations))
+        name = map(names.__getitem__, labels)
+        suggestions = list(map(Suggestion, name, scores, uri, repeat(None), notation))
         return chosen, [Prediction(suggestions[start:stop]) for start, stop in cuts]
 
     def _explain(self, batch: Batch, chosen: Ranking, predictions: list[Prediction]) -> None:

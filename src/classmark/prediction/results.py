@@ -19,9 +19,13 @@ class Suggestion:
     uri: str | None = None
     #: Given with `explain=True`.
     evidence: Evidence | None = None
+    #: The vocabulary's code for the label, such as a class number.
+    notation: str | None = None
 
     def as_dict(self) -> dict[str, Any]:
         uri = {"uri": self.uri} if self.uri else {}
+        if self.notation:
+            uri["notation"] = self.notation
         evidence = {"evidence": self.evidence.as_dict()} if self.evidence else {}
         return {"label": self.label, **uri, "score": self.score, **evidence}
 

@@ -107,7 +107,9 @@ class Ranker(ABC):
 
     def rank(self, features: Features, limit: int, allowed: Array | None = None) -> Ranking:
         """Return each document's best labels, among those that a mask allows."""
-        names = self.index.labels.names
+        names, current = self.index.labels.names, self.index.labels.current
+        if current is not None:
+            allowed = current if allowed is None else allowed & current
 
         def rank_chunk(span: slice) -> Ranking:
             scores = self.raw_scores(features.slice(span))

@@ -21,7 +21,6 @@ from classmark.runtime.errors import InputError
 from classmark.vocabulary.concept import ConceptScheme, Literals
 from classmark.vocabulary.labels import Labels, compile_vocabulary, split_pair
 
-
 Column = TypeVar("Column", Strings, Rows)
 
 
@@ -32,18 +31,28 @@ class Relabelling(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class LabelChange:
-    """What became of one label, and how many stored documents had it.
+class NamedLabel:
+    name: str
+    uri: str | None
 
-    `kind` is one of `KINDS`. `to` holds the (name, uri) of what the label became or, if it is
-    unsettled, of the concepts that could take its documents.
-    """
+    @classmethod
+    def of(cls, labels: Labels, number: int) -> NamedLabel:
+        return cls(labels.names[number], labels.uris[number] or None)
+
+    def __str__(self) -> str:
+        return self.name if self.uri in (None, self.name) else f"{self.name} <{self.uri}>"
+
+
+@dataclass(frozen=True, slots=True)
+class LabelChange:
+    """What became of one label. `kind` is one of `KINDS`."""
 
     kind: str
-    label: str
-    uri: str | None
+    label: NamedLabel
+    #: How many stored documents had it.
     documents: int
-    to: tuple[tuple[str, str | None], ...] = ()
+    #: What it became or, if it is retired, the concepts that could take its documents.
+    to: tuple[NamedLabel, ...] = ()
 
 
 #: An unsettled label is a retired one that documents still have.
@@ -181,8 +190,8 @@ def label_changes(old: Labels, relabelling: Relabelling, counts: Array) -> Itera
     numbers = np.arange(len(old))
     moved, retired = targets != numbers, new.retired[: len(old)]
     same_name = _equal(old.names, new.names.slice(slice(0, len(old))))
-    for number in np.flatnonzero(~new.retired[len(old) :]) + len(old):
-        yield LabelChange("added", new.names[number], new.uris[number], 0)
+    for number in (np.flatnonzero(~new.retired[len(old) :]) + len(old)).tolist():
+        yield LabelChange("added", NamedLabel.of(new, number), 0)
     masks = {
         "restored": old.retired & ~retired & ~moved,
         "renamed": ~same_name & ~retired & ~moved,
@@ -195,9 +204,8 @@ def label_changes(old: Labels, relabelling: Relabelling, counts: Array) -> Itera
             outcomes = [targets[number]] if kind in ("renamed", "replaced") else []
             if kind in ("retired", "unsettled") and new.in_vocabulary[number]:
                 outcomes = _candidates(new, number)
-            to = tuple((new.names[each], new.uris[each] or None) for each in outcomes)
-            uri = old.uris[number] or None
-            yield LabelChange(kind, old.names[number], uri, int(counts[number]), to)
+            to = tuple(NamedLabel.of(new, outcome) for outcome in outcomes)
+            yield LabelChange(kind, NamedLabel.of(old, number), int(counts[number]), to)
 
 
 def _candidates(labels: Labels, concept: int) -> list[int]:

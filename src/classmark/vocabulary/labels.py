@@ -125,6 +125,11 @@ class Labels:
             retired[: self._covered] = self.vocabulary["retired"]
         return retired[:-1] | retired[self.descriptors] if retired.any() else retired[:-1]
 
+    @cached_property
+    def current(self) -> Array | None:
+        """A mask of the labels that may be suggested, or None if all may."""
+        return ~self.retired if self.retired.any() else None
+
     @property
     def concepts(self) -> int:
         """The number of concepts in use."""

@@ -36,7 +36,7 @@ def language_tag(language: str) -> str:
 
 @lru_cache(4096)
 def distance(wanted: str, tag: str) -> int:
-    """Return how far `tag` is from the tag `wanted`: 0 for the same, and 80 for another language."""
+    """Return how far `tag` is from the tag `wanted`: 0 if the same, 80 if unrelated."""
     if wanted.lower() == tag.lower():
         return 0
     if not (wanted and tag):

@@ -38,6 +38,7 @@ class FeatureExtractor:
 
     def __init__(self, index: Index, sources: Mapping[str, Source], sizes: Array) -> None:
         self.sources, self._exists = sources, (sizes > 0) | index.labels.in_vocabulary
+        self._exists &= ~index.labels.retired
         self._all: Rows | None = None
         if np.count_nonzero(self._exists) <= _ALL_LABELS:
             # In the order of their names, which the corpus's order does not change.

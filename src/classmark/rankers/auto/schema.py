@@ -11,6 +11,7 @@ from typing import Any, ClassVar, TypeVar
 import numpy as np
 
 from classmark.analysis.analyzer import Features, Terms
+from classmark.analysis.language import terms_of
 from classmark.analysis.tokens import tokenise
 from classmark.arrays import blockwise
 from classmark.arrays.axes import Axes
@@ -25,6 +26,7 @@ from classmark.kernels.evidence import pool_entries
 from classmark.kernels.names import GRAM_SLOTS, hash_grams
 from classmark.runtime import chunking, pool
 from classmark.runtime.arrays import Array, frozen
+from classmark.settings.settings import Settings
 
 Result = TypeVar("Result")
 #: Named features, each with a value for every candidate label of every text.
@@ -50,13 +52,16 @@ class TokenStream:
     rows: Rows
     stems: Strings
     grams: Rows
+    #: The word that each stem is of.
+    words: Strings
     # Shared by all slices of a batch, so that each stem is looked up once.
     _numbers: dict[Lexicon, Array] = field(default_factory=dict)
 
-    def numbers_in(self, lexicon: Lexicon) -> Array:
-        """Return each stem's number, or -1."""
+    def numbers_in(self, lexicon: Lexicon, settings: Settings | None = None) -> Array:
+        """Return each stem's number, or -1. With `settings`, the words are stemmed by those."""
         if lexicon not in self._numbers:
-            self._numbers[lexicon] = lexicon.find(self.stems)
+            stems = self.stems if settings is None else terms_of(self.words, settings)
+            self._numbers[lexicon] = lexicon.find(stems)
         return self._numbers[lexicon]
 
 
@@ -79,7 +84,7 @@ class AnalyzedBatch(Features):
         counts = terms.count_all(index.terms) if documents is None else index.counts(documents)
         stems = terms.stems
         rows = terms.sequence(np.where(stems.lengths > 0, np.arange(len(stems)), -1), len(stems))
-        tokens = TokenStream(rows, stems, grams_of(stems))
+        tokens = TokenStream(rows, stems, grams_of(stems), terms.tokens.words)
         return cls(counts.with_width(len(index.terms)), counts, tokens, fields, documents)
 
     @classmethod

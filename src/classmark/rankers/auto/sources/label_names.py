@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 from typing import ClassVar
 
 import numpy as np
+from xxhash import xxh3_64_intdigest
 
 from classmark.analysis.analyzer import Terms
+from classmark.analysis.language import has_stemmer, primary_language
 from classmark.arrays import blockwise
 from classmark.arrays.axes import Axes, Axis, Shape
 from classmark.arrays.bundle import Arrays, Bundle, Parameters
@@ -32,9 +35,14 @@ from classmark.rankers.auto.schema import (
 )
 from classmark.runtime import chunking, pool, progress
 from classmark.runtime.arrays import Array, frozen
+from classmark.settings.settings import Settings
+from classmark.vocabulary.concept import Literals
+from classmark.vocabulary.languages import language_tag
 
 # Longer names are chemical formulas that no text spells out.
 _MOST_WORDS = 12
+#: Texts are stemmed again for so many of the names' languages, besides the model's own.
+_MOST_LANGUAGES = 2
 
 #: How a name is in a text: as a phrase, with all its words but apart, or with most of them.
 PHRASE, SCATTERED, PARTIAL = range(TIERS := 3)
@@ -49,21 +57,77 @@ _COLUMNS = (*kernels.MATCH_COLUMNS, "preferred", "words", "weight", "seen", "tit
 _SUPPORT_COLUMNS = ("supported", "least_present", "least_supported")
 
 
-def _compile(index: Index, of_vocabulary: bool) -> Arrays:
-    """Return a table of the concepts' names and then their synonyms, or of the other labels'."""
-    owners = np.flatnonzero(index.labels.in_vocabulary == of_vocabulary)
-    names, preferred = index.labels.names.take(owners), len(owners)
-    if of_vocabulary:
-        synonyms, concepts = index.labels.synonyms()
-        names, owners = Strings.concatenate([names, synonyms]), np.append(owners, concepts)
-    terms = Terms.of_texts(names, index.settings)
+def _vocabulary_tables(index: Index) -> dict[str, Arrays]:
+    """Return a table of the concepts' names, and one for each language with its own stemmer."""
+    labels, scheme = index.labels, index.labels.scheme
+    owners = np.flatnonzero(labels.in_vocabulary & ~labels.retired)
+    synonyms, tables = labels.tagged_synonyms(), {}
+    for language in _other_languages(index, scheme.preferred.joined(scheme.alternative)):
+        preferred, others = (
+            _in_language(names, language).of_concepts(~scheme.retired)
+            for names in (scheme.preferred, scheme.alternative)
+        )
+        texts = Strings.concatenate([preferred.texts, others.texts])
+        concepts = np.append(preferred.concepts, others.concepts)
+        table = _compile(index, texts, concepts, len(preferred), language)
+        # Candidates are compared with one name each, which the first table has.
+        tables[f"vocabulary.{language}"] = table | {"preferred": np.array([0])}
+        synonyms = _in_language(synonyms, language, False)
+    names = Strings.concatenate([labels.names.take(owners), synonyms.texts])
+    main = _compile(index, names, np.append(owners, synonyms.concepts), len(owners))
+    return {"vocabulary": main} | tables
+
+
+def _in_language(names: Literals, language: str, wanted: bool = True) -> Literals:
+    matching = np.array([primary_language(tag) == language for tag in names.tags], np.bool_)
+    return names.take(np.flatnonzero(matching[names.languages] == wanted))
+
+
+def _other_languages(index: Index, names: Literals) -> list[str]:
+    """Return the names' languages with another stemmer, or those that the corpus uses most."""
+    settings = index.settings
+    tags = {primary_language(names.tags[number]) for number in np.unique(names.languages)} - {""}
+    if not (tags and settings.stem and (main := language_tag(settings.language))):
+        return []
+    languages = sorted(filter(has_stemmer, tags - {primary_language(main)}))
+
+    def words_in_corpus(language: str) -> int:
+        stems = Terms.of_texts(_in_language(names, language).texts, settings).stems
+        return int(np.count_nonzero(index.terms.find(stems) >= 0))
+
+    if len(languages) > _MOST_LANGUAGES:
+        languages = sorted(languages, key=words_in_corpus, reverse=True)[:_MOST_LANGUAGES]
+    return languages
+
+
+def _others_table(index: Index) -> dict[str, Arrays]:
+    """Return a table of the labels outside the vocabulary, if there are any."""
+    owners = np.flatnonzero(~index.labels.in_vocabulary)
+    names = index.labels.names.take(owners)
+    return {"others": _compile(index, names, owners, len(owners))} if len(owners) else {}
+
+
+def _tables(index: Index) -> dict[str, Arrays]:
+    vocabulary = _vocabulary_tables(index) if index.labels.concepts else {}
+    return vocabulary | _others_table(index)
+
+
+def _compile(
+    index: Index, names: Strings, owners: Array, preferred: int, language: str | None = None
+) -> Arrays:
+    """Return a table of names, of which so many come first and are `preferred`."""
+    usual = terms = Terms.of_texts(names, index.settings)
+    if language:
+        terms = Terms(usual.tokens, replace(index.settings, language=language))
     words, numbers = Lexicon().numbered(terms.stems)
     fields = terms.sequence(numbers, len(words))
     sets = Rows(fields.offsets[::2], fields.ids, None, len(words)).merged()
 
-    known, scales = index.terms.find(words), index.weighting.scales
-    weights = np.append(scales, scales.max(initial=1))[np.where(known < len(scales), known, -1)]
-    weights = np.maximum(weights, 0.01).astype(np.float32)
+    # A stem of another language weighs as much as its commonest word does in the index.
+    known, scales = index.terms.find(usual.stems), index.weighting.scales
+    by_word = np.append(scales, scales.max(initial=1))[np.where(known < len(scales), known, -1)]
+    weights = np.full(len(words), np.inf, np.float32)
+    np.minimum.at(weights, numbers[numbers >= 0], np.maximum(by_word[numbers >= 0], 0.01))
     # Of equally rare words, the one in fewer names makes the cheaper anchor.
     rarity = weights - np.log1p(sets.column_counts()) / 64
     sets = top_k(sets.with_values(rarity[sets.ids]), _MOST_WORDS, words).with_values(None)
@@ -96,8 +160,9 @@ def _compile(index: Index, of_vocabulary: bool) -> Arrays:
 class NameTable:
     """Names as sets of stems, each listed under its rarest one."""
 
-    def __init__(self, bundle: Bundle, labels: int) -> None:
-        self.bundle, self.words = bundle, Lexicon([bundle])
+    def __init__(self, bundle: Bundle, labels: int, settings: Settings | None = None) -> None:
+        """`settings` say how to stem texts for it, if that is not as the index does."""
+        self.bundle, self.words, self._settings = bundle, Lexicon([bundle]), settings
         self.sets = Rows.stored(bundle, "sets", len(self.words))
         self._preferred = int(bundle["preferred"][0])
         #: Each label's preferred name, or one past the last if another table has it.
@@ -106,7 +171,7 @@ class NameTable:
 
     def _numbers(self, tokens: TokenStream) -> Array:
         """Return each stem's word number. Stems that no name has share the one past the last."""
-        numbers = tokens.numbers_in(self.words)
+        numbers = tokens.numbers_in(self.words, self._settings)
         return frozen(np.where(numbers < 0, len(self.words), numbers), np.uint32)
 
     def matches(self, tokens: TokenStream) -> tuple[Rows, Array]:
@@ -161,8 +226,14 @@ class NameIndex:
     """The vocabulary's names, then those of the other labels, which come and go with updates."""
 
     def __init__(self, index: Index, parameters: Parameters) -> None:
-        bundles = [parameters[name] for name in ("vocabulary", "others") if name in parameters]
-        self._index, self.tables = index, [NameTable(b, len(index.labels)) for b in bundles]
+        keys = sorted(key for key in parameters if key.startswith("vocabulary"))
+        keys += ["others"] * ("others" in parameters)
+        self._index, self.tables = index, []
+        bundles = [parameters[key] for key in keys]
+        for key, bundle in zip(keys, bundles, strict=True):
+            language = key.partition(".")[2]
+            settings = replace(index.settings, language=language) if language else None
+            self.tables.append(NameTable(bundle, len(index.labels), settings))
         #: Each name's label; and whether it is the preferred one, its words, and their weight.
         self.owners, self.traits = (
             np.concatenate([bundle[key] for bundle in bundles]) for key in ("owners", "traits")
@@ -180,6 +251,16 @@ class NameIndex:
         table = np.concatenate(facts)[names.values.astype(np.int64)] if facts[1:] else facts[0]
         tiers = np.where(table[:, _NEAR], PHRASE, np.where(table[:, _RAREST], SCATTERED, PARTIAL))
         return Rows(names.offsets, names.ids * TIERS + tiers, None, names.width * TIERS), table
+
+    def keys(self, owners: Array) -> Array:
+        """Return a hash of each name's stems and its label, as `owners` numbers the labels."""
+        sums = []
+        for table in self.tables:
+            stems = np.fromiter(map(xxh3_64_intdigest, table.words.strings().views()), np.uint64)
+            running = np.append(np.uint64(0), np.cumsum(stems[table.sets.ids]))
+            sums.append(np.diff(running[table.sets.offsets]))
+        keys: Array = np.concatenate(sums) + owners[self.owners].astype(np.uint64)
+        return keys
 
     def outcomes(self, batch: AnalyzedBatch) -> tuple[Rows, Rows]:
         """Return stored documents' matches and the labels that they name, each 1 if it is right."""
@@ -223,6 +304,23 @@ def _count_matches(
     }
 
 
+def _for_edition(parameters: Parameters, before: Index, after: Index) -> Parameters:
+    """Return all tables anew. A name that its label still has keeps its counts."""
+    tables = _tables(after)
+    # An update cannot take a bundle away, so a table that is no longer needed is left empty.
+    for key in parameters.keys() - {"counts", *tables}:
+        tables[key] = _compile(after, Strings.blank(0), np.zeros(0, np.int64), 0)
+    bundles = {key: Bundle(table) for key, table in tables.items()}
+    old = NameIndex(before, parameters).keys(after.labels.find(before.labels.identifiers))
+    new = NameIndex(after, bundles).keys(np.arange(len(after.labels)))
+    counts = padded_to(parameters["counts"]["by_name"], len(old) + 1)
+    # Of names with the same stems, the first is the one that is looked for.
+    keys, firsts = np.unique(old, return_index=True)
+    places = np.minimum(np.searchsorted(keys, new), len(keys) - 1)
+    by_name = counts[np.where(keys[places] == new, firsts[places], -1)]
+    return bundles | {"counts": Bundle(parameters["counts"].arrays() | {"by_name": by_name})}
+
+
 class LabelNames(Source):
     AXES: ClassVar[Axes] = {
         "counts": {
@@ -243,10 +341,7 @@ class LabelNames(Source):
 
     @classmethod
     def trainer(cls, training: TrainingSet) -> Trainer:
-        index, kinds = training.index, {"vocabulary": True, "others": False}
-        tables = {
-            n: _compile(index, k) for n, k in kinds.items() if k in index.labels.in_vocabulary
-        }
+        index, tables = training.index, _tables(training.index)
         names = NameIndex(index, {name: Bundle(table) for name, table in tables.items()})
         with progress.task("Finding names"):
             parts, places = training.map(names.outcomes, _SAMPLE)
@@ -256,9 +351,11 @@ class LabelNames(Source):
     @classmethod
     def update(cls, parameters: Parameters, before: Index, after: Index) -> Parameters:
         """New labels get their names, and removed texts' matches are counted no more."""
-        changes, counts = {}, parameters["counts"].arrays()
-        if after.labels is not before.labels and not after.labels.in_vocabulary.all():
-            changes["others"] = Bundle(_compile(after, of_vocabulary=False))
+        changes, counts = Parameters(), parameters["counts"].arrays()
+        if after.labels.vocabulary is not before.labels.vocabulary:
+            return _for_edition(parameters, before, after)
+        if after.labels is not before.labels:
+            changes = {name: Bundle(table) for name, table in _others_table(after).items()}
         if len(gone := texts_only_in(before, after)):
             outcomes = NameIndex(before, parameters).outcomes(AnalyzedBatch.stored(before, gone))
             for key, rows in zip(("by_name", "by_label"), outcomes, strict=True):

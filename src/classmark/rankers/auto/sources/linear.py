@@ -254,7 +254,8 @@ class _LinearTrainer:
 class LinearModels(Source):
     AXES: ClassVar[Axes] = {
         "frequencies": {"documents": Shape(Axis.FEATURE)},
-        "sizes": {"documents": Shape(Axis.LABEL)},
+        # With no size, a merged label counts as new, and its weights are learned again.
+        "sizes": {"documents": Shape(Axis.LABEL, mergeable=False)},
         "spec.*": {"scales": Shape(Axis.FEATURE)},
         **{
             name: {
