@@ -20,7 +20,8 @@ PREFIXES = """@prefix s: <http://www.w3.org/2004/02/skos/core#> . @prefix : <urn
 FIRST = """:1 a s:Concept; s:prefLabel "Jaguar"@en, "Jaguaari"@fi; s:notation "59.1" .
 :2 a s:Concept; s:prefLabel "Sloops"@en . :3 a s:Concept; s:prefLabel "Boats"@en .
 :5 a s:Concept; s:prefLabel "Baking"@en ."""
-SECOND = """:1 a s:Concept; s:prefLabel "Jaguar (animal)"@en . :4 a s:Concept; s:prefLabel "Jaguar"@en .
+SECOND = """:1 a s:Concept; s:prefLabel "Jaguar (animal)"@en .
+:4 a s:Concept; s:prefLabel "Jaguar"@en .
 :2 s:prefLabel "Sloops"@en; owl:deprecated true; dct:isReplacedBy :3 .
 :3 a s:Concept; s:prefLabel "Boats"@en . :5 owl:deprecated true; dct:isReplacedBy :6, :7 .
 :6 a s:Concept; s:prefLabel "Bread"@en . :7 a s:Concept; s:prefLabel "Pastry"@en ."""

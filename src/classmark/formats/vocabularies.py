@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import csv
+import operator
 import os
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +34,7 @@ _COLUMNS = {
     "retired": ("deprecated", "retired"),
     "replaced_by": ("replacedby", "isreplacedby"),
 }
+_LISTS = ("synonyms", "broader", "tree", "replaced_by")
 _IN_A_LANGUAGE = re.compile(r"(?i)(.+?)[_@]([a-z]{2,3}(?:[-_][a-z\d]{2,8})*)")
 _TURTLE = re.compile(
     r"(?im)^[ \t]*(@?(prefix|base)\s[^\n]*<|(<[^\s>]*>|_:\w+)\s+(<[^\s>]*>|a)\s+[<\"_])"
@@ -85,7 +87,7 @@ def _scheme(entries: Iterable[Entry], source: Source) -> ConceptScheme:
             if number:
                 parents.append(owners[number])
         if parents:
-            concept = replace(concept, broader=(*concept.broader, *parents))
+            concept = concept._replace(broader=(*concept.broader, *parents))
         first = concepts.setdefault(concept.uri, concept)
         if not first.label:
             concepts[concept.uri] = concept
@@ -192,13 +194,13 @@ def _table(source: Source) -> Iterator[Entry]:
         items: dict[str, list[tuple[Any, ...]]] = dict.fromkeys(_COLUMNS, [()] * len(block.lines))
         for (role, tag), name in columns.items():
             if role:
-                cells = (_items(c, role, tag) for c in arrow.values_of(block.column(name)))
-                items[role] = [a + b for a, b in zip(items[role], cells, strict=True)]
+                cells = map(_items, arrow.values_of(block.column(name)), repeat(role), repeat(tag))
+                items[role] = list(map(operator.add, items[role], cells))
         for row in zip(*items.values(), strict=True):
             uris, names, synonyms, definitions, broader, notations, tree, flags, successors = row
             label = names[0] if names else ""
             uri = bare_uri(uris[0]) if uris else label if isinstance(label, str) else label[0]
-            retired = not names or any(flag.lower() in ("true", "yes", "1", "x") for flag in flags)
+            retired = not names or "".join(flags).lower() in ("true", "yes", "1", "x")
             concept = Concept(
                 uri, label, synonyms, tuple(map(bare_uri, broader)), "".join(notations), names[1:],
                 definitions, retired, tuple(map(bare_uri, successors)),
@@ -208,9 +210,9 @@ def _table(source: Source) -> Iterator[Entry]:
 
 def _items(cell: Any, role: str, tag: str) -> tuple[Literal, ...]:
     if isinstance(cell, list):
-        texts = list(map(cell_text, cell))
-    elif role in ("synonyms", "broader", "tree", "replaced_by"):
-        texts = cell_text(cell).split("|")
+        texts = clean_labels(map(cell_text, cell))
+    elif "|" in (text := cell_text(cell)) and role in _LISTS:
+        texts = clean_labels(text.split("|"))
     else:
-        texts = [cell_text(cell)]
-    return tuple((text, tag) for text in clean_labels(texts)) if tag else clean_labels(texts)
+        texts = (text,) if (text := clean_label(text)) else ()
+    return tuple(zip(texts, repeat(tag))) if tag else texts

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
+from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,8 +20,7 @@ from classmark.vocabulary.languages import ranks
 Literal = str | tuple[str, str]
 
 
-@dataclass(frozen=True, slots=True)
-class Concept:
+class Concept(NamedTuple):
     """One label of a vocabulary. `broader` and `replaced_by` hold uris, without angle brackets."""
 
     uri: str
@@ -44,19 +45,17 @@ class Literals:
     tags: tuple[str, ...]
 
     @classmethod
-    def of(cls, by_concept: Iterable[Iterable[Literal]]) -> Literals:
+    def of(cls, by_concept: Iterable[Sequence[Literal]]) -> Literals:
         """Gather each concept's literals in turn, without the empty ones."""
-        texts, concepts, languages = [], [], []
-        tags: dict[str, int] = {}
-        for concept, literals in enumerate(by_concept):
-            for literal in literals:
-                text, tag = (literal, "") if isinstance(literal, str) else literal
-                if text:
-                    texts.append(text)
-                    concepts.append(concept)
-                    languages.append(tags.setdefault(tag.lower(), len(tags)))
-        numbers = np.array(concepts, np.int32), np.array(languages, np.int32)
-        return cls(Strings.of(texts), *numbers, tuple(tags))
+        groups, tags = list(by_concept), {"": 0}
+        texts: list[Any] = list(chain.from_iterable(groups))
+        concepts = np.repeat(np.arange(len(groups), dtype=np.int32), list(map(len, groups)))
+        languages = np.zeros(len(texts), np.int32)
+        for row in [row for row, text in enumerate(texts) if not isinstance(text, str)]:
+            texts[row], tag = texts[row]
+            languages[row] = tags.setdefault(tag.lower(), len(tags))
+        literals = cls(Strings.of(texts), concepts, languages, tuple(tags))
+        return literals.take(np.flatnonzero(literals.texts.lengths))
 
     @classmethod
     def stored(cls, bundle: Bundle, name: str) -> Literals:
