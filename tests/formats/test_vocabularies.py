@@ -90,6 +90,8 @@ def declared(encoding):
             ':a a :U; s:prefLabel "cät" . :list a s:Collection; s:prefLabel "pets" .',
         ),
         ("v.tsv", "<urn:a>\tcät\r\n\r\n"),
+        ("quoted.tsv", '"<urn:a>"\t"cät"\n'),
+        ("saved.csv", "urn:a;cät;\n"),
         ("v.csv", "uri,label_en\nurn:a,cät\n,\n"),
         ("v.csv", "ID;Label\nurn:a; cät\n"),
         ("v.jsonl", '{"id": "urn:a", "label": "cät"}\n'),
@@ -206,9 +208,10 @@ def test_mesh_as_a_table_and_as_xml(write):
         ("deep.jsonld", '{"a:\\"]":' * 101 + "1" + "}" * 101, "nested deeper"),
         ("v.csv", "a,b\n1,2\n", "needs a 'label' column"),
         ("v.csv", "id,label\n1,a\n1,b\n", "is both 'a' and 'b'"),
+        ("v.txt", "Vögel".encode("cp1252"), "line 1: .* Save the vocabulary as UTF-8"),
         ("v.csv", "", "no concepts"),
     ],
-    ids=lambda value: value[:12],
+    ids=lambda value: str(value)[:12],
 )
 def test_bad_vocabularies(write, name, content, message):
     with pytest.raises(InputError, match=message):

@@ -18,6 +18,7 @@ from classmark.formats.skos import in_declared_encoding, read_skos
 from classmark.formats.source import Source
 from classmark.formats.tables.names import key, quoted
 from classmark.runtime import collector
+from classmark.runtime.errors import InputError
 from classmark.vocabulary.concept import Concept, ConceptScheme, Literal
 
 #: A concept and its tree numbers.
@@ -40,20 +41,31 @@ _TURTLE = re.compile(
     r"(?im)^[ \t]*(@?(prefix|base)\s[^\n]*<|(<[^\s>]*>|_:\w+)\s+(<[^\s>]*>|a)\s+[<\"_])"
 )
 _JSON_LD = re.compile(r'(?s)\s*[\[{].*?"@(context|graph|id)"\s*:')
-_ANNIF = re.compile(r"\s*(<[^\s>]+>|\w+://\S+|urn:\S+|[\w.:-]*\d[\w.:-]*) *\t")
+#: An id and a tab, or a URI and whatever separator a spreadsheet has put in the tab's place.
+_ANNIF = re.compile(
+    r'\s*(?P<quote>"?)(?:(?:<[^\s>]+>|\w+://\S+?|urn:\S+?|[\w.:-]*\d[\w.:-]*)(?P=quote) *\t'
+    r"|(?:<[^\s>]+>|\w+://\S+?|urn:\S+?)(?P=quote) *(?P<separator>[,;]))"
+)
 
 
-def read_vocabulary(path: str | os.PathLike[str], encoding: str | None = None) -> ConceptScheme:
+class _VocabularyFile(Source):
+    def undecodable(self, line: int | None) -> InputError:
+        """`--encoding` is the corpus's, so the usual advice would not help."""
+        encoding = self.options.encoding or "UTF-8"
+        return self.error(line, f"this is not {encoding} text. Save the vocabulary as UTF-8.")
+
+
+def read_vocabulary(path: str | os.PathLike[str]) -> ConceptScheme:
     """Return the concepts of a file, with their names in every language."""
-    source = in_declared_encoding(Source(str(path), Path(path), ReadOptions(encoding=encoding)))
+    source = in_declared_encoding(_VocabularyFile(str(path), Path(path), ReadOptions()))
     head = source.head()
     with collector.paused():
         if "<DescriptorRecord" in head:
             scheme = _scheme(_descriptors(source), source)
         elif syntax := _rdf_syntax(head, source.suffix):
             scheme = read_skos(source, syntax)
-        elif _ANNIF.match(head):
-            scheme = _scheme(_annif(source), source)
+        elif start := _ANNIF.match(head):
+            scheme = _scheme(_annif(source, start["separator"], bool(start["quote"])), source)
         elif _is_list(source, head):
             scheme = _scheme(_names(source), source)
         else:
@@ -101,9 +113,21 @@ def _scheme(entries: Iterable[Entry], source: Source) -> ConceptScheme:
     return ConceptScheme.of(list(concepts.values()))
 
 
-def _annif(source: Source) -> Iterator[Entry]:
-    for _, text in source.lines():
-        uri, label, notation, *_ = *map(clean_label, text.split("\t")), "", ""
+def _cells(source: Source, separator: str, has_quotes: bool) -> Iterator[list[str]]:
+    for line, text in source.lines():
+        try:
+            yield (
+                next(csv.reader([text], delimiter=separator))
+                if has_quotes
+                else text.split(separator)
+            )
+        except csv.Error as error:
+            raise source.error(line, f"this is not a valid row ({error}).") from None
+
+
+def _annif(source: Source, separator: str | None, has_quotes: bool) -> Iterator[Entry]:
+    for cells in _cells(source, separator or "\t", has_quotes or separator is not None):
+        uri, label, notation, *_ = *map(clean_label, cells), "", "", ""
         # Annif leaves a deprecated concept unnamed.
         yield Concept(bare_uri(uri), label, notation=notation, retired=not label), []
 
@@ -117,18 +141,14 @@ def _is_list(source: Source, head: str) -> bool:
         return False
     if source.suffix == ".csv":
         return not any(re.search("[,;]", re.sub('"[^"]*"', "", line)) for line in lines)
-    header = re.split("[,;|]", lines[0].replace('"', "")) if lines else []
-    return sum(_role(cell)[0] is not None for cell in header) < 2
+    headers = (re.split("[,;|]", line.replace('"', "")) for line in lines[:5])
+    return all(sum(_role(cell)[0] is not None for cell in header) < 2 for header in headers)
 
 
 def _names(source: Source) -> Iterator[Entry]:
     """A name is its own id. A first line such as `label` is a header."""
-    lines = [text for _, text in source.lines() if text.strip()]
-    if source.suffix == ".csv":
-        try:
-            lines = ["".join(cells) for cells in csv.reader(lines, strict=True)]
-        except csv.Error as error:
-            raise source.error(None, f"this is not valid CSV ({error}).") from None
+    rows = _cells(source, "\t", has_quotes=source.suffix == ".csv")
+    lines = [name for name in map(" ".join, rows) if name.strip()]
     role, tag = _role(lines[0]) if lines else (None, "")
     for name in clean_labels(lines[role == "label" :]):
         yield Concept(name, (name, tag)), []
