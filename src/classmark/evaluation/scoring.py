@@ -232,10 +232,8 @@ def _by_label(counts: Counts, trained: Array, labels: Labels) -> _Records:
     }  # fmt: skip
     cells = zip(*(column.tolist() for column in columns.values()), strict=True)
     rows: _Records = [
-        {"label": name, **({"uri": uri} if uri else {}), **dict(zip(columns, row, strict=True))}
-        for name, uri, row in zip(
-            labels.names.take(used), labels.uris.take(used), cells, strict=True
-        )
+        labels.described(number) | dict(zip(columns, row, strict=True))
+        for number, row in zip(used.tolist(), cells, strict=True)
     ]
     return sorted(rows, key=lambda row: (-row["true"], row["label"]))
 

@@ -58,8 +58,8 @@ def label_profile(classifier: Classifier, label: str, limit: int = TERMS) -> dic
         for term in top_k(merit[None], limit, names).ids.tolist():
             values = {name: float(f"{cells[term]:.6g}") for name, cells in weights.columns.items()}
             terms.append({"term": names[term], **values})
-    labels = index.labels
-    columns = {"uri": labels.uris, "notation": labels.notations, "definition": labels.definitions}
-    concept = {key: column[number] for key, column in columns.items() if column[number]}
-    facts = {"label": labels.names[number], **concept, "method": index.settings.method}
+    facts = index.labels.described(number)
+    if definition := index.labels.definitions[number]:
+        facts["definition"] = definition
+    facts["method"] = index.settings.method
     return facts | {"documents": documents, "prior": documents / index.documents, "terms": terms}

@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -192,6 +193,11 @@ class Labels:
             return names
         rows = zip(names, self.uris.take(numbers), unclear, strict=True)
         return Strings.of(f"{name} <{uri}>" if needs_uri else name for name, uri, needs_uri in rows)
+
+    def described(self, number: int, language: str | None = None) -> dict[str, Any]:
+        """Return a label's name and, if it has them, its uri and notation, as outputs give them."""
+        codes = {"uri": self.uris[number], "notation": self.notations[number]}
+        return {"label": self.names_in(language)[number]} | {k: v for k, v in codes.items() if v}
 
     def synonyms(self) -> tuple[Strings, Array]:
         """Return every synonym, and the label that each belongs to."""
