@@ -64,7 +64,9 @@ def _tables(corpus: Path, folder: Path) -> list[Row]:
 def _compared(what: str, name: str, path: Path, peer: Callable[[], int], repeats: int = 3) -> Row:
     def ours() -> int:
         with using_threads(1):
-            return sum(map(len, read(path, label_separator="|").batches()))
+            return sum(
+                map(len, read(path, label_separator="|" if what == "CSV" else None).batches())
+            )
 
     our_time, our_count = min(_timed(ours) for _ in range(repeats))
     peer_time, peer_count = min(_timed(peer) for _ in range(repeats))

@@ -72,6 +72,10 @@ def test_train_then_predict(run):
         (GOOD, "--vocabulary missing.tsv", ["missing.tsv"]),
         (GOOD, "--encoding nonsense", ["nonsense"]),
         (GOOD, "--label-column topic", ["topic"]),
+        (GOOD, "--method nb --method knn", ["--method takes one value"]),
+        (GOOD, "--id-column id --id-column text", ["--id-column takes one value"]),
+        (GOOD, "--set k=1 --set k=2", ["k takes one value"]),
+        (GOOD, "--sheet One", ["--sheet has no effect"]),
     ],
 )
 def test_bad_input_gets_one_message_and_changes_nothing(run, content, options, messages):
@@ -79,7 +83,8 @@ def test_bad_input_gets_one_message_and_changes_nothing(run, content, options, m
         Path("bad.jsonl").write_bytes(content)
     before = contents(".")
     for output in "model", "new":
-        error = run("train", "bad.jsonl", "-o", output, "--method", "knn", *options.split()).error()
+        method = [] if "--method" in options else ["--method", "knn"]
+        error = run("train", "bad.jsonl", "-o", output, *method, *options.split()).error()
         assert all(message in error for message in messages), error
     assert contents(".") == before
     assert not Path("new").exists()

@@ -85,5 +85,5 @@ def test_plot(run, tmp_path):
 )
 def test_a_mistake_gets_one_message_and_leaves_nothing(run, tmp_path, monkeypatch, words, message):
     monkeypatch.chdir(tmp_path)
-    assert message in run(*KNN, *words, "-o", "m").error()
+    assert message in run(*(KNN[:-2] if "--folds" in words else KNN), *words, "-o", "m").error()
     assert not list(tmp_path.iterdir())

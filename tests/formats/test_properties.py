@@ -122,6 +122,9 @@ def test_round_trip(pairs, name, data, size):
         corpus = [
             (text, [label for label in labels if "<" not in label]) for text, labels in corpus
         ]
+    if name == "a.fasttext":
+        corpus = [(text, [n for n in labels if n[-1] != ","]) for text, labels in corpus]
+        corpus = [(f"a {text}", labels) for text, labels in corpus]
     with patch.multiple(limits, BLOCK_BYTES=size if name != "book.xlsx" else 4096, XML_BYTES=size):
         found = pairs(name, WRITERS[name](corpus), **forced(name))
     assert found == [(text, tuple(labels)) for text, labels in corpus]

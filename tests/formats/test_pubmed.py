@@ -10,6 +10,7 @@ from Bio import Entrez, Medline
 from hypothesis import given
 from hypothesis import strategies as st
 
+import classmark
 from classmark.analysis.document import Document
 from classmark.formats.corpus import read
 from classmark.formats.options import TARGETS
@@ -247,8 +248,8 @@ def test_declared_encoding(documents):
     ("name", "counts"),
     [
         ("formats/ohsumed/ohsumed.87.head", (444, 289)),
-        ("pubmed/pubmed20n0014.xml.gz", (30_000, 14_832, 29_998)),
-        ("pubmed/2004_TREC_ASCII_MEDLINE_sample10k.gz", (10_000, 4_140, 9_557)),
+        ("pubmed/pubmed20n0014.xml.gz", (30_000, 14_871, 29_998)),
+        ("pubmed/2004_TREC_ASCII_MEDLINE_sample10k.gz", (10_000, 4_737, 9_557)),
         ("formats/pubmed-xml/pubmed21n1298-excerpt.xml", (33,)),
         ("formats/nbib/pubmed-balloongui-set.nbib", (75,)),
         ("formats/nbib/_baseline_pubmed.ris", (50,)),
@@ -267,8 +268,10 @@ def test_medline_agrees_with_biopython(data):
         theirs = Medline.parse(io.StringIO(content.decode(), newline=None))
         for ours, record in zip(read(path, target="headings"), theirs, strict=True):
             assert ours.id == record["PMID"]
-            assert ours.title.split() == record.get("TI", "").split()
-            assert ours.text.split() == record.get("AB", "").split()
+            untranslated = record.get("TI", "").strip("[].") == "Not Available"
+            assert ours.title.split() == record.get("TT" if untranslated else "TI", "").split()
+            assert "AB" not in record or ours.text.split() == record["AB"].split()
+            assert bool(ours.text) == ("AB" in record or "OAB" in record)
             assert _parts(as_medline(ours.labels)) == _parts(record.get("MH", []))
 
 
@@ -281,6 +284,7 @@ def _parts(headings):
 @pytest.mark.parametrize("name", ["pubmed1", "pubmed2", "pubmed4", "pubmed21n1298-excerpt"])
 def test_xml_agrees_with_biopython(data, name):
     def letters(text):  # Biopython keeps inline tags as text.
+        text = text.replace("^", "")
         return "".join(re.sub(r"</?(i|b|u|su[bp]|(mml:)?m[a-z]+)( [^<>]*)?/?>", "", text).split())
 
     def starred(part):
@@ -292,9 +296,52 @@ def test_xml_agrees_with_biopython(data, name):
     for ours, record in zip(read(path, target="headings"), theirs, strict=True):
         abstract = record["Article"].get("Abstract", {}).get("AbstractText", [])
         headings = record.get("MeshHeadingList", [])
-        assert ours.id == record["PMID"]
+        assert ours.id == f"{record['PMID']}.{record['PMID'].attributes['Version']}".removesuffix(
+            ".1"
+        )
         assert letters(ours.title) == letters(record["Article"]["ArticleTitle"])
         assert letters(ours.text) == letters(" ".join(abstract))
         assert _parts(ours.labels) == _parts(
             ["/".join(map(starred, [h["DescriptorName"], *h["QualifierName"]])) for h in headings]
         )
+
+
+def test_other_fields_stand_in_for_a_missing_title_or_abstract(documents):
+    other = "<OtherAbstract><AbstractText>{}</AbstractText></OtherAbstract>".format
+    own, french = (
+        "<Abstract><AbstractText>own</AbstractText></Abstract>",
+        "<VernacularTitle>V</VernacularTitle>",
+    )
+    content = file(
+        article(1, "[Not Available].", french, other("first") + other("second")),
+        article(2, "T", own + french, other("no")),
+        article(3, "[Not Available]."),
+    )
+    expected = [("V", "first"), ("T", "own"), ("", "")]
+    assert [(d.title, d.text) for d in documents("a.xml", content)] == expected
+    tagged = "PMID- 1\nTI  - [Not Available].\nTT  - V\nOAB - first\nOAB - second\n"
+    assert [(d.title, d.text) for d in documents("a.nbib", tagged)] == expected[:1]
+
+
+def test_powers_and_formulas(documents):
+    formula = (
+        "<mml:math><mml:semantics><mml:msup><mml:mn>2</mml:mn><mml:mn>8</mml:mn></mml:msup>"
+        "<mml:annotation>usepackage</mml:annotation></mml:semantics></mml:math>"
+    )
+    (document,) = documents("a.xml", file(article(1, f"10<sup>3</sup> or {formula} cells")))
+    assert document.title == "10^3 or 2^8 cells"
+
+
+def test_a_revision_or_deletion_is_of_one_version(write, any_block_size):
+    def second(pmid):
+        return article(pmid, "two", after=MESH).replace('Version="1"', 'Version="2"')
+
+    first = write(
+        "1.xml", file(article(1), second(1), article(2, after=MESH), second(2), second(3))
+    )
+    last = '<DeleteCitation><PMID Version="2">3</PMID></DeleteCitation>'
+    update = write("2.xml", file(article(1, "revised"), deletion(2), last))
+    assert [d.id for d in read(first, update)] == ["1.2", "2.2", "1"]
+    model = classmark.train(read(first), "knn")
+    model.add(read(update))
+    assert sorted(d.id for d in model.documents()) == ["1.2", "2.2"]

@@ -23,6 +23,8 @@ class Document:
     id: str | None = None
     title: str = ""
     attributes: Mapping[str, Cell] = field(default_factory=dict)
+    #: Says of a document with no labels that none applies, and not that nobody has judged it.
+    negative: bool = False
 
 
 @dataclass(slots=True)
@@ -42,10 +44,13 @@ class Batch:
     lines: Array | None = None
     #: Ids that the source withdraws, as PubMed's DeleteCitation does.
     deleted: tuple[str, ...] = ()
+    #: True for each record to which no label applies. None stands for all false.
+    negative: Array | None = None
 
     @classmethod
     def of(cls, documents: Sequence[Document]) -> Batch:
         names = dict.fromkeys(name for document in documents for name in document.attributes)
+        negative = [document.negative for document in documents]
         return cls(
             Strings.of(document.id or "" for document in documents),
             Strings.of(document.title for document in documents),
@@ -53,6 +58,7 @@ class Batch:
             Strings.of(label for document in documents for label in document.labels),
             offsets_of([len(document.labels) for document in documents]),
             {name: _column([d.attributes.get(name) for d in documents]) for name in names},
+            negative=np.array(negative) if any(negative) else None,
         )
 
     def __len__(self) -> int:
@@ -65,7 +71,9 @@ class Batch:
         rows = zip(self.texts, spans, self.ids, self.titles, strict=True)
         for row, (text, (start, stop), identifier, title) in enumerate(rows):
             attributes = {name: cells[row] for name, cells in columns.items()}
-            yield Document(text, tuple(labels[start:stop]), identifier or None, title, attributes)
+            negative = self.negative is not None and bool(self.negative[row])
+            names = tuple(labels[start:stop])
+            yield Document(text, names, identifier or None, title, attributes, negative)
 
     @property
     def fields(self) -> dict[str, Strings]:
@@ -76,6 +84,12 @@ class Batch:
     def label_counts(self) -> Array:
         return np.diff(self.label_offsets)
 
+    @property
+    def judged(self) -> Array:
+        """True for each record that has labels, or is known to have none."""
+        labelled: Array = self.label_counts > 0
+        return labelled if self.negative is None else labelled | self.negative
+
     def take(self, rows: Array) -> Batch:
         from classmark.kernels.ragged import take_ranges  # Here, so that readers need no Numba.
 
@@ -83,9 +97,11 @@ class Batch:
         ids, titles, texts = (strings.take(rows) for strings in (self.ids, self.titles, self.texts))
         attributes = {name: column.take(rows) for name, column in self.attributes.items()}
         lines = None if self.lines is None else self.lines[rows]
+        negative = None if self.negative is None else self.negative[rows]
         return Batch(
-            ids, titles, texts, self.labels.take(labels), offsets, attributes, self.source, lines
-        )
+            ids, titles, texts, self.labels.take(labels), offsets, attributes, self.source, lines,
+            negative=negative,
+        )  # fmt: skip
 
     def line(self, row: int) -> int | None:
         return None if self.lines is None else int(self.lines[row])

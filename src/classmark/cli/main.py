@@ -12,6 +12,7 @@ import typer
 import classmark
 from classmark.cli.evaluate import evaluate, tune
 from classmark.cli.info import documents, info
+from classmark.cli.options import Command
 from classmark.cli.predict import predict
 from classmark.cli.search import search
 from classmark.cli.serve import serve
@@ -35,7 +36,7 @@ for _command in (
     train, predict, evaluate, tune, search, add, remove, refit, vocabulary, relabel, documents,
     export, info, serve,
 ):  # fmt: skip
-    app.command()(_command)
+    app.command(cls=Command)(_command)
 
 
 def _show_version(wanted: bool) -> None:

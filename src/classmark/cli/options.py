@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
+from typer.core import TyperCommand
 
 from classmark.runtime.errors import SettingError
 from classmark.settings.methods import DEFAULT_METHOD, METHODS
@@ -49,14 +50,30 @@ class ReportFormat(StrEnum):
     json = "json"
 
 
+class Command(TyperCommand):
+    """A command that refuses to choose between two values of an option that takes one."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _, _, used = self.make_parser(ctx).parse_args(list(args))
+        for option in used:
+            takes_one = not (option.multiple or getattr(option, "is_flag", True))
+            if takes_one and used.count(option) > 1:
+                raise SettingError(f"{option.opts[0]} takes one value. Give it once.")
+        return super().parse_args(ctx, args)
+
+
 def _option(kind: Any, flag: str, about: str, metavar: str | None = None) -> Any:
     return Annotated[kind | None, Option(flag, help=about, metavar=metavar)]
 
 
 _READING = {
-    "text_columns": _option(list[str], "--text-column", "A column of text; repeatable.", "NAME"),
-    "label_column": _option(str, "--label-column", "The column of labels.", "NAME"),
-    "id_column": _option(str, "--id-column", "The column of ids.", "NAME"),
+    "text_columns": _option(
+        list[str], "--text-column", "A column or field of text; repeatable.", "NAME"
+    ),
+    "label_columns": _option(
+        list[str], "--label-column", "A column or field of labels; repeatable.", "NAME"
+    ),
+    "id_column": _option(str, "--id-column", "The column or field of ids.", "NAME"),
     "label_separator": _option(
         str, "--label-separator", "What parts labels in a cell; '' for nothing."
     ),
@@ -77,6 +94,12 @@ _READING = {
     "sheet": _option(str, "--sheet", "The sheet of a workbook.", "NAME"),
     "target": _option(
         str, "--target", "MeSH labels to read: descriptors, major, pairs or headings."
+    ),
+    "subject_source": _option(
+        str,
+        "--subject-source",
+        "The vocabulary of catalogue records' subjects, such as lcsh.",
+        "CODE",
     ),
 }
 
@@ -105,11 +128,13 @@ def reads_corpora(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def settings_from(assignments: list[str] | None, **options: Any) -> dict[str, Any]:
-    """The settings of `--set`, over those options that were given."""
+    """The settings of `--set`, with those options that were given."""
     settings = {key: value for key, value in options.items() if value is not None}
     for assignment in assignments or ():
         key, equals, value = assignment.partition("=")
         if not equals:
             raise SettingError(f"--set takes KEY=VALUE, such as k=30, not '{assignment}'.")
-        settings[key.strip().replace("-", "_")] = value
+        if (key := key.strip().replace("-", "_")) in settings:
+            raise SettingError(f"The setting {key} takes one value. Give it once.")
+        settings[key] = value
     return settings

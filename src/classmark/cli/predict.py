@@ -30,6 +30,9 @@ class Format(StrEnum):
     jsonl = "jsonl"
     csv = "csv"
     medline = "medline"
+    marc = "marc"
+    marcxml = "marcxml"
+    ris = "ris"
 
 
 @reads_corpora
@@ -77,7 +80,9 @@ def predict(
     request = Request(
         limit, threshold, exclude or (), within or (), precision, explain, recall, label_language
     )
-    documents = classmark.read(inputs, **reading) if inputs else _typed(text or [], title or [])
+    documents = (
+        classmark.read(inputs, **reading) if inputs else _typed(text or [], title or [], reading)
+    )
     model = classmark.load(model_path)
     if precision or recall:
         point = model.operating_point(
@@ -103,7 +108,13 @@ def _workers(address: str | None) -> AbstractContextManager[Any]:
     return working(address)
 
 
-def _typed(texts: list[str], titles: list[str]) -> list[classmark.Document]:
+def _typed(
+    texts: list[str], titles: list[str], reading: dict[str, Any]
+) -> list[classmark.Document]:
+    from classmark.formats.options import no_effect
+
+    for option in reading:
+        raise no_effect(option, "--text and --title read no file")
     if texts and titles and len(texts) != len(titles):
         raise InputError("Give one --title for each --text, or none.")
     pairs = zip(texts or [""] * len(titles), titles or [""] * len(texts), strict=True)
@@ -114,8 +125,8 @@ def _write_records(
     kind: Format, model: Model, documents: Any, stream: Callable[[Any], Iterator[Prediction]]
 ) -> None:
     from classmark.analysis.document import Batch
+    from classmark.formats import output
     from classmark.formats.corpus import TO_PREDICT
-    from classmark.formats.output import write_csv, write_medline
     from classmark.formats.remembered import recalled
 
     if isinstance(documents, list):
@@ -124,11 +135,12 @@ def _write_records(
         batch = Batch.of(documents)
         documents = classmark.read(pa.table({"title": [*batch.titles], "text": [*batch.texts]}))
 
-    def scored(batch: Batch) -> list[list[tuple[str, float]]]:
-        return [[(s.label, s.score) for s in own] for own in stream(batch)]
+    def scored(batch: Batch) -> output.Predictions:
+        return [[(s.label, s.score, s.uri) for s in labels] for labels in stream(batch)]
 
-    write = write_csv if kind is Format.csv else write_medline
-    write(recalled(model.reading, documents).with_options(**TO_PREDICT), scored, sys.stdout)
+    write = getattr(output, f"write_{kind}")
+    destination = sys.stdout if kind in (Format.csv, Format.medline) else sys.stdout.buffer
+    write(recalled(model.reading, documents).with_options(**TO_PREDICT), scored, destination)
 
 
 def _jsonl(prediction: Prediction, position: int) -> Iterator[str]:

@@ -6,7 +6,7 @@ import numbers
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, compress
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
@@ -15,17 +15,19 @@ import numpy as np
 from classmark.analysis.document import Batch, Cell, Document
 from classmark.arrays.strings import Strings
 from classmark.formats import limits
-from classmark.formats.cells import cell_text, clean_label, clean_labels, label_texts
+from classmark.formats.cells import LabelVectors, cell_text, clean_label, clean_labels, label_texts
 from classmark.formats.options import ReadOptions, SourceSummary
 from classmark.formats.tables.names import is_known
 from classmark.runtime.arrays import offsets_of
 from classmark.runtime.errors import InputError
+from classmark.runtime.phrases import counted
 
 if TYPE_CHECKING:
     from classmark.formats.tables.attributes import Attribute
 
 _SOURCE = "the input"
 _OVERHEAD = 80
+_SEQUENCES = (tuple, list, np.ndarray)
 _FIELDS = attrgetter("id", "title", "text", "labels")
 _FORMS = "a string, a Document, a (text, labels) pair, an (attributes, labels) pair or a dict"
 
@@ -47,6 +49,58 @@ def batches_of(documents: Any, options: ReadOptions) -> Iterator[Batch]:
     return _ObjectReader(options).batches(
         documents if type(documents) is list else _items(documents)
     )
+
+
+class _NoLabel(tuple[str, ...]):
+    """The labels of a pair to which none applies."""
+
+
+def labelled(documents: Any, labels: Any) -> list[tuple[Any, Any]]:
+    """Return (document, labels) pairs for scikit-learn's two arguments, `X` and `y`.
+
+    `labels` has a label or a list of labels for each document, or is a (documents, labels) matrix
+    of 0 and 1. A data frame's columns name its labels, and any other matrix numbers them.
+    """
+    items, cells = _samples(documents), _label_cells(labels)
+    if len(items) != len(cells):
+        counts = f"{counted(len(items), 'document')} and labels for {len(cells):,}"
+        raise InputError(f"There are {counts}. Give a label, or a list of them, for each document.")
+    cells = [_NoLabel() if isinstance(c, (*_SEQUENCES, set)) and not len(c) else c for c in cells]
+    return list(zip(items, cells, strict=True))
+
+
+def _samples(documents: Any) -> list[Any]:
+    if hasattr(documents, "tocsr"):
+        raise InputError("Give the texts themselves. For a sparse matrix, use classmark.sklearn.")
+    if isinstance(documents, np.ndarray) and documents.dtype.kind in "OU" and documents.ndim == 2:
+        documents = documents[:, 0] if documents.shape[1] == 1 else documents
+    return list(_items(documents))
+
+
+def _label_cells(labels: Any) -> list[Any]:
+    names = None
+    if is_frame(labels):
+        names = list(getattr(labels, "column_names", None) or labels.columns)
+        labels = np.column_stack([np.asarray(labels[name]) for name in names])
+    if hasattr(labels, "tocsr"):
+        rows = labels.tolil()
+        return [
+            [str(n) for n, flag in zip(*row, strict=True) if flag]
+            for row in zip(rows.rows, rows.data, strict=True)
+        ]
+    if isinstance(labels, str | bytes | Mapping) or not isinstance(labels, Iterable):
+        raise InputError(
+            f"The labels cannot be {type(labels).__name__}. Give one for each document."
+        )
+    if isinstance(labels, np.ndarray) and labels.ndim == 2:
+        if labels.shape[1] == 1:
+            labels = labels[:, 0]
+        elif np.isin(labels, (0, 1)).all():
+            names = list(map(str, names or range(labels.shape[1])))
+            return [list(compress(names, row)) for row in labels.tolist()]
+    if hasattr(labels, "to_pylist"):
+        return list(labels.to_pylist())
+    return list(labels.tolist() if isinstance(labels, np.ndarray) else labels)
 
 
 def _items(documents: Any) -> Iterable[Any]:
@@ -93,14 +147,41 @@ class _ObjectReader:
         self._attributes: dict[str, Attribute] = {}
         self._dicts: Any = None
         self._clean: set[str] = set()
+        self._vectors = LabelVectors()
 
     def batches(self, items: Iterable[Any]) -> Iterator[Batch]:
         for group in _groups(items):
             ready = [group.pop()] if isinstance(group[-1], Batch) else []
             if group:
-                yield self._batch(group)
+                yield self._with_vectors(group) or self._with_negatives(group)
             yield from ready
             self._seen += len(group)
+
+    def _with_vectors(self, items: list[Any]) -> Batch | None:
+        """Return the batch of pairs whose labels are vectors of 0 and 1, or None for any others."""
+        if self._vectors.width == 0 or self._options.ignore_labels:
+            return None
+        if not all(isinstance(item, tuple | list) and len(item) == 2 for item in items):
+            return None
+        cells = [cell for _, cell in items]
+        first = next((c[0] for c in cells if isinstance(c, _SEQUENCES) and len(c)), None)
+        if not isinstance(first, numbers.Number | np.bool_):
+            return None
+        try:
+            vectors = self._vectors.decode(list(map(label_texts, cells)))
+        except ValueError as error:
+            raise InputError(f"Document {self._seen + self._vectors.row + 1}: {error}") from None
+        if vectors is None:
+            return None
+        pairs = [(item[0], labels) for item, labels in zip(items, vectors[0], strict=True)]
+        return replace(self._batch(pairs), negative=vectors[1])
+
+    def _with_negatives(self, items: list[Any]) -> Batch:
+        batch = self._batch(items)
+        if type(items[0]) is tuple and not batch.label_counts.all():
+            marked = [type(item) is tuple and _NoLabel in map(type, item) for item in items]
+            return replace(batch, negative=np.array(marked)) if any(marked) else batch
+        return batch
 
     def _batch(self, items: list[Any]) -> Batch:
         kinds, blank = set(map(type, items)), Strings.blank(len(items))
@@ -114,7 +195,7 @@ class _ObjectReader:
             texts, labels = zip(*items, strict=True)
             if set(map(type, texts)) == {str}:
                 return Batch(blank, blank, Strings.of(texts), *self._label_lists(labels))
-        if kinds == {Document} and not any(document.attributes for document in items):
+        if kinds == {Document} and not any(d.attributes or d.negative for d in items):
             ids, titles, texts, labels = zip(*map(_FIELDS, items), strict=True)
             if set(map(type, titles + texts)) == {str}:
                 named, labelled = Strings.of(map(cell_text, ids)), self._label_lists(labels)
@@ -172,9 +253,8 @@ class _ObjectReader:
                 Converter(options, SourceSummary(_SOURCE, "dicts"), self._attributes),
             )
         keys, converter = self._dicts
-        batch: Batch = converter.batch(
-            keys.block(records, range(first + 1, first + 1 + len(records)))
-        )
+        block = keys.block(records, range(first + 1, first + 1 + len(records)))
+        batch: Batch = converter.batch(converter.accepted(block))
         return batch
 
     def _document(self, item: Any, at: int) -> Document:
@@ -185,7 +265,8 @@ class _ObjectReader:
                 item, labels=self._labels(item.labels, at), id=cell_text(item.id) or None
             )
         if isinstance(item, Mapping):
-            return next(iter(self._table([item], at)))
+            # A record that its annotator rejected has no labels.
+            return next(iter(self._table([item], at)), Document())
         content, labels = item, None
         row = isinstance(item, tuple | list | np.ndarray)
         if row and len(item) == 2 and not self._is_row(item):

@@ -10,12 +10,37 @@ from typing import Any
 from classmark.runtime.errors import SettingError, did_you_mean
 from classmark.runtime.phrases import counted, listed
 
+TABLES = ("csv", "tsv", "jsonl", "json", "parquet", "xlsx")
+#: The formats whose fields have names, which the options for columns can give.
+WITH_FIELDS = ("ris", "wos", "marc", "marcxml", "dc")
 FORMATS = (
-    *("csv", "tsv", "jsonl", "json", "parquet", "xlsx", "annif"),
-    *("pubmed", "medline", "smart", "ris", "fasttext", "text", "lines"),
+    *TABLES,
+    *WITH_FIELDS,
+    "annif",
+    "pubmed",
+    "medline",
+    "smart",
+    "fasttext",
+    "text",
+    "lines",
 )
 TARGETS = ("descriptors", "major", "pairs", "headings")
-_LISTS = ("text_columns", "feature_columns", "categorical_columns")
+_LISTS = ("text_columns", "label_columns", "feature_columns", "categorical_columns")
+
+_ANY_TABLE = {*TABLES, "table", "json folder", "partitioned"}
+#: The formats on which each option has an effect.
+_EFFECTIVE = {
+    "text_columns": {*_ANY_TABLE, *WITH_FIELDS},
+    "label_columns": {*_ANY_TABLE, *WITH_FIELDS},
+    "id_column": {*_ANY_TABLE, *WITH_FIELDS},
+    "label_separator": {*_ANY_TABLE, "ris", "wos", "dc"},
+    "feature_columns": _ANY_TABLE,
+    "categorical_columns": _ANY_TABLE,
+    "decimal": _ANY_TABLE,
+    "sheet": {"xlsx"},
+    "subject_source": {"marc", "marcxml", "dc"},
+    "encoding": {*FORMATS, "folder", "json folder", "partitioned"} - {"parquet", "xlsx"},
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,14 +48,17 @@ class ReadOptions:
     """How to read a corpus. What is None or an empty tuple is worked out from the file."""
 
     text_columns: tuple[str, ...] = ()
-    label_column: str | None = None
+    label_columns: tuple[str, ...] = ()
     #: The empty string says that no column holds ids.
     id_column: str | None = None
     #: The empty string says that a cell is one label, however much it looks like a list.
     label_separator: str | None = None
     encoding: str | None = None
     input_format: str | None = None
-    target: str = "descriptors"
+    #: None reads descriptors where labels are known to be MeSH, and leaves other labels alone.
+    target: str | None = None
+    #: The code of the vocabulary whose subjects a catalogue record gives, such as "lcsh".
+    subject_source: str | None = None
     feature_columns: tuple[str, ...] = ()
     categorical_columns: tuple[str, ...] = ()
     #: Every column but the id and the label is an attribute.
@@ -41,6 +69,8 @@ class ReadOptions:
     ignore_labels: bool = False
     decimal: str | None = None
     sheet: str | None = None
+    #: The options that a model remembered. Unlike the user's own, they need not fit the sources.
+    inherited: frozenset[str] = frozenset()
 
     def __post_init__(self) -> None:
         for name in _LISTS:
@@ -67,9 +97,28 @@ class ReadOptions:
                 raise SettingError(f"Unknown reading option '{name}'.{did_you_mean(name, known)}")
         return replace(self, **changes)
 
+    def refuse_ineffective(self, formats: set[str], sources: str) -> None:
+        """Refuse an option that means nothing to any of the formats that are to be read."""
+        for name, effective in _EFFECTIVE.items():
+            if self.is_stated(name) and getattr(self, name) != "" and not formats & effective:
+                raise no_effect(name, f"{sources} is read as {' and '.join(sorted(formats))}")
+
+    def is_stated(self, name: str) -> bool:
+        """Return whether the user gave an option for this corpus."""
+        return getattr(self, name) not in (None, ()) and name not in self.inherited
+
+    @property
+    def names_columns(self) -> bool:
+        return bool(self.text_columns or self.label_columns)
+
     @property
     def utf8(self) -> bool:
         return codecs.lookup(self.encoding or "utf-8").name in ("utf-8", "utf-8-sig")
+
+
+def no_effect(option: str, reason: str) -> SettingError:
+    flag = option.removesuffix("s").replace("_", "-")
+    return SettingError(f"--{flag} has no effect, since {reason}. Leave it out.")
 
 
 def _choose(what: str, value: str | None, choices: tuple[str, ...]) -> None:
@@ -94,14 +143,24 @@ class SourceSummary:
     deleted: int = 0
     #: Lines above a table's header.
     skipped: int = 0
+    #: Records left out because their annotator did not accept them.
+    rejected: int = 0
+    #: Columns that are not read, though they hold longer texts than those that are.
+    unread: tuple[str, ...] = ()
+
+    def roles(self) -> list[str]:
+        """Return a phrase for each role's columns, and one for longer texts that were not read."""
+        phrases = [f"{role} from {', '.join(names)}" for role, names in self.used.items()]
+        unread = f"not read, though longer: {', '.join(self.unread)} (see --text-column)"
+        return phrases + [unread] * bool(self.unread)
 
     def __str__(self) -> str:
-        parts = [f"{counted(self.records, 'record')} ({self.format})"]
-        parts += [f"{role} from {', '.join(names)}" for role, names in self.used.items()]
+        parts = [f"{counted(self.records, 'record')} ({self.format})", *self.roles()]
         counts = {
             "replaced by later versions": self.revised,
             "deleted": self.deleted,
             "skipped above the header": self.skipped,
+            "left out as not accepted": self.rejected,
         }
         parts += [f"{count:,} {what}" for what, count in counts.items() if count]
         return f"{self.source}: {'; '.join(parts)}"
@@ -120,5 +179,6 @@ def totalled(summaries: Sequence[SourceSummary]) -> list[SourceSummary]:
             total.revised += other.revised
             total.deleted += other.deleted
             total.skipped += other.skipped
+            total.rejected += other.rejected
         totals.append(total)
     return totals

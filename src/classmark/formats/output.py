@@ -1,32 +1,42 @@
-"""Writes predictions as CSV that is safe to open in a spreadsheet, or as MEDLINE records."""
+"""Writes predictions as CSV, as MEDLINE records, or into the user's own MARC and RIS records."""
 
 from __future__ import annotations
 
+import codecs
 import csv
 import json
 import re
-from collections.abc import Callable, Iterable, Sequence
-from itertools import count
-from typing import TYPE_CHECKING, TextIO
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, count, islice, tee
+from typing import TYPE_CHECKING, BinaryIO, TextIO, TypeVar
 
-from classmark.analysis.document import Batch
+from classmark.analysis.document import Batch, Document
+from classmark.formats.cells import Suggested, comparable, one_line
 from classmark.formats.corpus import Corpus
-from classmark.formats.reading import PUBMED
+from classmark.formats.markup import without_markup
+from classmark.formats.reading import PUBMED, CorpusReader
+from classmark.formats.records.tagged import ris_documents, ris_records
+from classmark.formats.source import HEAD_BYTES, Source
 from classmark.formats.tables.names import key, numbered
+from classmark.runtime.errors import SettingError
 from classmark.vocabulary.mesh import as_medline
 
 if TYPE_CHECKING:
+    from classmark.formats.records.marc import MarcRecord
     from classmark.formats.tables.arrow import Block
 
-#: For each document, its labels and their scores.
-Predictions = Sequence[Sequence[tuple[str, float]]]
+#: For each document, its labels with their scores and URIs.
+Predictions = Sequence[Sequence[Suggested]]
+Original = TypeVar("Original")
+
+#: How many parsed records wait for their labels at a time.
+_RECORDS_HELD = 500
 
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 _NUMBER = re.compile(r"\s*[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?%?\s*")
 #: A spreadsheet set to another separator starts a new cell after one of these.
 _INNER_FORMULA = re.compile(r"[;\t](?=[=+\-@][^;\t]*[(|])")
-_PMID = re.compile(r"[1-9]\d{0,8}", re.ASCII)
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
+_PMID = re.compile(r"([1-9]\d{0,8})(?:\.\d+)?", re.ASCII)
 
 
 def safe_cell(text: str) -> str:
@@ -59,8 +69,8 @@ def write_csv(corpus: Corpus, predict: Callable[[Batch], Predictions], stream: T
         if cells is not None:
             originals |= zip(numbered(cells.names), map(to_strings, cells.columns), strict=True)
         results: list[Iterable[str]] = [
-            [_label_cell([label for label, _ in labels]) for labels in predictions],
-            ["; ".join([f"{score:.4f}" for _, score in labels]) for labels in predictions],
+            [_label_cell([label for label, *_ in labels]) for labels in predictions],
+            ["; ".join([f"{score:.4f}" for _, score, *_ in labels]) for labels in predictions],
             map(str, range(written + 1, written + 1 + len(batch))),
         ]
         columns = [originals.get(column, [""] * len(batch)) for column in numbered(names)]
@@ -98,15 +108,15 @@ def write_medline(corpus: Corpus, predict: Callable[[Batch], Predictions], strea
         pmids = _stated_pmids(corpus, batch, cells)
         rows = zip(pmids, batch.ids, batch.titles, predict(batch), positions, strict=False)
         for pmid, identifier, title, labels, position in rows:
-            if _PMID.fullmatch(pmid.strip()):
-                fields = [("PMID", pmid)]
+            if match := _PMID.fullmatch(pmid.strip()):
+                fields = [("PMID", match[1])]
             elif re.fullmatch(r"PMC\d+", identifier):
                 fields = [("PMC", identifier)]
             else:
                 name = ("OID", identifier) if identifier else ("GN", f"Input record {position}")
                 fields = [name, ("TI", title)]
-            fields += [("MH", heading) for heading in as_medline(label for label, _ in labels)]
-            lines = [f"{tag:4}- {_one_line(value)}\n" for tag, value in fields if value]
+            fields += [("MH", heading) for heading in as_medline(label for label, *_ in labels)]
+            lines = [f"{tag:4}- {one_line(value)}\n" for tag, value in fields if value]
             stream.write("".join(lines) + "\n")
 
 
@@ -123,5 +133,77 @@ def _stated_pmids(corpus: Corpus, batch: Batch, cells: Block | None) -> Iterable
     return [""] * len(batch)
 
 
-def _one_line(value: str) -> str:
-    return _CONTROL.sub(" ", value).strip()
+def write_marc(corpus: Corpus, predict: Callable[[Batch], Predictions], stream: BinaryIO) -> None:
+    """Write a corpus of MARC records as ISO 2709, each with the subjects that it lacked."""
+    for record, suggestions in _labelled_marc(corpus, predict, "marc"):
+        stream.write(record.as_marc(record.new_fields(suggestions)))
+
+
+def write_marcxml(
+    corpus: Corpus, predict: Callable[[Batch], Predictions], stream: BinaryIO
+) -> None:
+    """Write a corpus of MARC records as one MARCXML collection, with the subjects they lacked."""
+    from classmark.formats.records.marc import NAMESPACE
+
+    records = _labelled_marc(corpus, predict, "marcxml")
+    first = list(islice(records, 1))  # An error in the input then leaves no half of a file.
+    opening = f'<?xml version="1.0" encoding="UTF-8"?>\n<collection xmlns="{NAMESPACE}">\n'
+    stream.write(opening.encode())
+    for record, suggestions in chain(first, records):
+        stream.write(record.as_xml(record.new_fields(suggestions)) + b"\n")
+    stream.write(b"</collection>\n")
+
+
+def _labelled_marc(
+    corpus: Corpus, predict: Callable[[Batch], Predictions], output: str
+) -> Iterator[tuple[MarcRecord, Sequence[Suggested]]]:
+    from classmark.formats.records.marc import marc_records
+
+    for source, kind in _sources(corpus, ("marc", "marcxml"), output):
+        records = ((record, record.document()) for record in marc_records(source, kind))
+        yield from _labelled(records, predict)
+
+
+def write_ris(corpus: Corpus, predict: Callable[[Batch], Predictions], stream: BinaryIO) -> None:
+    """Copy a corpus of RIS files as UTF-8, with a KW line for each label that a record lacked."""
+    for number, (source, _) in enumerate(_sources(corpus, ("ris",), "ris")):
+        start = next(source.raw(HEAD_BYTES), b"")
+        newline = b"\r\n" if b"\r\n" in start.replace(b"\0", b"") else b"\n"
+        mark = codecs.BOM_UTF8 * (not number and start.startswith(codecs.BOM_UTF8))
+        lines = (line for block, _ in source.blocks() for line in block.splitlines())
+        records, copies = tee(ris_records(source))
+        documents = (document for document, _ in ris_documents(copies, source))
+        copied = 0
+        for (fields, _, last), suggestions in _labelled(
+            zip(records, documents, strict=True), predict
+        ):
+            keywords = [k for line in fields.get("KW", ()) for k in (line, *line.split(";"))]
+            present = {form for keyword in keywords for form in comparable(keyword.strip())}
+            added = [label for label, _, _ in suggestions if comparable(label)[0] not in present]
+            new_lines = (f"KW  - {one_line(label)}".encode() for label in added)
+            stream.write(mark + newline.join([*islice(lines, last - copied), *new_lines, b""]))
+            copied, mark = last, b""
+        stream.writelines(line + newline for line in lines)
+
+
+def _sources(corpus: Corpus, formats: tuple[str, ...], output: str) -> list[tuple[Source, str]]:
+    """Return each source and its format. Only records of the given formats can be given back."""
+    reader = CorpusReader(corpus.inputs, corpus.options)
+    for summary in reader.summaries:
+        if summary.format not in formats:
+            other = summary.format if summary.format in ("ris", "marc", "marcxml") else "csv"
+            raise SettingError(
+                f"--format {output} adds labels to {' or '.join(formats)} records, and "
+                f"{summary.source} holds none. Use --format "
+                f"{'medline' if summary.format in PUBMED else other}."
+            )
+    return [(source, s.format) for source, s in zip(reader.sources, reader.summaries, strict=True)]
+
+
+def _labelled(
+    records: Iterator[tuple[Original, Document]], predict: Callable[[Batch], Predictions]
+) -> Iterator[tuple[Original, Sequence[Suggested]]]:
+    """Yield each original record with the labels of its document."""
+    while group := list(islice(records, _RECORDS_HELD)):
+        originals, documents = zip(*group, strict=True)
+        yield from zip(originals, predict(without_markup(Batch.of(documents))), strict=True)

@@ -5,8 +5,10 @@ from __future__ import annotations
 import os
 from typing import Any
 
-from classmark.formats.corpus import Corpus, ReadOptions, read
+from classmark.formats.corpus import Corpus, ReadOptions, SourceSummary, read
 from classmark.formats.objects import is_frame
+from classmark.formats.options import WITH_FIELDS
+from classmark.formats.reading import CorpusReader
 from classmark.formats.tables.names import key, quoted
 from classmark.formats.vectors import with_vectors
 from classmark.runtime.errors import InputError
@@ -16,7 +18,9 @@ from classmark.settings.settings import Settings
 Reading = dict[str, Any]
 
 _CONTENT = ("text_columns", "feature_columns", "categorical_columns")
-_OTHERS = ("label_column", "id_column", "label_separator")
+_OTHERS = ("label_columns", "id_column", "label_separator")
+#: These say which labels the model has, and so hold for files of any layout.
+_LABELS = ("target", "subject_source")
 
 
 def as_corpus(documents: Any) -> Any:
@@ -33,14 +37,16 @@ def remembered(documents: Any, settings: Settings) -> Reading:
         table = {"feature_columns": columns, "columns": {"content": columns, "labels": ()}}
         return table if columns else {}
     options, plain = documents.options, ReadOptions()
-    names = ("target", *_CONTENT, *_OTHERS)
+    names = (*_LABELS, *_CONTENT, *_OTHERS)
     kept = {n: getattr(options, n) for n in names if getattr(options, n) != getattr(plain, n)}
     used = next((source.used for source in documents.summary() if source.used), {})
     content = (*used.get("title", ()), *used.get("text", ()))
     if settings.kind == "table":
         # Named, since a file to be labelled has no label column to tell them apart from.
         content = kept["feature_columns"] = settings.columns
-    if set(kept) - {"target"}:
+    if set(kept) - set(_LABELS):
+        if fields := _field_formats(documents.summary()):
+            kept["formats"] = sorted(fields)
         kept["columns"] = {"content": content, "labels": used.get("labels", ())}
     return kept
 
@@ -50,16 +56,25 @@ def recalled(reading: Reading, documents: Any, target: str | None = None) -> Any
     documents = as_corpus(documents)
     if not isinstance(documents, Corpus):
         return with_vectors(documents)
-    if target is None and documents.options.target == ReadOptions().target:
-        target = reading.get("target")
     corpus: Corpus = documents.with_options(target=target) if target else documents
+    stated = corpus.options
+    if "label_column" in reading:  # Models from before an option could name several.
+        reading = reading | {"label_columns": (reading["label_column"],)}
+
+    def unstated(names: tuple[str, ...]) -> Reading:
+        return {n: reading[n] for n in names if n in reading and getattr(stated, n) in (None, ())}
+
+    corpus = _inheriting(corpus, unstated(_LABELS))
     if "columns" not in reading:
         return corpus
-    own = corpus.options
-    changes = {n: reading[n] for n in _OTHERS if n in reading and getattr(own, n) is None}
-    if not (own.text_columns or own.feature_columns or own.tables):
-        changes |= {n: reading[n] for n in _CONTENT if n in reading and not getattr(own, n)}
-    columns = corpus.with_options(**changes).columns()
+    changes = unstated(_OTHERS)
+    if not (stated.text_columns or stated.feature_columns or stated.tables):
+        changes |= unstated(_CONTENT)
+    if "formats" in reading:
+        summaries = CorpusReader(corpus.inputs, corpus.options).summaries
+        alike = all(_field_formats([s]) & set(reading["formats"]) for s in summaries)
+        return _inheriting(corpus, changes) if alike else corpus
+    columns = _inheriting(corpus, changes).columns()
     present = set(map(key, columns))
     if lacking := [name for name in reading["columns"]["content"] if key(name) not in present]:
         # Text may come under another name, but a table model needs its very columns.
@@ -69,11 +84,22 @@ def recalled(reading: Reading, documents: Any, target: str | None = None) -> Any
                 f"empty. Its columns are {quoted(columns)}."
             )
         return corpus
-    if own.label_column or not present.issuperset(map(key, reading["columns"]["labels"])):
+    trained = set(map(key, reading["columns"]["labels"]))
+    if stated.label_columns or (trained and not trained & present):
         # A separator belongs to its column.
-        if key(own.label_column or "") not in map(key, reading["columns"]["labels"]):
+        if trained.isdisjoint(map(key, stated.label_columns)):
             changes.pop("label_separator", None)
-        changes.pop("label_column", None)
+        changes.pop("label_columns", None)
     if changes.get("id_column") and key(changes["id_column"]) not in present:
         del changes["id_column"]
-    return corpus.with_options(**changes)
+    return _inheriting(corpus, changes)
+
+
+def _inheriting(corpus: Corpus, options: Reading) -> Corpus:
+    inherited = corpus.options.inherited.union(options)
+    return corpus.with_options(**options, inherited=inherited) if options else corpus
+
+
+def _field_formats(summaries: list[SourceSummary]) -> set[str]:
+    """Return the sources' formats that have named fields. Both forms of MARC have the same."""
+    return {s.format.removesuffix("xml") for s in summaries if s.format in WITH_FIELDS}

@@ -6,6 +6,7 @@ import codecs
 import io
 import lzma
 import os
+import re
 import shutil
 import sys
 import tempfile
@@ -27,6 +28,11 @@ from classmark.runtime.progress import Advance
 PACKED_SUFFIXES = (".gz", ".gzip", ".bz2", ".xz")
 HEAD_BYTES = 1 << 16
 _SAMPLE_BYTES = 1 << 12
+_NOT_TEXT = (b"%PDF-", b"\x89PNG", b"\xff\xd8\xff", b"\x28\xb5\x2f\xfd", b"{\\rtf", b"PK\x03\x04")
+#: Texts have next to none of these, and other data a tenth or more.
+_CONTROLS = bytes(set(range(32)) - set(b"\b\t\n\v\f\r\x1b"))
+#: UTF-16, by its byte order mark or by its Latin letters.
+_WIDE_TEXT = re.compile(rb"\xff\xfe|\xfe\xff|\0?([\t-~]\0){4}")
 
 
 class Pipe:
@@ -185,7 +191,20 @@ class Source:
 
     def text(self) -> str:
         """Return the whole file, which is one record."""
-        return "".join(self.decode(*block) for block in self.blocks(cut=lambda _: 0))
+        blocks = list(self.blocks(cut=lambda _: 0))
+        if blocks:
+            self.refuse_binary(blocks[0][0][:HEAD_BYTES], recoded=not self.options.utf8)
+        return "".join(self.decode(*block) for block in blocks)
+
+    def refuse_binary(self, start: bytes, recoded: bool = False) -> None:
+        """Refuse a file that starts with these bytes, unless it can be text in some encoding."""
+        if not recoded and not self.options.utf8:
+            start = next(self.quiet().utf8(HEAD_BYTES), b"")
+        elif not recoded and _WIDE_TEXT.match(start):
+            raise self.undecodable(1)
+        controls = len(start) - len(start.translate(None, _CONTROLS))
+        if start.startswith(_NOT_TEXT) or controls > max(2, len(start) // 20):
+            raise self.error(None, "this kind of file is not read. Export its text first.")
 
     def undecodable(self, line: int | None) -> InputError:
         return self.error(

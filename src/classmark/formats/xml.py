@@ -1,19 +1,23 @@
-"""Cuts long XML lists between records, so that each chunk parses alone and on any thread."""
+"""Reads long XML lists in constant memory, as chunks that parse on any thread or as elements."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from copy import deepcopy
 from dataclasses import dataclass
+from itertools import chain
 
 from lxml import etree
 
 from classmark.formats import limits
-from classmark.formats.source import Source
+from classmark.formats.source import Source, count_lines
+from classmark.runtime.errors import InputError
 
 #: Unicode keeps these for programs' own use, so no text holds them.
 FIELD, ITEM = "\ufdd0", "\ufdd1"
 
+_SAFE = {"resolve_entities": False, "no_network": True, "load_dtd": False, "collect_ids": False}
 _DECLARED = re.compile(r"""\s*<\?xml[^>]*encoding\s*=\s*["']([\w.-]+)""")
 _PREFIXES = re.compile(rb"""\sxmlns:\w+\s*=\s*(?:"[^"]*"|'[^']*')""")
 
@@ -30,13 +34,7 @@ class Chunk:
 
     def parse(self) -> etree._Element:
         try:
-            parser = etree.XMLParser(
-                encoding=self.encoding,
-                resolve_entities=False,
-                no_network=True,
-                load_dtd=False,
-                collect_ids=False,
-            )
+            parser = etree.XMLParser(encoding=self.encoding, **_SAFE)
             return etree.fromstring(
                 b"".join([b"<list", self.prefixes, b">", self.data, b"</list>"]), parser
             )
@@ -45,11 +43,7 @@ class Chunk:
         except etree.XMLSyntaxError as error:
             if self.encoding.lower() == "utf-8":
                 self.source.decode(self.data, self.line)
-            cause = re.split(r" line \d|, line \d|, use XML_|, try XML_", error.msg)[0].strip()
-            raise self.source.error(
-                self.line + max(error.lineno or 1, 1) - 1,
-                f"this XML is malformed, cut short or past a limit ({cause}). Export it again.",
-            ) from None
+            raise _malformed(self.source, self.line, error) from None
 
     def rows(self, root: etree._Element, templates: str, width: int) -> list[list[str]]:
         """Return rows of `width` fields, which XSLT templates print with FIELD after each."""
@@ -96,14 +90,65 @@ def chunks(source: Source, lists: str, records: tuple[str, ...]) -> Iterator[Chu
 
     for data, line in source.blocks(cut, limits.XML_BYTES):
         if line == 1 or b"Set>" in data:
-            if b"<!ENTITY" in data:
-                message = (
-                    "this XML declares entities, which are never loaded. Export it without them."
-                )
-                raise source.error(line + data.count(b"\n", 0, data.find(b"<!ENTITY")), message)
+            _refuse_entities(source, data, line)
             data = wrapping.sub(blank, data)
         yield Chunk(source, data, line, encoding, prefixes)
     if depth:
         raise source.error(
             None, "the XML ends before its closing tag. It was cut short: copy it again."
         )
+
+
+def elements(source: Source, names: tuple[str, ...], outermost: bool) -> Iterator[etree._Element]:
+    """Yield the elements that have one of the names, in any namespace, each apart from the tree.
+
+    With `outermost`, one inside another is not yielded itself.
+    """
+    declared = _DECLARED.match(source.head())
+    # An editor that saves a file as UTF-8 leaves its declaration of UTF-16 as it was.
+    recoded = source.options.encoding or not declared or declared[1].lower().startswith("utf")
+    tags = [f"{{*}}{name}" for name in names]
+    parser = etree.XMLPullParser(tag=tags, encoding="utf-8" if recoded else None, **_SAFE)
+    line, pending, started = 1, 0, False
+    try:
+        for data in chain(source.utf8(limits.XML_BYTES), [None]):
+            if data is None:
+                parser.close()
+            else:
+                _refuse_entities(source, data, line)
+                line, pending = line + count_lines(data), pending + len(data)
+                parser.feed(data := data if started else data.lstrip())
+                started = started or bool(data)
+            for _, element in parser.read_events():
+                if not outermost or next(element.iterancestors(tags), None) is None:
+                    pending = 0
+                    yield _detached(element)
+            if pending > limits.RECORD_BYTES:
+                raise limits.too_long(source.name, line)
+    except etree.XMLSyntaxError as error:
+        if "encoding" in error.msg.lower():
+            raise source.undecodable(error.lineno) from None
+        raise _malformed(source, 1, error) from None
+
+
+def _detached(element: etree._Element) -> etree._Element:
+    """Return a copy of an element, and free the original and its earlier siblings."""
+    copy = deepcopy(element)
+    element.clear()
+    while (parent := element.getparent()) is not None and element.getprevious() is not None:
+        del parent[0]
+    return copy
+
+
+def _refuse_entities(source: Source, data: bytes, line: int) -> None:
+    if (at := data.find(b"<!ENTITY")) >= 0:
+        message = "this XML declares entities, which are never loaded. Export it without them."
+        raise source.error(line + data.count(b"\n", 0, at), message)
+
+
+def _malformed(source: Source, line: int, error: etree.XMLSyntaxError) -> InputError:
+    cause = re.split(r" line \d|, line \d|, use XML_|, try XML_", error.msg)[0].strip()
+    return source.error(
+        line + max(error.lineno or 1, 1) - 1,
+        f"this XML is malformed, cut short or past a limit ({cause}). Export it again.",
+    )

@@ -31,7 +31,10 @@ def refuse_unusable(documents: Any, tally: Tally, usable: int) -> None:
     if not usable:
         sources = documents.summary() if isinstance(documents, Corpus) else []
         columns = ", ".join(dict.fromkeys(name for source in sources for name in source.columns))
-        remedy = f" Name the column of labels with --label-column: {columns}." if columns else ""
+        remedy = (
+            " Name the column of labels with --label-column, or each one if every label has a "
+            f"column of 0 and 1: {columns}."
+        ) * bool(columns)
         raise InputError(
             f"No record in {name_of(documents)} has a label ({tally.records:,} read).{remedy} "
             "To index documents for search alone, train with --search-only."

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -93,6 +94,8 @@ QUALIFIERS = {
     "VI": "virology",
 }
 _QUALIFIER_NAMES = frozenset(QUALIFIERS.values())
+_OVID = re.compile(r"([^/]+)/ ?[a-z]{2}(?:, ?[a-z]{2})* \[([^\[\]]+)\]")
+_BRACKETED = re.compile(r"([^/\[]+) \[([^\[\]]+)\]")
 
 _CHECK_TAG_IDS = {
     "Adolescent": "D000293",
@@ -156,6 +159,31 @@ class Heading:
         starred = frozenset(name or descriptor for name, part in stars if part.startswith("*"))
         return cls(descriptor, tuple(dict.fromkeys(filter(None, names))), starred)
 
+    @classmethod
+    def recognise(cls, text: str) -> Heading | None:
+        """Return the heading that a keyword spells, or None if it has no star or qualifier.
+
+        Beside the spellings of `parse`, this takes Ovid's `*Asthma/dt [Drug Therapy]`, Cochrane's
+        `Asthma [*drug therapy]` and `Asthma / therapy*`. `HIV/AIDS` and `PET/CT` are plain names.
+        """
+        if ovid := _OVID.fullmatch(text):
+            names = [_qualifier(name) or name.strip().lower() for name in ovid[2].split(",")]
+            return cls.parse("/".join([ovid[1], *names]))
+        listed = _BRACKETED.fullmatch(text)
+        descriptor, *parts = [listed[1], *listed[2].split(",")] if listed else text.split("/")
+        pieces = [piece.strip() for part in parts for piece in part.split(",")]
+        is_acronym = descriptor.rpartition(" ")[2].isupper()
+        if any(
+            p.strip("*") and (not _qualifier(p) or (is_acronym and p.isupper())) for p in pieces
+        ):
+            # The slash is part of the name, which may still have a star.
+            return cls(text[1:], (), frozenset([text[1:]])) if re.match(r"\*\w", text) else None
+        descriptor = re.sub(r"^([^*]{3,}(?<=[\w)]))\*$", r"*\1", descriptor.strip())
+        spelled = ["*" * ("*" in piece) + _qualifier(piece) for piece in pieces]
+        heading = cls.parse("/".join([descriptor, *spelled]))
+        named = re.match(r"\*?[\w(]", descriptor) and not descriptor.endswith("*")
+        return heading if named and (heading.major or pieces) else None
+
     @property
     def major(self) -> bool:
         return bool(self.starred)
@@ -173,6 +201,12 @@ class Heading:
 
     def __str__(self) -> str:
         return "/".join(map(self._with_star, (self.descriptor, *self.qualifiers)))
+
+
+def _qualifier(text: str) -> str:
+    """Return the name of the qualifier that a text gives by name or code, or else ""."""
+    name = text.strip("* ").lower().replace(" and ", " & ")
+    return name if name in _QUALIFIER_NAMES else QUALIFIERS.get(name.upper(), "")
 
 
 def as_medline(labels: Iterable[str]) -> list[str]:

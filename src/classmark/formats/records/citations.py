@@ -21,6 +21,7 @@ from classmark.formats.xml import FIELD, ITEM, Chunk
 class Citation(NamedTuple):
     """A PubMed record or, where `record` is None, the deletion of one."""
 
+    #: A version after the first is a record of its own, which NLM cites as in 123.2.
     pmid: str
     record: Record | None
 
@@ -30,9 +31,15 @@ class Citation(NamedTuple):
 
 
 def _key(pmid: str, deletion: bool = False) -> int:
-    """Return a PMID as a number, which is negative for a deletion and 0 for what is no PMID."""
-    number = int(pmid) if pmid.isdecimal() and len(pmid) < 10 else 0
+    """Return a PMID and its version as one number: negative for a deletion, and 0 for no PMID."""
+    match = re.fullmatch(r"(\d{1,9})(?:\.(\d{1,4}))?", pmid)
+    number = int(match[1]) + (int(match[2] or 0) << 32) if match else 0
     return -number if deletion else number
+
+
+def _title(*titles: str) -> str:
+    """Return the first title that is one. NLM writes "[Not Available]." for an untranslated one."""
+    return next((t for t in titles if t.strip("[]. ").lower() not in ("", "not available")), "")
 
 
 _LISTS = "PubmedArticleSet|PubmedBookArticleSet|MedlineCitationSet|BookDocumentSet"
@@ -41,7 +48,8 @@ _RECORDS = ("PubmedArticle", "PubmedBookArticle", "MedlineCitation")
 _ENTRIES = ("MedlineCitation", "BookDocument", *_DELETIONS)
 #: A comment or CDATA, a deletion, or a record with the PMID that nearly always opens it.
 _ENTRY = re.compile(
-    rb"<(?:!|Delete|(?:MedlineCitation|BookDocument)\b[^>]*>(?:\s*<PMID\b[^>]*>(\d+)</)?)"
+    rb"<(?:!|Delete|(?:MedlineCitation|BookDocument)\b[^>]*>"
+    rb'(?:\s*<PMID(?: Version="1")?>(\d+)</)?)'
 )
 #: A comment or CDATA, or the opening tag of an element that is not read.
 _UNUSED = re.compile(
@@ -55,13 +63,15 @@ _TEMPLATES = f"""
   <apply-templates select="MedlineCitation|BookDocument"/>
 </template>
 <template match="DeleteCitation|DeleteDocument">
-  <for-each select="PMID">deletion{FIELD}<value-of select="."/>{FIELD * 4}</for-each>
+  <for-each select="PMID">deletion{FIELD}<value-of select="."/>{FIELD}<value-of
+    select="@Version"/>{FIELD * 5}</for-each>
 </template>
-<template match="MedlineCitation|BookDocument">{FIELD}<value-of select="PMID"/>{FIELD}<choose>
-    <when test="Article/ArticleTitle[node()]"><value-of select="Article/ArticleTitle"/></when>
-    <when test="ArticleTitle"><value-of select="ArticleTitle"/></when>
-    <otherwise><value-of select="Book/BookTitle|Article/VernacularTitle"/></otherwise>
-  </choose>{FIELD}<for-each select="Article/Abstract/AbstractText|Abstract/AbstractText">
+<template match="MedlineCitation|BookDocument">{FIELD}<value-of select="PMID"/>{FIELD}<value-of
+    select="PMID/@Version"/>{FIELD}<value-of
+    select="Article/ArticleTitle|ArticleTitle"/>{FIELD}<value-of
+    select="Article/VernacularTitle|Book/BookTitle"/>{FIELD}<variable name="abstract"
+    select="Article/Abstract/AbstractText[node()]|Abstract/AbstractText"/>
+  <for-each select="$abstract|OtherAbstract[not($abstract)][1]/AbstractText">
     <value-of select="."/>{ITEM}</for-each>{FIELD}<for-each select="MeshHeadingList/MeshHeading">
     <for-each select="DescriptorName">{_STAR}</for-each>
     QUALIFIERS{ITEM}</for-each>{FIELD}</template>
@@ -105,6 +115,13 @@ def _pruned(data: bytes) -> bytes:
 def _xml_citations(chunk: Chunk) -> list[Citation]:
     source, target = chunk.source, chunk.source.options.target
     root = replace(chunk, data=_pruned(chunk.data)).parse()
+    for element in list(root.iter("sup", "{*}msup", "{*}annotation", "{*}annotation-xml")):
+        if "annotation" in element.tag:  # MathML's copy of a formula, usually in TeX.
+            element.clear(keep_tail=True)
+        elif element.tag == "sup":
+            element.text = f"^{element.text or ''}"
+        elif len(element):
+            element[0].tail = "^"
     lines = []
     for element in root.iterchildren("*"):
         line = chunk.line + (element.sourceline or 1) - 1
@@ -115,14 +132,17 @@ def _xml_citations(chunk: Chunk) -> list[Citation]:
         else:
             message = f"<{element.tag}> is not a PubMed record. Export the file again."
             raise source.error(line, message)
-    qualifiers = "<text/>" if target == "descriptors" else _QUALIFIERS
-    rows = chunk.rows(root, _TEMPLATES.replace("QUALIFIERS", qualifiers), 5)
+    qualifiers = "<text/>" if target in (None, "descriptors") else _QUALIFIERS
+    rows = chunk.rows(root, _TEMPLATES.replace("QUALIFIERS", qualifiers), 7)
     if len(rows) != len(lines):
         raise source.error(chunk.line, "a record from here on does not hold one <MedlineCitation>.")
     citations = []
-    for (deletion, pmid, title, abstract, headings), line in zip(rows, lines, strict=True):
-        pmid, labels = pmid.strip(), heading_labels(headings.split(ITEM), target)
-        document = Document(_tidy(abstract.replace(ITEM, " ")), labels, pmid or None, _tidy(title))
+    for (deletion, pmid, version, *titles, abstract, headings), line in zip(
+        rows, lines, strict=True
+    ):
+        pmid = pmid.strip() + ("" if version in ("", "1") else f".{version}")
+        text, title = _tidy(abstract.replace(ITEM, " ")), _title(*map(_tidy, titles))
+        document = Document(text, heading_labels(headings.split(ITEM), target), pmid or None, title)
         citations.append(Citation(pmid, None if deletion else (document, line)))
     return citations
 
@@ -133,7 +153,7 @@ def _tidy(text: str) -> str:
 
 
 _TAG = r"[A-Z][A-Z\d ]{3}-"
-_FIELD = re.compile(rf"\n(PMID|PMC |TI  |BTI |AB  |MH  )-(.*(?:\n(?!{_TAG}).*)*)")
+_FIELD = re.compile(rf"\n(PMID|PMC |TI  |BTI |TT  |AB  |OAB |MH  )-(.*(?:\n(?!{_TAG}).*)*)")
 _PMID = re.compile(r"\nPMID-(.*)")
 #: PubMed's records open with PMID. PMC's open with PMC, and have their PMID on a later line.
 _START = re.compile(r"\nPM(?:ID|C )-")
@@ -182,9 +202,10 @@ def _medline_citations(chunk: Chunk) -> list[Citation]:
         for tag, value in _FIELD.findall(record):
             fields.setdefault(tag.strip(), []).append(value)
         pmid, pmc = (fields.get(tag, [""])[0].partition("\n")[0].strip() for tag in ("PMID", "PMC"))
-        title = _unfolded(fields.get("TI") or fields.get("BTI", []))
+        title = _title(*(_unfolded(fields.get(tag, [])) for tag in ("TI", "TT", "BTI")))
         labels = heading_labels(fields.get("MH", ()), chunk.source.options.target)
-        document = Document(_unfolded(fields.get("AB", [])), labels, pmid or pmc or None, title)
+        abstract = _unfolded(fields.get("AB") or fields.get("OAB", [])[:1])
+        document = Document(abstract, labels, pmid or pmc or None, title)
         citations.append(Citation(pmid, (document, line)))
     return citations
 

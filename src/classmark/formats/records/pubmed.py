@@ -90,7 +90,7 @@ def _map_files(
 def _keys(file: CitationFile) -> Iterator[Array]:
     parser = PARSERS[file.format]
     keys = chain.from_iterable(in_order(parser.keys, parser.chunks(file.source)))
-    yield np.fromiter(keys, np.int32)
+    yield np.fromiter(keys, np.int64)
 
 
 def file_batches(file: CitationFile) -> Iterator[Batch]:

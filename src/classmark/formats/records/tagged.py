@@ -1,13 +1,14 @@
-"""Reads the formats that have a tag on each line: SMART, which OHSUMED uses, and RIS."""
+"""Reads the formats that tag their lines: SMART, RIS, Web of Science and fastText."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from classmark.analysis.document import Document
 from classmark.formats import limits
 from classmark.formats.cells import clean_labels, heading_labels
+from classmark.formats.records.fields import Fields, UsualFields, documents_of
 from classmark.formats.source import Record, Source
 
 _SMART_TAG = re.compile(r"\.([A-Z])(?:\s+(.*))?")
@@ -51,52 +52,90 @@ def read_smart(source: Source) -> Iterator[Record]:
 
 
 #: Web pages and word processors turn the spaces into no-break ones, and the hyphen into a dash.
-_RIS_TAG = re.compile(r"\ufeff?([A-Z][A-Z\d])[ \xa0]{1,2}[-–](?:[ \xa0](.*)|$)")
+RIS_TAG = re.compile(r"\ufeff? *([A-Z][A-Z\d])(?:[ \xa0\t]+[-–](?=\s|$)|[ \xa0]{2}[-–])(.*)")
+_RIS = UsualFields(("id", "AN"), ("TI", "T1", "CT", "BT"), ("AB", "N2"), ("KW",))
 #: EndNote and others fill `ID` with a number that starts from 1 in every library.
-_ROW_NUMBER = re.compile(r"\d{0,6}")
+_ROW_NUMBER = re.compile(r"\d{1,6}")
 
 
-def read_ris(source: Source) -> Iterator[Record]:
-    fields: dict[str, list[str]] = {}
+def ris_records(source: Source) -> Iterator[tuple[Fields, int, int]]:
+    """Yield each RIS record's fields, its first line, and the last line of its last field."""
+    fields: Fields = {}
     current: list[str] = []
-    start = size = 0
+    start = last = size = 0
     for line, text in source.lines():
-        if tag := _RIS_TAG.match(text):
-            if tag[1] in ("TY", "ER") and fields:
-                yield _ris_document(fields, source, start), start
+        if tag := RIS_TAG.match(text):
+            # Not every exporter puts TY first.
+            if fields and (tag[1] == "ER" or (tag[1] == "TY" and "TY" in fields)):
+                yield fields, start, last
                 fields = {}
             if tag[1] == "ER":
                 continue
             if not fields:
                 start, size = line, 0
-            current, text = fields.setdefault(tag[1], []), tag[2] or ""
+            current, text, last = fields.setdefault(tag[1], []), tag[2], line
         # Lines outside a record are an exporter's notes; inside, they continue the field.
+        if fields and text.strip():
+            current.append(text.strip())
+            size, last = size + len(text), line
+            limits.check_record(source.name, start, line, size)
+    if fields:
+        raise source.error(start, "this record has no closing 'ER  -'. The file was cut short.")
+    if not start and source.head().strip():
+        raise source.error(None, "this is not RIS: no line is a field such as 'TY  - JOUR'.")
+
+
+def ris_documents(records: Iterable[tuple[Fields, int, int]], source: Source) -> Iterator[Record]:
+    def with_id(fields: Fields) -> Fields:
+        ids = [value for value in fields.get("ID", ()) if not _ROW_NUMBER.fullmatch(value)]
+        return fields | {"id": ids} if ids else fields
+
+    return documents_of(((with_id(fields), line) for fields, line, _ in records), _RIS, source)
+
+
+def read_ris(source: Source) -> Iterator[Record]:
+    return ris_documents(ris_records(source), source)
+
+
+_WOS_TAG = re.compile(r"\ufeff?([A-Z][A-Z\d])(?:[ \xa0](.*)|$)")
+_WOS = UsualFields(("UT",), ("TI",), ("AB",), ("DE",), ";")
+
+
+def read_wos(source: Source) -> Iterator[Record]:
+    """Return the documents of Web of Science's plain text, also known as .ciw or ISI."""
+    return documents_of(_wos_records(source), _WOS, source)
+
+
+def _wos_records(source: Source) -> Iterator[tuple[Fields, int]]:
+    fields: Fields = {}
+    current: list[str] = []
+    start = size = 0
+    for line, text in source.lines():
+        if tag := _WOS_TAG.match(text.rstrip()):
+            if fields and (tag[1] == "ER" or (tag[1] == "PT" and "PT" in fields)):
+                yield {name: [" ".join(lines)] for name, lines in fields.items() if lines}, start
+                fields = {}
+            if tag[1] in ("FN", "VR", "ER", "EF"):
+                continue
+            if not fields:
+                start, size = line, 0
+            current, text = fields.setdefault(tag[1], []), tag[2] or ""
         if fields and text.strip():
             current.append(text.strip())
             size += len(text)
             limits.check_record(source.name, start, line, size)
     if fields:
-        raise source.error(start, "this record has no closing 'ER  -'. The file was cut short.")
+        raise source.error(start, "this record has no closing 'ER'. The file was cut short.")
+    if not start and not source.head().startswith("FN "):
+        raise source.error(None, "this is not Web of Science's format: no line is such as 'PT J'.")
 
 
-def _ris_document(fields: dict[str, list[str]], source: Source, line: int) -> Document:
-    def first(*tags: str) -> str:
-        return " ".join(next((fields[tag] for tag in tags if fields.get(tag)), []))
+#: Scripts that write these lines often put a comma after each label.
+FASTTEXT_LABEL = re.compile(r"(?<![^\s,;])__label__(\S+?)[,;]?(?:\s+(?:,\s+)?|$|(?<=[,;])(?=__))")
 
-    options = source.options
-    keywords = [] if options.ignore_labels else fields.get("KW", [])
-    if options.label_separator:
-        keywords = [part for cell in keywords for part in cell.split(options.label_separator)]
-    elif options.label_separator is None and len(keywords) == 1 and ";" in keywords[0]:
-        raise source.error(
-            line,
-            f"the keyword {keywords[0][:80]!r} looks like a list. Pass --label-separator ';' to "
-            "split such lines, or --label-separator '' if each is one label.",
-        )
-    if options.id_column is not None:
-        identifier = first(options.id_column.upper()) or None
-    else:
-        identifier = (first("AN") if _ROW_NUMBER.fullmatch(first("ID")) else first("ID")) or None
-    return Document(
-        first("AB", "N2"), clean_labels(keywords), identifier, first("TI", "T1", "CT", "BT")
-    )
+
+def read_fasttext(source: Source) -> Iterator[Record]:
+    for line, text in source.lines():
+        if text.strip():
+            parts = FASTTEXT_LABEL.split(text)
+            yield Document("".join(parts[::2]).strip(), clean_labels(parts[1::2])), line

@@ -1,9 +1,8 @@
-"""Reads plain text: a file, its lines, fastText's labelled lines, and folders of texts."""
+"""Reads plain text: a file, its lines, and folders of texts."""
 
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -11,10 +10,10 @@ from pathlib import Path
 from classmark.analysis.document import Document
 from classmark.formats.cells import bare_uri, clean_labels
 from classmark.formats.detect import detect
+from classmark.formats.options import TABLES
 from classmark.formats.source import Record, Source
 from classmark.runtime import progress
-
-_LABEL = re.compile(r"(?<!\S)__label__(\S+)\s*")
+from classmark.runtime.errors import InputError
 
 
 def read_text(source: Source) -> Iterator[Record]:
@@ -26,17 +25,15 @@ def read_lines(source: Source) -> Iterator[Record]:
     return ((Document(text.strip()), line) for line, text in source.lines() if text.strip())
 
 
-def read_fasttext(source: Source) -> Iterator[Record]:
-    for line, text in source.lines():
-        if text.strip():
-            parts = _LABEL.split(text)
-            yield Document("".join(parts[::2]).strip(), clean_labels(parts[1::2])), line
-
-
-_CLUTTER = {"thumbs.db", "desktop.ini", "__macosx", "__pycache__"}
+_CLUTTER = {"thumbs.db", "desktop.ini", "__macosx", "__pycache__", "_success", "_metadata"}
+_CLUTTER |= {"_common_metadata"}
+#: Checksums, and the results that Annif's `index` writes beside each text.
+_BYPRODUCTS = (".md5", ".annif")
 _NOTES = ("readme", "license", "licence")
 _SUBJECT_SUFFIXES = (".tsv", ".key")
 _NOT_TEXT = {".pdf", ".doc", ".docx", ".xls", ".xlsx", ".png", ".jpg", ".jpeg", ".gif", ".zip"}
+_RECORD_SUFFIXES = {".csv", ".tsv", ".jsonl", ".parquet", ".ris", ".nbib", ".ciw", ".mrc"}
+_TAGGED = ("pubmed", "medline", "smart", "ris", "wos", "marc", "marcxml", "dc", "parquet")
 
 
 def entries(folder: Source) -> tuple[list[Source], list[Source]]:
@@ -49,7 +46,7 @@ def entries(folder: Source) -> tuple[list[Source], list[Source]]:
         raise folder.error(None, f"cannot read this folder: {error.strerror}.") from None
     for entry in listing:
         name = entry.name.lower()
-        if not (name in _CLUTTER or name.startswith((".", "~$")) or name.endswith(".md5")):
+        if not (name in _CLUTTER or name.startswith((".", "~$")) or name.endswith(_BYPRODUCTS)):
             inner = replace(folder, name=entry.path, path=Path(entry.path))
             (folders if entry.is_dir() else files).append(inner)
     return files, folders
@@ -59,8 +56,8 @@ def _is_note(file: Source) -> bool:
     return file.path.stem.lower() in _NOTES
 
 
-def inspect_folder(folder: Source) -> tuple[str, list[Path]]:
-    """Return the folder's format, or else no format and the corpus files in it."""
+def inspect_folder(folder: Source) -> tuple[list[str], list[Path]]:
+    """Return the formats in which to read a folder as a whole, or else the corpus files in it."""
     files, folders = entries(folder)
     files = [file for file in files if not _is_note(file)]
     if any(file.suffix == ".classmark" for file in files):
@@ -70,28 +67,51 @@ def inspect_folder(folder: Source) -> tuple[str, list[Path]]:
             "other commands take it first.",
         )
     if folders:
-        inside = [file for inner in folders for file in entries(inner)[0] if not _is_note(file)]
-        # NLM's baseline/ and updatefiles/ are not classes.
-        if inside and all(
-            file.suffix == ".xml" and detect(file) == "pubmed" for file in inside[:3]
-        ):
-            return "", [file.path for file in files + inside]
-        if files:
-            raise folder.error(
-                None,
-                f"this folder holds both folders, such as '{folders[0].path.name}', and files, "
-                f"such as '{files[0].path.name}'. Move each file into the folder of its class, or "
-                "name the files to read.",
-            )
-        return "folder", []
-    if files and all(file.suffix == ".json" for file in files):
-        return "json folder", []
+        return _inspect_tree(folder, files, folders)
     texts = [file for file in files if file.suffix == ".txt"]
-    if _subject_files(files) or (
-        len(texts) == len(files) and all(detect(f) == "text" for f in texts[:3])
-    ):
-        return "folder", []
-    return "", [file.path for file in files]
+    objects = [file for file in files if file.suffix == ".json"]
+    only_texts = len(texts) + len(objects) == len(files)
+    if _subject_files(files) or (only_texts and all(detect(f) == "text" for f in texts[:3])):
+        return ["folder"] * bool(texts or not objects) + ["json folder"] * bool(objects), []
+    return [], [file.path for file in files]
+
+
+def _inspect_tree(
+    folder: Source, files: list[Source], folders: list[Source]
+) -> tuple[list[str], list[Path]]:
+    inside = [file for inner in folders for file in files_under(inner) if not _is_note(file)]
+    partitions = not files and all("=" in inner.path.name for inner in folders)
+    if inside and partitions and _format_of(inside[0]) in TABLES:
+        return ["partitioned"], []
+    if items := [file.path for file in inside if file.path.name == "dublin_core.xml"]:
+        return [], items  # DSpace's archive has a folder for each item.
+    # NLM's baseline/ and updatefiles/ are not classes.
+    if inside and all(f.suffix == ".xml" and _format_of(f) == "pubmed" for f in inside[:3]):
+        return [], [file.path for file in files + inside]
+    if files:
+        raise folder.error(
+            None,
+            f"this folder holds both folders, such as '{folders[0].path.name}', and files, "
+            f"such as '{files[0].path.name}'. Move each file into the folder of its class, or "
+            "name the files to read.",
+        )
+    # Looking into every file would double the time, so one of each kind in each folder is tried.
+    for file in {(file.path.parent, file.suffix): file for file in inside}.values():
+        is_table = file.suffix in _RECORD_SUFFIXES and not folder.options.input_format
+        if is_table or _format_of(file) in _TAGGED:
+            raise file.error(
+                None,
+                "this file holds records, and a file in a class folder is one text. Name the files "
+                "to read, or pass --input-format text if each is one text.",
+            )
+    return ["folder"], []
+
+
+def _format_of(file: Source) -> str | None:
+    try:
+        return detect(file)
+    except InputError:
+        return None
 
 
 def read_folder(folder: Source) -> Iterator[Record]:
@@ -108,7 +128,7 @@ def read_folder(folder: Source) -> Iterator[Record]:
     for file in texts:
         labels = _subjects(subjects[_stem(file)]) if _stem(file) in subjects else ()
         yield Document(file.text().strip(), labels, _stem(file)), 0
-    if others := len(files) - len(texts) - len(subjects):
+    if others := sum(file.suffix != ".json" for file in files) - len(texts) - len(subjects):
         progress.note(
             f"{folder.name}: left out {others:,} files that are neither a .txt nor its subjects."
         )
@@ -128,12 +148,12 @@ def _subjects(file: Source) -> tuple[str, ...]:
     return clean_labels(bare_uri(text.strip().split("\t")[0].strip()) for _, text in file.lines())
 
 
-def _files_under(folder: Source, above: frozenset[Path] = frozenset()) -> Iterator[Source]:
+def files_under(folder: Source, above: frozenset[Path] = frozenset()) -> Iterator[Source]:
     if (real := folder.path.resolve()) not in above:
         files, folders = entries(folder)
         yield from files
         for inner in folders:
-            yield from _files_under(inner, above | {real})
+            yield from files_under(inner, above | {real})
 
 
 def _read_classes(classes: list[Source]) -> Iterator[Record]:
@@ -145,7 +165,7 @@ def _read_classes(classes: list[Source]) -> Iterator[Record]:
             raise folder.error(
                 None, "this holds the class folders. Name it, not the folder above it."
             )
-        for file in _files_under(folder):
+        for file in files_under(folder):
             if file.suffix in _NOT_TEXT:
                 raise file.error(None, "this kind of file is not read. Export its text first.")
             name = file.path.relative_to(folder.path).as_posix()

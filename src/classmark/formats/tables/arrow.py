@@ -6,8 +6,11 @@ longer than a whole `predict`.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+import json
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -34,20 +37,38 @@ class Block:
     #: Lines above the header, and the separator of a delimited file.
     skipped: int = 0
     delimiter: str = ""
+    #: For a column of class numbers, the name of each number.
+    codebooks: Mapping[str, list[str]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, table: pa.Table, lines: Array) -> Block:
-        while any(pa.types.is_struct(field.type) for field in table.schema):
+        codebooks = _codebooks(table.schema)
+        while any(map(pa.types.is_struct, table.schema.types)):
             table = table.flatten()
-        return cls(table.column_names, [whole(column) for column in table.columns], lines)
+        return cls(table.column_names, list(map(whole, table.columns)), lines, codebooks=codebooks)
 
     def rows(self, wanted: Array) -> Block:
         places = integers(np.flatnonzero(wanted))
-        columns = [column.take(places) for column in self.columns]
-        return Block(self.names, columns, self.lines[wanted])
+        columns = [
+            list(compress(c, wanted)) if isinstance(c, list) else c.take(places)
+            for c in self.columns
+        ]
+        return replace(self, columns=columns, lines=self.lines[wanted])
 
     def column(self, name: str) -> Column:
         return self.columns[self.names.index(name)]
+
+
+def _codebooks(schema: pa.Schema) -> dict[str, list[str]]:
+    """Return the class names that Hugging Face's datasets store beside a table, by column."""
+    codebooks = {}
+    with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        features = json.loads(schema.metadata[b"huggingface"])["info"]["features"]
+        for name, feature in features.items():
+            item = feature[0] if isinstance(feature, list) else feature.get("feature", feature)
+            if isinstance(item.get("names"), list):
+                codebooks[name] = list(map(str, item["names"]))
+    return codebooks
 
 
 def all_cores() -> bool:
@@ -97,7 +118,30 @@ def plain_size(column: pa.Array) -> int:
 def values_of(column: Column) -> list[Any]:
     if is_text(column):
         return list(to_strings(column))
-    return column if isinstance(column, list) else column.to_pylist()
+    return column if isinstance(column, list) else _python_values(column)
+
+
+def _python_values(column: pa.Array) -> list[Any]:
+    """Return a column's cells. Times that Python cannot hold, as with nanoseconds, become text."""
+    with suppress(pa.ArrowException, ValueError, OverflowError):
+        exact = column.cast(_with_times(column.type, None)) if "[ns" in str(column.type) else column
+        return list(exact.to_pylist())
+    return list(column.cast(_with_times(column.type, TEXT)).to_pylist())
+
+
+def _with_times(kind: pa.DataType, leaf: pa.DataType | None) -> pa.DataType:
+    """Return a type with `leaf` in place of each time within it, or else microseconds."""
+    if pa.types.is_struct(kind):
+        return pa.struct([part.with_type(_with_times(part.type, leaf)) for part in kind])
+    if pa.types.is_map(kind):
+        return pa.map_(_with_times(kind.key_type, leaf), _with_times(kind.item_type, leaf))
+    if "list" in str(kind).partition("<")[0]:
+        return pa.large_list(_with_times(kind.value_type, leaf))
+    if leaf is not None:
+        return leaf if pa.types.is_temporal(kind) else kind
+    if pa.types.is_timestamp(kind):
+        return pa.timestamp("us", kind.tz)
+    return pa.type_for_alias(str(kind).replace("[ns", "[us")) if "[ns" in str(kind) else kind
 
 
 def to_arrow(strings: Strings) -> pa.Array:
@@ -142,7 +186,7 @@ def to_strings(column: Column) -> Strings:
     if not (
         is_text(column) or pa.types.is_integer(kind) or "binary" in str(kind).partition("<")[0]
     ):
-        return to_strings(column.to_pylist())
+        return to_strings(_python_values(column))
     column = column.cast(TEXT)
     if column.null_count:
         column = column.fill_null(text_array([""])[0])

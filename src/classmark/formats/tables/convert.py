@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+import shlex
 from dataclasses import replace
 
 import numpy as np
@@ -11,14 +13,30 @@ import pyarrow.compute as pc
 from classmark.analysis.document import Batch
 from classmark.arrays.strings import Strings
 from classmark.formats import limits
-from classmark.formats.cells import cell_text
-from classmark.formats.options import ReadOptions, SourceSummary
+from classmark.formats.cells import are_uris, cell_text
+from classmark.formats.options import ReadOptions, SourceSummary, no_effect
 from classmark.formats.tables import arrow
 from classmark.formats.tables.arrow import Block, Column
 from classmark.formats.tables.attributes import Attribute, is_free_text
-from classmark.formats.tables.labels import RowError, read_labels
-from classmark.formats.tables.names import Columns, Layout, is_text, key, quoted
+from classmark.formats.tables.labels import LabelReader, RowError
+from classmark.formats.tables.names import (
+    Columns,
+    Layout,
+    is_exporters_header,
+    is_known,
+    is_text,
+    key,
+    quoted,
+)
 from classmark.runtime.errors import InputError
+
+#: How many rows are looked at to tell what a column holds.
+_SAMPLE = 200
+#: Columns that are long without being about the document's subject.
+_CITATION_DETAILS = re.compile(
+    "author|citation|affiliation|address|journal|source|publi|funding|references|copyright|rights|"
+    "licen|provenance|url|link|file|attachment|labels|scores"
+)
 
 
 class Converter:
@@ -31,6 +49,19 @@ class Converter:
         self._summary = summary
         self._attributes = attributes
         self._layout: Layout | None = None
+        self._labels = LabelReader(options.label_separator)
+
+    def accepted(self, block: Block) -> Block:
+        """Return a block without the rows that Prodigy marks as rejected or skipped."""
+        if "answer" not in block.names or self._options.ignore_labels:
+            return block
+        answers, codes = arrow.distinct(arrow.to_strings(block.column("answer")))
+        is_verdict = {"accept", "reject", "ignore", ""}.issuperset(answers)
+        if not is_verdict or "answer" in map(key, self._options.label_columns):
+            return block
+        wanted = np.array([answer in ("accept", "") for answer in answers], bool)[codes]
+        self._summary.rejected += int(np.count_nonzero(~wanted))
+        return block.rows(wanted)
 
     def batch(self, block: Block) -> Batch:
         source, options, count = self._summary.source, self._options, len(block.lines)
@@ -44,12 +75,13 @@ class Converter:
         layout = self._layout
         if "json" in self._summary.format and not options.text_columns:
             _refuse_other_text_keys(block, layout, row_error)
-        labels, offsets = Strings.blank(0), np.zeros(count + 1, np.int64)
+        labels, offsets, negative = Strings.blank(0), np.zeros(count + 1, np.int64), None
         try:
             if layout.labels and not options.ignore_labels:
-                uris = key(layout.labels[0]) == "subjecturis"
-                column = block.column(layout.labels[0])
-                labels, offsets = read_labels(column, options.label_separator, uris, row_error)
+                labels, offsets, negative = self._labels.read(block, layout, row_error)
+                if layout.labels == ("accept",) and "answer" in block.names:
+                    # An accepted task with no option chosen says that none applies.
+                    negative = np.diff(offsets) == 0
             ids = arrow.to_arrow(_joined(block, layout.id))
             attributes = {
                 self._spelling(name): self._attribute(name).read(
@@ -66,6 +98,7 @@ class Converter:
                 attributes,
                 source,
                 block.lines,
+                negative=negative,
             )
         except pa.ArrowException as error:
             raise InputError.at(source, None, f"a column cannot be read as text: {error}") from None
@@ -90,23 +123,44 @@ class Converter:
         limits.check_cells(summary.source, 0, len(block.lines), len(block.names))
         columns = Columns(block.names, summary.source)
         layout = columns.layout(self._options)
+        others = columns.others({name for names in layout.roles().values() for name in names})
+        if summary.format in ("csv", "tsv", "xlsx"):
+            _refuse_headless(block, self._options, summary.source)
         if not (layout.title or layout.text or layout.features):
-            others = columns.others({*layout.id, *layout.labels})
             prose = [name for name in others if is_free_text(block.column(name))]
             if prose or not others or not (layout.labels or self._options.categorical_columns):
-                such = f", such as '{prose[0][:40]}'" if prose else ""
+                such = (
+                    f", such as '{prose[0][:40]}'"
+                    if prose and (layout.labels or " " not in prose[0])
+                    else ""
+                )
                 raise columns.error(
                     f"no column is named as a text column. Name one with --text-column{such} "
-                    "(or, for a table of attributes, name the labels with --label-column)."
+                    "(or, for a table of attributes, name the labels with --label-column). If the "
+                    "first row is a record, add a header above it."
                 )
             layout = replace(layout, features=others)
-        if layout.features:
-            for name in self._options.categorical_columns:
-                columns.named(name, "--categorical-column")
+        elif not (layout.features or self._options.text_columns):
+            summary.unread = _longer_texts(block, layout, others)
+            if summary.unread and not layout.text:
+                title, longer = (shlex.quote(n[0]) for n in (layout.title, summary.unread))
+                raise columns.error(
+                    f"'{summary.unread[0]}' holds longer texts than the title, and is not named as "
+                    f"a text column. Pass --text-column {title} --text-column {longer} to read "
+                    f"both, or --text-column {title} for the title alone."
+                )
+        for name in self._options.categorical_columns if layout.features else ():
+            columns.named(name, "--categorical-column")
+        for option in () if layout.features else ("categorical_columns", "decimal"):
+            if self._options.is_stated(option):
+                raise no_effect(option, f"{summary.source} is read as text, and not as attributes")
+        if not self._options.label_columns:
+            layout = replace(layout, labels=_named_classes(block, layout.labels))
         for role, names in layout.roles().items():
-            if twice := [name for name in names if block.names.count(name) > 1]:
+            if role != "labels" and (twice := [n for n in names if block.names.count(n) > 1]):
                 raise columns.error(f"two columns are named '{twice[0]}'. Rename one.")
-            if not set(summary.used.get(role, ())) <= set(names):
+            earlier = summary.used.get(role, ())
+            if not ({*earlier} <= {*names} or _stems(earlier) == _stems(names)):
                 raise columns.error(
                     f"early records have their {role} in {quoted(summary.used[role])} and later "
                     f"ones in {quoted(names)}. Use one name throughout."
@@ -117,6 +171,73 @@ class Converter:
             block.skipped,
         )
         return layout
+
+
+def _stems(names: tuple[str, ...]) -> set[str]:
+    return {name.partition(".")[0] for name in names}
+
+
+def _named_classes(block: Block, labels: tuple[str, ...]) -> tuple[str, ...]:
+    """Return the column such as `label_text` that names a column's class numbers, if any."""
+    if len(labels) == 1 and labels[0] not in block.codebooks:
+        wanted = (f"{key(labels[0])}text", f"{key(labels[0])}name")
+        for name in (name for name in block.names if key(name) in wanted):
+            if all(re.fullmatch(r"-?\d*", cell) for cell in _sample(block.column(labels[0]))):
+                return (name,)
+    return labels
+
+
+def _sample(column: Column) -> list[str]:
+    return [cell.strip() for cell in _text(column[:_SAMPLE])]
+
+
+def _refuse_headless(block: Block, options: ReadOptions, source: str) -> None:
+    """Refuse a table whose first row is a record, since naming its cells would lose that record."""
+    known = [name for name in block.names if is_known(name, ReadOptions())]
+    if len(known) > 1 or is_exporters_header(block.names):
+        return
+    pairs = list(zip(block.names, block.columns, strict=True))
+    # A label in the first row usually comes again below it, and a column's name does not.
+    recurs = [name for name, column in pairs if name and name in _sample(column)]
+    values = [name for name in block.names if len(name.split()) > 3 and name[-1] not in "?:)"]
+    values += [n for n in block.names if are_uris(n) or re.fullmatch(r"-?\d+\.\d+", n)]
+    unnamed = not (known or options.names_columns or options.feature_columns)
+    if (unnamed and (recurs or values)) or (values and recurs and set(known) <= set(recurs)):
+        raise InputError.at(
+            source,
+            None,
+            "this table has no header: its first row looks like a record. Add a row above it that "
+            "names each column, with 'text' for the text and 'label' for the labels.",
+        )
+
+
+def _longer_texts(block: Block, layout: Layout, others: tuple[str, ...]) -> tuple[str, ...]:
+    """Return the columns of sentences that are longer than any that is read, longest first."""
+    sizes = {
+        name: _text(column[:_SAMPLE]).size
+        for name, column in zip(block.names, block.columns, strict=True)
+        if isinstance(column, list) or arrow.is_text(column) or name in layout.text
+    }
+    read = max(sizes.get(name, 0) for name in (*layout.title, *layout.text))
+    longer = [
+        name
+        for name in others
+        if sizes.get(name, 0) > read
+        and not _CITATION_DETAILS.search(key(name))
+        and _is_prose(block.column(name))
+    ]
+    return tuple(sorted(longer, key=lambda name: -sizes[name]))
+
+
+def _is_prose(column: Column) -> bool:
+    """Return whether cells are sentences, and not lists of names, codes or objects."""
+    cells = [cell for cell in arrow.values_of(column[:_SAMPLE]) if isinstance(cell, str) and cell]
+    words = [word for cell in cells for word in cell.split()[:50]]
+    ordinary = sum(word[0].isalpha() and not word[0].isupper() for word in words)
+    spaced = len(words) >= 2 * len(cells) or not "".join(words).isascii()
+    # Sentences in capitals differ from lists of names by their length and their few commas.
+    unlisted = len(words) > 5 * max(len(cells), sum(word[-1] in ",;" for word in words))
+    return spaced and (unlisted or 3 * ordinary > len(words)) and is_free_text(column)
 
 
 def _refuse_other_text_keys(block: Block, layout: Layout, row_error: RowError) -> None:

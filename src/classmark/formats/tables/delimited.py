@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
@@ -24,6 +25,8 @@ from classmark.runtime.errors import place
 
 _QUOTE, _NEWLINE = ord('"'), ord("\n")
 _HEAD_BYTES = 1 << 18
+#: Annif quotes nothing, but a spreadsheet that saves its file does.
+_QUOTED_ANNIF = re.compile(r'"\t"?(<|https?:|urn:)')
 
 
 def read_csv(source: Source, usual: str = ",") -> Iterator[Block]:
@@ -36,6 +39,12 @@ def read_csv(source: Source, usual: str = ",") -> Iterator[Block]:
         return
     limits.check_cells(source.name, header_line, 0, len(names))
     table = _Table(source, names, delimiter, f"{delimiter} " in text.split("\n")[header_line - 1])
+    for block in _blocks(source, table, header_line):
+        yield replace(_without_headers(block, source), skipped=skipped, delimiter=delimiter)
+
+
+def _blocks(source: Source, table: _Table, header_line: int) -> Iterator[Block]:
+    """Yield the rows below a line. A table that has none still gives one block."""
     rest, line = b"", header_line + 1
     for data, first in chain(source.blocks(), [(b"", 0)]):
         if 0 < first <= header_line:
@@ -45,9 +54,9 @@ def read_csv(source: Source, usual: str = ",") -> Iterator[Block]:
             block, rest, line = table.parse(data, line, last)
             if len(rest) > limits.RECORD_BYTES:
                 raise limits.too_long(source.name, line)
-            yield replace(_without_headers(block, source), skipped=skipped, delimiter=delimiter)
+            yield block
         elif last and line == header_line + 1:
-            yield _from_rows(names, [], [])
+            yield _from_rows(table.names, [], [])
 
 
 def _without_headers(block: Block, source: Source) -> Block:
@@ -69,9 +78,14 @@ def read_tsv(source: Source) -> Iterator[Block]:
 
 
 def read_annif(source: Source) -> Iterator[Block]:
-    """Yield the blocks of a file of text, a tab and URIs, with no header and no quoting."""
+    """Yield the blocks of a file of text, a tab and URIs, with no header."""
     names = ["text", "subject_uris"]
+    if _QUOTED_ANNIF.search(source.head()):
+        yield from _blocks(source, _Table(source, names, "\t", False), 0)
+        return
     for data, line in source.blocks():
+        if b"`" in data:  # The fences of a table copied from Markdown.
+            data = re.sub(rb"(?m)^```\w*$", b" ", data)
         ends = _line_ends(np.frombuffer(data, np.uint8))
         block = _with_arrow(data, names, "\t", False, line + np.arange(len(ends)))
         if block is None:
@@ -92,7 +106,7 @@ def _annif_row(line: str) -> list[str]:
 class _Table:
     def __init__(self, source: Source, names: list[str], delimiter: str, padded: bool) -> None:
         self._source = source
-        self._names = names
+        self.names = names
         self._delimiter = delimiter
         #: Whether a space follows each separator, as the header shows.
         self._padded = padded
@@ -117,20 +131,20 @@ class _Table:
             return None
         closed = np.flatnonzero(np.searchsorted(quotes, ends) % 2 == 0)
         if not len(closed):
-            return None if self._lax else (_from_rows(self._names, [], []), data, line)
+            return None if self._lax else (_from_rows(self.names, [], []), data, line)
         stop, used = int(ends[closed[-1]]) + 1, int(closed[-1]) + 1
-        tabs = len(closed) * (len(self._names) - 1)
+        tabs = len(closed) * (len(self.names) - 1)
         if self._lax and used > len(closed) and data.count(b"\t", 0, stop) > tabs:
             return None  # The quotes may span whole rows, which takes a closer look.
         starts = line + np.concatenate([[0], closed[:-1] + 1])
-        block = _with_arrow(data[:stop], self._names, self._delimiter, len(quotes) > 0, starts)
+        block = _with_arrow(data[:stop], self.names, self._delimiter, len(quotes) > 0, starts)
         return None if block is None else (block, data[stop:], line + used)
 
     def _parse_with_csv(self, data: bytes, line: int, last: bool) -> tuple[Block, bytes, int]:
         lines = [
             text + "\n" for text in self._source.decode(data, line).removesuffix("\n").split("\n")
         ]
-        rows, starts, at, width = [], [], 0, len(self._names)
+        rows, starts, at, width = [], [], 0, len(self.names)
         limits.check_cells(self._source.name, line, len(lines), width)
         while at < len(lines):
             if lines[at] == "```\n" and width > 1:  # The end of a table copied from Markdown.
@@ -148,7 +162,7 @@ class _Table:
             rows.append(row[:width] + [""] * (width - len(row)))
             starts.append(line + at)
             at += used
-        return _from_rows(self._names, rows, starts), "".join(lines[at:]).encode(), line + at
+        return _from_rows(self.names, rows, starts), "".join(lines[at:]).encode(), line + at
 
     def _record(self, lines: list[str], at: int, line: int, last: bool) -> tuple[list[str], int]:
         """Return the record that starts at a line, and its count of lines: 0 if it runs on."""
@@ -157,7 +171,7 @@ class _Table:
             return [cell.lstrip(" ") for cell in plain] if self._padded else plain, 1
         following = (lines[index] for index in range(at, len(lines)))
         padded = self._padded or (
-            not self._lax and f'{self._delimiter} "' in lines[at] and len(plain) > len(self._names)
+            not self._lax and f'{self._delimiter} "' in lines[at] and len(plain) > len(self.names)
         )
         reader = csv.reader(
             following, delimiter=self._delimiter, strict=True, skipinitialspace=padded
@@ -169,7 +183,7 @@ class _Table:
             if unclosed and not last and not self._are_rows(lines[at : at + reader.line_num]):
                 return [], 0
             if self._lax or (
-                not unclosed and reader.line_num == 1 and len(plain) == len(self._names)
+                not unclosed and reader.line_num == 1 and len(plain) == len(self.names)
             ):
                 return plain, 1
             raise self._source.error(
@@ -184,7 +198,7 @@ class _Table:
     def _are_rows(self, lines: list[str]) -> bool:
         """Return whether the lines that a quote seems to span are each a full row of TSV."""
         tabs = {line.count("\t") for line in lines}
-        return self._delimiter == "\t" and len(lines) > 1 and tabs == {len(self._names) - 1}
+        return self._delimiter == "\t" and len(lines) > 1 and tabs == {len(self.names) - 1}
 
 
 def _line_ends(codes: Array) -> Array:

@@ -6,6 +6,7 @@ import codecs
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -13,18 +14,21 @@ import pyarrow as pa
 import pyarrow.json
 
 from classmark.formats import limits
+from classmark.formats.options import ReadOptions
 from classmark.formats.records.texts import entries
 from classmark.formats.source import Source, count_lines
 from classmark.formats.tables import arrow
 from classmark.formats.tables.arrow import Block
+from classmark.formats.tables.names import holds_content, holds_labels
 
 _SAMPLE = 16
 _SCALARS = {str: arrow.TEXT, int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
-_GAP = re.compile(r"[\s,]*")
-_WRAPPER = re.compile(
-    r'\{\s*("(?!text"|title")\w+"\s*:\s*("[^"]*"|[\w.]+)\s*,\s*)*'
-    r'"(documents|data|records|items|results|articles)"\s*:\s*(?=\[\s*\{)'
-)
+_GAP = re.compile(r"(?:[\s,]|```\w*)*+")
+_KEY = re.compile(r'[\s,]*"((?:[^"\\]|\\.)*+)"\s*:\s*')
+_RECORDS = re.compile(r"\[\s*(?=\{)")
+#: How many objects deep a list of records is looked for.
+_WRAPPERS = 3
+_REPLY_KEYS = ("message", "query", "description", "summary", "comment")
 _TOO_DEEP = f"this record is nested deeper than the limit of {limits.NESTING} levels."
 
 
@@ -191,16 +195,19 @@ class _JsonRecords:
 
     def __iter__(self) -> Iterator[tuple[dict[str, Any], int, int]]:
         self._skip_gap()
-        wrapper = _WRAPPER.match(self._text, self._at)
-        if wrapper:
-            self._move(wrapper.end())
+        only = self._only_object()
+        if only is not None and (rows := _transposed(only)):
+            size = len(self._text) // len(rows)
+            yield from ((row, number, size) for number, row in enumerate(rows, 1))
+            return
+        depth = self._enter_wrapper()
         inside = False
         while mark := self._skip_gap():
             if mark == "[]"[inside]:
                 inside = not inside
                 self._move(self._at + 1)
-                if wrapper and not inside:
-                    self._close_wrapper()
+                if depth and not inside:
+                    self._close_wrapper(depth)
                 continue
             record, end = self._decode()
             text = self._text[self._at : end]
@@ -211,12 +218,63 @@ class _JsonRecords:
                 self._line, "the file ends before its closing ]. It was cut short."
             )
 
-    def _close_wrapper(self) -> None:
-        self._text, self._at = '{"": 0' + self._text[self._at :], 0
+    def _only_object(self) -> dict[str, Any] | None:
+        """Return the first value, if it is an object that the window holds whole, and no more."""
+        if not self._text.startswith("{", self._at):
+            return None
+        with suppress(json.JSONDecodeError, RecursionError):
+            value, end = _DECODER.raw_decode(self._text, self._at)
+            if not self._text[end:].strip() and not self._more():
+                return _checked(value, self._text, self._source, self._line)
+        return None
+
+    def _has_content(self, record: Any, nested: bool = True) -> bool:
+        """Return whether a value is an object with a title or a text."""
+        if not isinstance(record, dict):
+            return False
+        options = self._source.options
+        cells = _flat(record) if nested else record
+        names = (name for name, cell in cells.items() if isinstance(cell, str))
+        # An API's reply may have a message or a query beside its records.
+        return any(holds_content(n, options) and (nested or n not in _REPLY_KEYS) for n in names)
+
+    def _enter_wrapper(self) -> int:
+        """Move to the list of records inside an object, and return its depth, or else 0."""
+        lists: list[tuple[int, int, bool]] = []
+        with suppress(ValueError, RecursionError):
+            end = self._find_lists(self._at, 1, lists)
+            if self._text[end:].strip():
+                return 0  # Another object follows, so this one is a record.
+        start, depth, _ = max(lists, key=lambda place: place[2], default=(self._at, 0, False))
+        self._move(start)
+        return depth
+
+    def _find_lists(self, at: int, depth: int, lists: list[tuple[int, int, bool]]) -> int:
+        """Note each list of objects: its start, its depth and if it has texts. Return the end."""
+        text, options = self._text, self._source.options
+        if not text.startswith("{", at):
+            raise ValueError
+        at += 1
+        while member := _KEY.match(text, at):
+            name, at = member[1], member.end()
+            if text.startswith("{", at) and depth < _WRAPPERS:
+                at = self._find_lists(at, depth + 1, lists)
+                continue
+            if (opening := _RECORDS.match(text, at)) and not holds_labels(name, options):
+                first = _DECODER.raw_decode(text, opening.end())[0]
+                lists.append((at, depth, self._has_content(first)))
+            value, at = _DECODER.raw_decode(text, at)
+            if depth == 1 and self._has_content({name: value}, nested=False):
+                lists.clear()
+                raise ValueError
+        return text.index("}", at) + 1
+
+    def _close_wrapper(self, depth: int) -> None:
+        self._text, self._at = '{"":' * depth + "0" + self._text[self._at :], 0
         others, end = self._decode()
         self._move(end)
-        lists = (value for value in others.values() if isinstance(value, list))
-        if self._skip_gap() or any(isinstance(item, dict) for value in lists for item in value):
+        lists = (value for value in _flat(others).values() if isinstance(value, list))
+        if self._skip_gap() or any(self._has_content(item) for value in lists for item in value):
             message = "this file holds more than one list of records. Save each in its own file."
             raise self._source.error(self._line, message)
 
@@ -258,6 +316,20 @@ class _JsonRecords:
             raise self._source.undecodable(line) from None
         self._text, self._at = self._text[self._at :] + more, 0
         return bool(more)
+
+
+def _transposed(columns: dict[str, Any]) -> list[dict[str, Any]]:
+    """Return the rows of an object that holds a table by column, as pandas and R write one."""
+    if set(columns) >= {"columns", "data"} and all(isinstance(v, list) for v in columns.values()):
+        rows = [row for row in columns["data"] if isinstance(row, list)]
+        return [dict(zip(map(str, columns["columns"]), row, strict=False)) for row in rows]
+    if not any(holds_content(name, ReadOptions()) for name in columns):
+        return []
+    cells = [dict(enumerate(c)) if isinstance(c, list) else c for c in columns.values()]
+    if not all(isinstance(c, dict) and c.keys() == cells[0].keys() for c in cells):
+        return []
+    places = list(cells[0]) if all(str(place).isdecimal() for place in cells[0]) else []
+    return [{name: c[place] for name, c in zip(columns, cells, strict=True)} for place in places]
 
 
 def _integer(digits: str) -> int | str:
