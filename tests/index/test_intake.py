@@ -86,7 +86,7 @@ def test_cutting_into_segments_loses_nothing(fields, most_documents, most_bytes)
         [Document(text, (f"L{row}",), f"{n}.{row}", title) for row, (title, text) in enumerate(own)]
         for n, own in enumerate([[("first", "")], *fields])
     ]
-    documents = [document for batch in batches for document in batch]
+    documents = [d for batch in batches for d in batch if term_counts(d.title, d.text, SETTINGS)]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(module, "SEGMENT_DOCUMENTS", most_documents)
         patch.setattr(module, "SEGMENT_BYTES", most_bytes)

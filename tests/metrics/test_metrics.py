@@ -46,7 +46,6 @@ def scored(task):
         (score, label in true, label)
         for (true, answer), row in zip(task, scores, strict=True)
         for label, score in zip(answer, row, strict=True)
-        if true
     ]
     return truth, ranking.with_values(np.concatenate(scores)), entries
 
@@ -58,7 +57,7 @@ def cells(table):
 @given(tasks)
 def test_sets_equal_scikit_learn(task):
     scores = score_sets(*both(task))
-    truth, decided = (side.to_scipy().toarray() for side in both(labelled(task)))
+    truth, decided = (side.to_scipy().toarray() for side in both(task))
     used = np.flatnonzero((truth + decided).any(axis=0))
 
     def expected(average, **more):
@@ -66,11 +65,11 @@ def test_sets_equal_scikit_learn(task):
             truth, decided, average=average, zero_division=0, **more
         )
 
-    assert scores.unlabelled == len(task) - len(truth)
     assert scores.accuracy == approx(reference.accuracy_score(truth, decided))
     assert scores.micro == approx(expected("micro")[:3])
     assert scores.macro == approx(expected("macro", labels=used)[:3])
-    assert scores.by_document == approx(expected("samples")[:3])
+    rows = (truth + decided).any(axis=1)
+    assert scores.by_document == approx(expected("samples", sample_weight=rows)[:3])
     each = scores.labels
     assert np.allclose([each.precision, each.recall, each.f1, each.true], expected(None))
 
@@ -205,12 +204,12 @@ def test_dropping_labels_keeps_the_order_and_the_scores(task, dropped):
 def test_nothing_to_score_is_never_perfect(task):
     truth, answers = both(task)
     for scores in (score_sets(truth, answers), score_hierarchy(truth, answers, rows([[1]]))):
-        assert scores.unlabelled == len(task)
-        assert (scores.accuracy, *scores.micro, *scores.macro, *scores.by_document) == (0,) * 10
+        assert scores.accuracy == (task == [([], [])])
+        assert (*scores.micro, *scores.macro, *scores.by_document) == (0,) * 9
     ranks = score_ranks(truth, answers)
     assert len(ranks.ndcg(5)) == len(ranks.average_precision()) == 0
     assert break_even(truth, answers) == break_even(truth, answers, each_label=True) == 0
-    assert calibration(truth, answers).error is None
+    assert calibration(truth, answers).error == (1 if len(answers.ids) else None)
     assert cells(confusion(truth, answers)) == {}
 
 

@@ -49,11 +49,11 @@ class Terms:
 
     @classmethod
     def of(cls, batch: Batch, settings: Settings) -> Terms:
-        return cls(tokenise(batch.titles, batch.texts), settings)
+        return cls(tokenise(batch.titles, batch.texts, settings.language), settings)
 
     @classmethod
     def of_texts(cls, texts: Strings, settings: Settings) -> Terms:
-        return cls(tokenise(Strings.blank(len(texts)), texts), settings)
+        return cls(tokenise(Strings.blank(len(texts)), texts, settings.language), settings)
 
     def sequence(self, numbers: Array, width: int) -> Rows:
         """Return each title's and text's words in order, mapped by `numbers`. -1 drops one."""

@@ -67,6 +67,11 @@ def primary_language(language: str) -> str:
     return _SPELLINGS.get(code, code)
 
 
+def has_dotless_i(language: str) -> bool:
+    """Return whether the language's I is the capital of ı, and not of i."""
+    return primary_language(language) in ("tr", "az", "tur", "aze", "turkish")
+
+
 def stemmer(language: str) -> Stemmer.Stemmer | None:
     """Return the language's Snowball stemmer, or None for a known language without one."""
     code = primary_language(language)

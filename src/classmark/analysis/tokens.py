@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 
 from classmark.analysis import unicode
+from classmark.analysis.language import has_dotless_i
 from classmark.arrays.lexicon import Interner
 from classmark.arrays.rows import Rows, outputs
 from classmark.arrays.strings import Strings, Unencoded
@@ -48,8 +49,13 @@ class Tokens:
     paired: Rows | None = None
 
 
-def tokenise(titles: Texts, texts: Texts) -> Tokens:
+def tokenise(titles: Texts, texts: Texts, language: str = "none") -> Tokens:
     """Split titles and texts into words, on all threads, and fold each distinct word once."""
+    if has_dotless_i(language):
+        titles, texts = (
+            Strings.of(map(unicode.with_dotless_i, field.slice(slice(0, len(field.offsets) - 1))))
+            for field in (titles, texts)
+        )
     running = titles.offsets + texts.offsets
     # Each shard has words of its own to merge, so one thread takes just one.
     spans = chunking.spans_by_cost(running, _SHARD_BYTES)

@@ -39,6 +39,16 @@ def fold(text: str) -> str:
     return unicodedata.normalize("NFKC", _DOT_ON_I.sub("", text))
 
 
+def has_word(text: str) -> bool:
+    """Return whether a text has a letter, a digit or a pictogram, of which words are made."""
+    return any(_kind(character) not in (GAP, MARK) for character in text)
+
+
+def with_dotless_i(text: str) -> str:
+    """Return a text with each I lowered as in Turkish. Every character keeps its place."""
+    return re.sub("I(?!\u0307)", "ı", text)
+
+
 def _kind(character: str) -> int:
     category = unicodedata.category(character)
     if category[0] == "M":

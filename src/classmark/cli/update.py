@@ -92,9 +92,12 @@ def report(model: Model, change: Change, before: Index) -> None:
     )
     if change.unlabelled:
         progress.note(f"Left out for having no label: {counted(change.unlabelled, 'record')}.")
+    if change.empty:
+        progress.note(f"Left out for having no words: {counted(change.empty, 'record')}.")
     if change.kept:
         progress.note(
-            f"Kept, though the record with its id has no label: {counted(change.kept, 'document')}."
+            f"Kept, though the record with its id has no label or no words: "
+            f"{counted(change.kept, 'document')}."
             " 'classmark remove' deletes documents."
         )
     # Named, since a misspelt label would otherwise become a new one unnoticed.

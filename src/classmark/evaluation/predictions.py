@@ -102,7 +102,8 @@ def predict_corpus(
 
 
 def _worst(batch: Batch, first: int, truth: Rows, decided: Ranking) -> list[Mistake]:
-    f1 = score_sets(truth, decided).documents.f1
+    counts = score_sets(truth, decided).documents
+    f1 = np.where(counts.exact, 1, counts.f1)
     wrong_score = score_at(decided.where(~truth.contains(decided)), 0, -np.inf)
     rows = np.lexsort((-wrong_score, f1))[:MISTAKES]
     return [

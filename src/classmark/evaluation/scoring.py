@@ -14,7 +14,7 @@ import numpy as np
 from classmark.arrays.rows import Rows
 from classmark.evaluation.predictions import DEPTH, Predictions, predict_corpus
 from classmark.evaluation.report import render
-from classmark.formats.corpus import as_batches
+from classmark.formats.corpus import as_batches, paired
 from classmark.formats.remembered import recalled
 from classmark.index.intake import Tally
 from classmark.metrics.bootstrap import mean_interval, micro_intervals
@@ -38,9 +38,10 @@ from classmark.metrics.sets import (
 )
 from classmark.model.model import Model
 from classmark.prediction.classifier import Classifier, Request, worst_results
+from classmark.prediction.results import data_frame
 from classmark.runtime import pool
 from classmark.runtime.arrays import Array
-from classmark.runtime.errors import InputError
+from classmark.runtime.errors import InputError, SettingError
 from classmark.vocabulary.labels import Labels
 from classmark.vocabulary.mesh import CHECK_TAGS
 
@@ -60,8 +61,8 @@ class Evaluation(Mapping[str, Any]):
     ) -> None:  # fmt: skip
         self.classifier, self.predictions = classifier, predictions
         truth, decided, ranking = predictions.truth, predictions.decided, predictions.ranking
-        #: Whether the model or the test corpus has a document with several labels.
-        self.multilabel = classifier.decision.multilabel or len(truth.ids) > len(truth)
+        #: Whether the model or the test corpus has a document with several labels, or with none.
+        self.multilabel = classifier.decision.multilabel or bool((truth.lengths != 1).any())
         counts = classifier.index.label_counts
         #: Each label's number of training documents.
         self.trained: Array = np.pad(counts, (0, len(predictions.labels) - len(counts)))
@@ -71,7 +72,7 @@ class Evaluation(Mapping[str, Any]):
             "multilabel": self.multilabel,
             "documents": len(truth),
             "unlabelled": unlabelled,
-            "unanswered": int(np.count_nonzero(decided.lengths == 0)),
+            "unanswered": int(np.count_nonzero((decided.lengths == 0) & (truth.lengths > 0))),
             "seen_in_training": int(np.count_nonzero(predictions.seen)),
             "unseen_labels": int(np.count_nonzero(self.sets.labels.true[self.trained == 0])),
         }
@@ -110,6 +111,17 @@ class Evaluation(Mapping[str, Any]):
         """Return the figures as `--format json` prints them."""
         return dict(self._figures)
 
+    def to_frame(self, table: str = "by_label") -> Any:
+        """Return one of the tables, such as "by_label" or "confused_pairs", as a pandas data frame.
+
+        "overall" gives one row of all the single figures.
+        """
+        overall = {k: v for k, v in self.items() if not isinstance(v, list | dict)}
+        tables = {k: v for k, v in self.items() if isinstance(v, list)} | {"overall": [overall]}
+        if table not in tables:
+            raise SettingError(f"There is no table '{table}'. Choose from {', '.join(tables)}.")
+        return data_frame(tables[table])
+
     def write_report(
         self, path: str | os.PathLike[str], title: str = "Evaluation", *, threads: int | None = None
     ) -> None:
@@ -137,7 +149,10 @@ class Evaluation(Mapping[str, Any]):
             without_labels(rows, tags)
             for rows in (predictions.truth, predictions.decided, predictions.ranking)
         )
-        return {"without_check_tags": quality(truth, decided, ranking)} if len(truth.ids) else {}
+        # A document that had only check tags is not a negative example.
+        rows = np.flatnonzero((truth.lengths > 0) | (predictions.truth.lengths == 0))
+        figures = quality(truth.take(rows), decided.take(rows), ranking.take(rows))
+        return {"without_check_tags": figures} if len(truth.ids) else {}
 
     def _worst(self, sets: SetScores) -> list[dict[str, Any]]:
         counts = sets.labels.true, sets.labels.decided, sets.labels.right
@@ -180,7 +195,7 @@ def _quality(sets: SetScores, ranks: RankScores) -> dict[str, float]:
 def _intervals(sets: SetScores, ranks: RankScores) -> dict[str, list[float]]:
     by_document = {
         "accuracy": sets.documents.exact,
-        "document_f1": sets.documents.f1,
+        "document_f1": sets.documents.f1[sets.documents.decided + sets.documents.true > 0],
         "precision@1": ranks.precision(1),
         "f1@5": ranks.f1(5),
         "ndcg@10": ranks.ndcg(10),
@@ -194,6 +209,7 @@ def _intervals(sets: SetScores, ranks: RankScores) -> dict[str, list[float]]:
 def evaluate(
     model: Model,
     documents: Any,
+    labels: Any = None,
     *,
     precision: float | None = None,
     target: str | None = None,
@@ -204,7 +220,7 @@ def evaluate(
     `precision` adds what `predict(precision=...)` gives. MeSH headings are read under the `target`
     of training, unless another is given.
     """
-    documents = recalled(model.reading, documents, target)
+    documents = recalled(model.reading, paired(documents, labels), target)
     with pool.using_threads(threads):
         classifier, tally = model.classifier, Tally()
         depth = max(DEPTH, classifier.decision.depth)

@@ -13,7 +13,7 @@ import numpy as np
 from classmark.analysis import unicode
 from classmark.analysis.analyzer import Features
 from classmark.analysis.document import Batch, Document
-from classmark.analysis.language import normalise_words
+from classmark.analysis.language import has_dotless_i, normalise_words
 from classmark.arrays.rows import Rows
 from classmark.arrays.strings import Strings
 from classmark.explain.examples import Neighbourhood
@@ -156,8 +156,11 @@ def located_words(text: str) -> Iterator[tuple[str, int, int]]:
 
 def spans_by_stem(document: Document, settings: Settings) -> dict[str, list[Span]]:
     """Where each stem stands, in reading order. Stop words are left out."""
-    places = [(word, Span("title", *span)) for word, *span in located_words(document.title)]
-    places += [(word, Span("text", *span)) for word, *span in located_words(document.text)]
+    title, text = document.title, document.text
+    if has_dotless_i(settings.language):
+        title, text = map(unicode.with_dotless_i, (title, text))
+    places = [(word, Span("title", *span)) for word, *span in located_words(title)]
+    places += [(word, Span("text", *span)) for word, *span in located_words(text)]
     words = list(dict.fromkeys(word for word, _ in places))
     stems = dict(zip(words, normalise_words(Strings.of(words), settings), strict=True))
     spans: dict[str, list[Span]] = {}

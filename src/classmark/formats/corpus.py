@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 from classmark.analysis.document import Batch, Document
 from classmark.formats.ahead import one_ahead
-from classmark.formats.objects import batches_of, is_frame
+from classmark.formats.objects import batches_of, is_frame, labelled
 from classmark.formats.options import ReadOptions, SourceSummary
 from classmark.formats.reading import CorpusReader, Frame, Input, Piped
 from classmark.formats.source import Pipe
+from classmark.formats.tables.names import holds_content
 from classmark.runtime import progress
 from classmark.runtime.errors import InputError, did_you_mean
 
@@ -115,6 +116,27 @@ def _input(source: Any) -> Input:
             f"Cannot read {str(source)[:200]}: {getattr(error, 'strerror', error)}."
         ) from None
     return path if path.is_file() or path.is_dir() else Piped(str(path), Pipe(path))
+
+
+def paired(documents: Any, labels: Any) -> Any:
+    """Return documents with `labels` as theirs, or as they are if `labels` is None."""
+    if labels is None:
+        return documents
+    if is_frame(documents):
+        documents = _frame_documents(read(documents, **TO_PREDICT))
+    elif isinstance(documents, Corpus):
+        documents = documents.with_options(**TO_PREDICT)
+    return labelled(documents, labels)
+
+
+def _frame_documents(table: Corpus) -> list[Document]:
+    """Return a table's rows as texts if it has any, and otherwise as attributes."""
+    if not any(holds_content(name, table.options) for name in table.columns()):
+        rows = list(table.with_options(tables=True))
+        cells = (cell for row in rows for cell in row.attributes.values())
+        if not any(isinstance(cell, str) and cell.count(" ") > 2 for cell in cells):
+            return rows
+    return list(table)
 
 
 def batches_to_predict(documents: Any) -> Iterator[Batch]:

@@ -98,9 +98,9 @@ def _label_cells(labels: Any) -> list[Any]:
         elif np.isin(labels, (0, 1)).all():
             names = list(map(str, names or range(labels.shape[1])))
             return [list(compress(names, row)) for row in labels.tolist()]
-    if hasattr(labels, "to_pylist"):
-        return list(labels.to_pylist())
-    return list(labels.tolist() if isinstance(labels, np.ndarray) else labels)
+    # Arrow, Polars and NumPy each have their own name for this.
+    methods = (getattr(labels, name, None) for name in ("to_pylist", "to_list", "tolist"))
+    return list(next(filter(None, methods), lambda: labels)())
 
 
 def _items(documents: Any) -> Iterable[Any]:

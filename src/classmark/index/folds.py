@@ -47,10 +47,9 @@ def assign_folds(index: Index, folds: int) -> Array:
     labels, names = index.label_rows, list(index.labels.names)
     by_name = np.argsort(np.argsort(np.array(names, object), kind="stable"))
     rarity = (index.label_counts * len(names) + by_name)[labels.ids]
-    strata = np.minimum.reduceat(rarity, labels.offsets[:-1])
     keys, groups = np.unique(shuffled_keys(index.groups, index.settings.seed), return_inverse=True)
     group_strata = np.full(len(keys), np.iinfo(np.int64).max)
-    np.minimum.at(group_strata, groups, strata)
+    np.minimum.at(group_strata, labels.per_entry(groups), rarity)
     fold_of_group = np.empty(len(keys), np.int64)
     fold_of_group[np.argsort(group_strata, kind="stable")] = np.arange(len(keys)) % folds
     assigned: Array = fold_of_group[groups]

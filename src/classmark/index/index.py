@@ -126,7 +126,9 @@ class Index:
     @cached_property
     def _label_statistics(self) -> Bundle:
         def count() -> Arrays:
-            documents = np.array([len(self), np.count_nonzero(self.label_rows.lengths > 1)])
+            lengths = self.label_rows.lengths
+            negatives = 0 if self.settings.search_only else np.count_nonzero(lengths == 0)
+            documents = np.array([len(self), np.count_nonzero(lengths > 1), negatives])
             return {"counts": self.label_rows.column_counts(), "documents": documents}
 
         return self._cached("labels", count)
@@ -147,10 +149,15 @@ class Index:
         return int(self._label_statistics["documents"][1])
 
     @property
+    def negatives(self) -> int:
+        """How many documents are examples to which no label applies."""
+        return int(self._label_statistics["documents"][2:].sum())
+
+    @property
     def multilabel(self) -> bool:
-        """A stray record with two labels does not make a corpus multi-label."""
+        """A stray record with two labels, or with none, does not make a corpus multi-label."""
         least = 1 if self.documents <= _TINY_CORPUS else max(2, _MULTILABEL_SHARE * self.documents)
-        return self.several_labels >= least
+        return max(self.several_labels, self.negatives) >= least
 
     @property
     def sizes(self) -> tuple[int, int]:

@@ -14,6 +14,7 @@ from classmark.analysis.document import Batch
 from classmark.analysis.fingerprints import text_fingerprints
 from classmark.analysis.table import Cells, refuse_other_kind, row_fingerprints
 from classmark.analysis.tokens import Tokens, tokenise
+from classmark.analysis.unicode import has_word
 from classmark.arrays.lexicon import Interner, Lexicon, distinct
 from classmark.arrays.rows import Rows
 from classmark.arrays.strings import Strings
@@ -30,6 +31,7 @@ from classmark.vocabulary.labels import Labels
 SEGMENT_BYTES = 48 << 20
 
 _ODD = np.uint64(0x9E3779B97F4A7C15)
+_ALPHANUMERIC = np.array([bytes([code]).isalnum() for code in range(256)])
 
 
 @dataclass
@@ -38,16 +40,17 @@ class Tally:
 
     records: int = 0
     unlabelled: int = 0
+    #: Records that are left out since their title and text have no words.
+    empty: int = 0
     #: Records that repeat another's id and content, and are stored once.
     repeated: int = 0
     withdrawn: list[str] = field(default_factory=list)
 
     def labelled(self, batch: Batch) -> Batch:
-        """The records that have a label. The others are counted."""
-        if batch.label_counts.all():
-            return batch
-        self.unlabelled += int(np.count_nonzero(batch.label_counts == 0))
-        return batch.take(np.flatnonzero(batch.label_counts))
+        """Return the records that have a label or are negative examples, and count the others."""
+        judged = batch.judged
+        self.unlabelled += int(np.count_nonzero(~judged))
+        return batch if judged.all() else batch.take(np.flatnonzero(judged))
 
 
 def _hashes(strings: Strings) -> Array:
@@ -61,6 +64,18 @@ def fingerprints(batch: Batch) -> Array:
     if batch.attributes:
         return row_fingerprints(batch)
     return text_fingerprints(batch.titles, batch.texts)
+
+
+def has_words(batch: Batch) -> Array:
+    """Return for each document whether it has a word or a pictogram. A table's rows all count."""
+    worded = np.full(len(batch), bool(batch.attributes))
+    # Nearly every text opens with a letter or digit, which spares it a closer look.
+    for strings in (batch.titles, batch.texts):
+        rows = np.flatnonzero(strings.lengths)
+        worded[rows] |= _ALPHANUMERIC[strings.data[strings.offsets[rows]]]
+    for row in np.flatnonzero(~worded).tolist():
+        worded[row] = has_word(batch.titles[row]) or has_word(batch.texts[row])
+    return worded
 
 
 def _record_hashes(batch: Batch, content: Array) -> Array:
@@ -89,7 +104,7 @@ def _cut(records: Records) -> list[Records]:
 
 def _counted(settings: Settings, sink: Sink, records: Records) -> tuple[Lexicon, Segment]:
     """Return a draft of a segment and its terms, which it numbers without any other segment."""
-    tokens = tokenise(records.strings("title"), records.strings("text"))
+    tokens = tokenise(records.strings("title"), records.strings("text"), settings.language)
     terms, counts = Terms(tokens, settings).count(Lexicon(), grow=True)
     draft = Segment.of(replace(records, counts=counts)).components
     return terms, Segment({k: part if k == "data" else sink(part) for k, part in draft.items()})
@@ -160,6 +175,9 @@ class Intake:
         self.tally.withdrawn += batch.deleted
         if not self.settings.search_only:
             batch = self.tally.labelled(batch)
+        if not (worded := has_words(batch)).all():
+            self.tally.empty += int(np.count_nonzero(~worded))
+            batch = batch.take(np.flatnonzero(worded))
         content, counts, texts = fingerprints(batch), Rows.empty(len(batch), 0), batch.texts
         if self.settings.kind == "table":
             cells = Cells(batch, self.settings)
@@ -209,16 +227,17 @@ class Intake:
         return fresh
 
 
-def stored_tokens(index: Index) -> Iterator[Tokens]:
+def stored_tokens(index: Index, language: str) -> Iterator[Tokens]:
     """Yield the tokens of each segment's text."""
     for records in map(Segment.records, index.segments):
-        yield tokenise(records.strings("title"), records.strings("text"))
+        yield tokenise(records.strings("title"), records.strings("text"), language)
 
 
 def recounted(index: Index, settings: Settings, tokens: Iterable[Tokens] | None = None) -> Index:
     """Return the same documents, counted under other settings, from their `stored_tokens`."""
     terms, segments = Lexicon(), []
-    for segment, stream in zip(index.segments, tokens or stored_tokens(index), strict=True):
+    tokens = tokens or stored_tokens(index, settings.language)
+    for segment, stream in zip(index.segments, tokens, strict=True):
         terms, counts = Terms(stream, settings).count(terms, grow=True)
         segments.append(_with_counts(segment, counts, index.sink))
     return Index(settings, terms, index.labels, tuple(segments), sink=index.sink)

@@ -32,10 +32,14 @@ def without_labels(rows: Rows, labels: ArrayLike) -> Rows:
     return rows.where(~np.isin(rows.ids, labels))
 
 
-def scorable(truth: Rows, answers: Rows) -> tuple[Rows, Rows]:
-    """Return both without the documents that have no true label."""
+def require_aligned(truth: Rows, answers: Rows) -> None:
     if len(truth) != len(answers):
         raise ValueError(f"There are {len(truth)} rows of truth and {len(answers)} of answers.")
+
+
+def scorable(truth: Rows, answers: Rows) -> tuple[Rows, Rows]:
+    """Return both without the documents that have no true label to rank or to confuse."""
+    require_aligned(truth, answers)
     keep = np.flatnonzero(truth.lengths)
     return (truth, answers) if len(keep) == len(truth) else (truth.take(keep), answers.take(keep))
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from classmark.arrays.rows import Rows
 from classmark.kernels.top import keep_highest
-from classmark.metrics.pairs import ratio, scorable
+from classmark.metrics.pairs import ratio, require_aligned, scorable
 from classmark.runtime.arrays import Array, frozen, offsets_of
 
 #: The ranks at which precision, recall, F1 and nDCG are reported.
@@ -101,7 +101,7 @@ class Curve:
 
 def precision_recall_curve(truth: Rows, ranking: Rows) -> Curve:
     """Return the micro curve. Recall ends below 1 if some true labels were never ranked."""
-    truth, ranking = scorable(truth, ranking)
+    require_aligned(truth, ranking)
     order = np.argsort(-ranking.values)
     scores = ranking.values[order]
     right = offsets_of(truth.contains(ranking)[order])
@@ -116,7 +116,7 @@ def break_even(truth: Rows, ranking: Rows, *, each_label: bool = False) -> float
     One threshold serves all labels; with `each_label` each has its own, as in Joachims (1998).
     Scores tied at the threshold count in proportion, and a ranking that runs out adds misses.
     """
-    truth, ranking = scorable(truth, ranking)
+    require_aligned(truth, ranking)
     if each_label:
         groups, quotas = ranking.ids, np.bincount(truth.ids, minlength=ranking.width)
     else:
@@ -160,7 +160,7 @@ class Calibration:
 
 def calibration(truth: Rows, ranking: Rows) -> Calibration:
     """Bin the ranking's probabilities, and find the share that is right in each bin."""
-    truth, ranking = scorable(truth, ranking)
+    require_aligned(truth, ranking)
     # In the scores' own precision, or a score of 0.7 would fall just below the edge at 0.7.
     lows = EDGES[:-1].astype(ranking.values.dtype)
     ranking = ranking.where(ranking.values >= lows[0])

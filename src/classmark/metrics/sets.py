@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from classmark.arrays.rows import Rows
-from classmark.metrics.pairs import joined, mean, packed, ratio, scorable, unpacked
+from classmark.metrics.pairs import joined, mean, packed, ratio, require_aligned, scorable, unpacked
 from classmark.runtime.arrays import Array, offsets_of
 
 #: In `Confusion.decided`, for a document that was given no label.
@@ -64,12 +64,10 @@ class Counts:
 
 @dataclass(frozen=True, slots=True)
 class SetScores:
-    #: Of the documents that have a true label, in order.
+    #: By document. One with no true label is right only if it is given none.
     documents: Counts
     #: By label number.
     labels: Counts
-    #: How many documents have no true label, and so take no part.
-    unlabelled: int
 
     @property
     def accuracy(self) -> float:
@@ -91,8 +89,7 @@ class SetScores:
 
 def score_sets(truth: Rows, decided: Rows) -> SetScores:
     """Count right, decided and true labels from two (documents, labels) matrices."""
-    total = len(truth)
-    truth, decided = scorable(truth, decided)
+    require_aligned(truth, decided)
     right = truth.contains(decided)
     width = max(truth.width, decided.width)
     right_by_document = np.bincount(decided.row_of_entries()[right], minlength=len(truth))
@@ -102,7 +99,6 @@ def score_sets(truth: Rows, decided: Rows) -> SetScores:
     return SetScores(
         Counts(right_by_document, decided.lengths, truth.lengths),
         Counts(*by_label),
-        total - len(truth),
     )
 
 

@@ -34,10 +34,12 @@ def documents_at(index: Index, numbers: Array, by_identifier: bool = False) -> I
         lists = [tuple(spelled[a:b]) for a, b in pairwise(carried.offsets.tolist())]
         if index.settings.kind == "table":
             for names, identifier, cells in zip(lists, ids, _cells(index, chunk), strict=True):
-                yield Document(labels=names, id=identifier, attributes=cells)
+                yield Document(labels=names, id=identifier, attributes=cells, negative=not names)
         else:
             texts, titles = index.strings("text", chunk), index.strings("title", chunk)
-            yield from map(Document, texts, lists, ids, titles)
+            for text, names, identifier, title in zip(texts, lists, ids, titles, strict=True):
+                negative = not (names or index.settings.search_only)
+                yield Document(text, names, identifier, title, negative=negative)
 
 
 def _cells(index: Index, documents: Array) -> Iterator[dict[str, Cell]]:

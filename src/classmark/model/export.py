@@ -41,6 +41,7 @@ def exported(classifier: Classifier) -> Classifier:
             f"No label has {SHARED_BY} unrelated documents, so an export would show them or be "
             "empty. Add documents first."
         )
+    keep |= unrelated & (index.label_rows.lengths == 0)
     fitted = Classifier.fit(_restricted(index, keep, common))
     shared, curve = fitted.index, fitted.curve.results.arrays()
     # Documents and labels that were left out would all have been missed.

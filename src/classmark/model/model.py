@@ -11,7 +11,7 @@ from typing import Any
 
 from classmark.analysis.document import Document
 from classmark.analysis.language import Memory, remembering
-from classmark.formats.corpus import batches_to_predict
+from classmark.formats.corpus import batches_to_predict, paired
 from classmark.formats.remembered import Reading, as_corpus, recalled, remembered
 from classmark.index.index import Index
 from classmark.index.intake import recounted
@@ -31,7 +31,7 @@ from classmark.model.relabel import (
 from classmark.model.train import Vocabulary, build_index, workplace
 from classmark.model.update import Change, with_documents, without_documents
 from classmark.prediction.classifier import Classifier, Request
-from classmark.prediction.results import OperatingPoint, Prediction
+from classmark.prediction.results import OperatingPoint, Prediction, PredictionList
 from classmark.runtime import pool, progress, spill
 from classmark.runtime.errors import InputError, ModelError
 from classmark.runtime.phrases import counted
@@ -76,7 +76,7 @@ class Model:
         precision: float | None = None, recall: float | None = None, explain: bool = False,
         exclude: Sequence[str] = (), within: Sequence[str] = (), threads: int | None = None,
         client: Any = None, label_language: str | None = None,
-    ) -> list[Prediction]:  # fmt: skip
+    ) -> PredictionList:  # fmt: skip
         """One list of labels for each document, in order, best first.
 
         With no `limit`, `threshold` or `precision`, these are the labels that the model decides on.
@@ -86,7 +86,7 @@ class Model:
         request = Request(
             limit, threshold, exclude, within, precision, explain, recall, label_language
         )
-        return list(self.stream(documents, request, threads, client))
+        return PredictionList(self.stream(documents, request, threads, client))
 
     def stream(
         self, documents: Any, request: Request, threads: int | None = None, client: Any = None
@@ -280,17 +280,22 @@ def _unpacked(meta: dict[str, Any], bundles: dict[str, Any]) -> Model:
 
 
 def train(
-    documents: Any, method: str = DEFAULT_METHOD, *, vocabulary: Vocabulary = None,
+    documents: Any, labels: Any = None, method: str | None = None, *, vocabulary: Vocabulary = None,
     output: Location | None = None, replace: bool = False, threads: int | None = None,
     memory: int | str | None = None, client: Any = None, **settings: Any,
 ) -> Model:  # fmt: skip
     """Train on a corpus from `read`, a table, documents, or `(text, labels)` pairs.
 
+    `labels` gives them apart from the documents, as scikit-learn's `y` does. A string in its place
+    is the method.
+
     With `output`, the model is saved there, and goes to disk as it is built. `memory` is the
     budget for working arrays, such as "4G". `client` is a Dask client or a scheduler's address.
     """
-    chosen = Settings.of({"method": method, **settings})
-    documents, budget = as_corpus(documents), spill.budget_of(memory)
+    if isinstance(labels, str) and method is None:
+        labels, method = None, labels
+    chosen = Settings.of({"method": DEFAULT_METHOD if method is None else method, **settings})
+    documents, budget = as_corpus(paired(documents, labels)), spill.budget_of(memory)
     with pool.using_threads(threads), nullcontext() if output is None else Writer(output) as writer:
         if writer is not None and not replace:
             refuse_to_lose(writer, None)

@@ -28,6 +28,8 @@ def name_of(documents: Any) -> str:
 def refuse_unusable(documents: Any, tally: Tally, usable: int) -> None:
     if not tally.records:
         raise InputError(f"There are no records in {name_of(documents)}.")
+    if not usable and tally.empty:
+        raise no_words(documents)
     if not usable:
         sources = documents.summary() if isinstance(documents, Corpus) else []
         columns = ", ".join(dict.fromkeys(name for source in sources for name in source.columns))
@@ -39,6 +41,13 @@ def refuse_unusable(documents: Any, tally: Tally, usable: int) -> None:
             f"No record in {name_of(documents)} has a label ({tally.records:,} read).{remedy} "
             "To index documents for search alone, train with --search-only."
         )
+
+
+def no_words(documents: Any) -> InputError:
+    return InputError(
+        f"Every text in {name_of(documents)} is empty or has no words. "
+        "If the text is in another column, name it with --text-column."
+    )
 
 
 def _features(index: Index) -> str:
@@ -67,6 +76,8 @@ def summary(documents: Any, tally: Tally, index: Index) -> list[str]:
     duplicates = len(index) - len(np.unique(index.fingerprints))
     findings = {
         "Left out for having no label": tally.unlabelled,
+        "Left out for having no words": tally.empty,
+        "Kept as examples to which no label applies": index.negatives,
         "Stored once, being the same record twice": tally.repeated,
         "Kept, with the same text as another": duplicates,
     }

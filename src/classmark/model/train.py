@@ -20,7 +20,7 @@ from classmark.index.index import Index
 from classmark.index.intake import Intake
 from classmark.index.segment import Sink, in_memory
 from classmark.model.relabel import read_edition
-from classmark.model.summary import name_of, refuse_unusable, summary
+from classmark.model.summary import name_of, no_words, refuse_unusable, summary
 from classmark.runtime import progress, spill
 from classmark.runtime.arrays import Array
 from classmark.runtime.errors import InputError, SettingError
@@ -51,9 +51,10 @@ def build_index(documents: Any, settings: Settings, vocabulary: Vocabulary, sink
     index = Index(settings, intake.terms, intake.labels, segments, sink=sink)
     refuse_unusable(documents, intake.tally, len(index))
     if not len(index.terms):
+        raise no_words(documents)
+    if index.negatives == len(index):
         raise InputError(
-            f"Every text in {name_of(documents)} is empty or has no words. "
-            "If the text is in another column, name it with --text-column."
+            f"No label applies to any record in {name_of(documents)}. Add some that have one."
         )
     for line in summary(documents, intake.tally, index):
         progress.note(line)

@@ -15,7 +15,7 @@ from classmark.analysis.document import Batch, Document
 from classmark.arrays.strings import Strings
 from classmark.formats.corpus import Corpus, as_batches
 from classmark.index.index import Index
-from classmark.index.intake import Intake, fingerprints
+from classmark.index.intake import Intake, fingerprints, has_words
 from classmark.index.segment import Segment
 from classmark.index.updates import updated
 from classmark.model.documents import documents_at
@@ -39,6 +39,8 @@ class Change:
     unlabelled: int = 0
     #: Stored documents that stay as they were, though such a record had their id.
     kept: int = 0
+    #: Records that had no words, and so were not stored.
+    empty: int = 0
 
     @property
     def total(self) -> int:
@@ -72,7 +74,7 @@ def with_documents(
     _keep_one(len(index) - len(gone) + written)
     kept = np.count_nonzero(matcher.named_without_labels & ~matcher.superseded)
     added, removed = written - len(replaced), len(gone) - len(replaced)
-    change = Change(added, len(replaced), removed, tally.unlabelled, int(kept))
+    change = Change(added, len(replaced), removed, tally.unlabelled, int(kept), tally.empty)
     if not change.total:
         return index, change
     return updated(index, gone, segments, intake.terms, intake.labels), change
@@ -96,7 +98,7 @@ class _Matcher:
         """Yield the records to store. Corrections come last, as the documents that they correct."""
         for batch in batches:
             batch = _prefixed(batch, self._id_prefix) if self._id_prefix else batch
-            usable = (batch.label_counts > 0) | self._index.settings.search_only
+            usable = (batch.judged | self._index.settings.search_only) & has_words(batch)
             self._match_ids(batch, usable)
             yield self._without_corrections(batch, usable)
         if self._corrections:
@@ -164,8 +166,9 @@ class _Matcher:
             targets = list(compress(documents, ~self.superseded[numbers]))
             targets = targets or [with_fields(documents[0], id=None)]
             self.superseded[numbers] = True
-            if labels[-1] and not self._repeats(labels, targets):
-                targets = [with_fields(document, labels=labels[-1]) for document in targets]
+            negative = not (labels[-1] or self._index.settings.search_only)
+            if (labels[-1] or negative) and not self._repeats(labels, targets):
+                targets = [with_fields(d, labels=labels[-1], negative=negative) for d in targets]
             corrected += targets
             if len(corrected) >= _BATCH_DOCUMENTS:
                 yield Batch.of(corrected)

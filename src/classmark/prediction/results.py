@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Any
 
 import orjson
 
 from classmark.explain.results import Evidence
+from classmark.runtime.errors import ClassmarkError
 
 
 @dataclass(slots=True)
@@ -43,6 +46,37 @@ class Prediction(list[Suggestion]):
     def as_json(self) -> str:
         """Return `as_dict` as one line of JSON."""
         return orjson.dumps(self.as_dict(), option=orjson.OPT_SERIALIZE_NUMPY).decode()
+
+
+class PredictionList(list[Prediction]):
+    """The predictions for some documents, in their order."""
+
+    def to_frame(self) -> Any:
+        """Return a pandas data frame with a row for each document.
+
+        `label` and `score` are those of its best label. `labels`, `scores` and `uris` are lists.
+        """
+        columns = ("id", "label", "score", "labels", "scores", "uris", "reason")
+        rows = [
+            (
+                prediction.id,
+                *((prediction[0].label, prediction[0].score) if prediction else (None, None)),
+                [suggestion.label for suggestion in prediction],
+                [suggestion.score for suggestion in prediction],
+                [suggestion.uri for suggestion in prediction],
+                prediction.reason,
+            )
+            for prediction in self
+        ]
+        return data_frame(rows, columns)
+
+
+def data_frame(rows: Sequence[Any], columns: Sequence[str] | None = None) -> Any:
+    try:
+        pandas = import_module("pandas")
+    except ImportError:
+        raise ClassmarkError("A data frame needs pandas. Run 'pip install pandas'.") from None
+    return pandas.DataFrame(rows, columns=columns)
 
 
 @dataclass(frozen=True, slots=True)

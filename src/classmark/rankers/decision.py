@@ -129,7 +129,9 @@ def learn_rule(index: Index, held: HeldOut) -> Arrays:
                 most, relative, threshold, thresholds = gain, share, common, by_label_cuts
     # Only `auto` has probabilities, by which even the best label can be ruled out.
     routes = index.several_labels < _ROUTER_SHARE * len(index)
-    keeps_best = np.array([routes or not index.settings.traits.is_calibrated])
+    # With negative examples, every method has learned where its best label stops applying.
+    always_labels = routes or not index.settings.traits.is_calibrated
+    keeps_best = np.array([always_labels and not index.negatives])
     rule = np.array([depth, relative, threshold])
     # A probability pays from half of F1. Far below that, only chance can have set a threshold.
     least = expected / 4 * index.settings.traits.is_calibrated

@@ -58,6 +58,7 @@ class _BatchClassifier(Classifier):
         batch, names, rows = self._batch(X, reset=True), _names(targets), targets.rows
         check_consistent_length(batch.label_counts, rows.lengths)
         batch = replace(batch, labels=names.take(rows.ids), label_offsets=rows.offsets)
+        batch.negative = rows.lengths == 0
         index = build_index(batch, self._settings(), getattr(self, "vocabulary", None), in_memory)
         return index, index.labels.find(names)[: len(targets.classes)]
 

@@ -57,7 +57,7 @@ def for_text(tags: Any) -> Any:
 
 
 def _terms(texts: Any, settings: Settings) -> Terms:
-    return Terms(tokenise(*_titles_and_texts(texts)), settings)
+    return Terms(tokenise(*_titles_and_texts(texts), settings.language), settings)
 
 
 def _matrix(rows: Rows) -> Any:

@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from functools import cached_property
 from typing import Any
 
+from classmark.analysis.language import has_dotless_i
 from classmark.analysis.tokens import Tokens
 from classmark.arrays.rows import Rows
 from classmark.evaluation.predictions import DEPTH
@@ -47,14 +48,16 @@ class _IndexCache:
 
     @cached_property
     def _tokens(self) -> list[Tokens]:
-        return list(stored_tokens(self._first))
+        return list(stored_tokens(self._first, self._first.settings.language))
 
     def index(self, settings: Settings) -> Index:
         """Return the whole corpus counted under these settings, with nothing learned."""
         for known in (self._first, self._latest):
             if _analysis_key(known.settings) == _analysis_key(settings):
                 return known.afresh(settings)
-        self._latest = recounted(self._first, settings, self._tokens)
+        # Tokens depend on the language only through the letter I.
+        alike = has_dotless_i(settings.language) == has_dotless_i(self._first.settings.language)
+        self._latest = recounted(self._first, settings, self._tokens if alike else None)
         return self._latest.afresh()
 
 

@@ -126,7 +126,16 @@ class Converter:
         others = columns.others({name for names in layout.roles().values() for name in names})
         if summary.format in ("csv", "tsv", "xlsx"):
             _refuse_headless(block, self._options, summary.source)
-        if not (layout.title or layout.text or layout.features):
+        is_unnamed = not (layout.title or layout.text or layout.features)
+        if (
+            is_unnamed
+            and summary.format == "table"
+            and len(block.names) == 1
+            and arrow.is_text(block.columns[0])
+            and others
+        ):
+            layout = replace(layout, text=others)  # A data frame's only column is its text.
+        elif is_unnamed:
             prose = [name for name in others if is_free_text(block.column(name))]
             if prose or not others or not (layout.labels or self._options.categorical_columns):
                 such = (

@@ -80,7 +80,9 @@ class AnalyzedBatch(Features):
     def of(
         cls, index: Index, fields: Mapping[str, Strings], documents: Array | None = None
     ) -> AnalyzedBatch:
-        terms = Terms(tokenise(fields["title"], fields["text"]), index.settings)
+        terms = Terms(
+            tokenise(fields["title"], fields["text"], index.settings.language), index.settings
+        )
         counts = terms.count_all(index.terms) if documents is None else index.counts(documents)
         stems = terms.stems
         rows = terms.sequence(np.where(stems.lengths > 0, np.arange(len(stems)), -1), len(stems))
