@@ -192,6 +192,11 @@ def test_marc8_stays_marc8_while_it_can(write, label):
     assert (data[9:10] == b"a") == bool(set(label) & set("日я"))
 
 
+def test_a_name_is_not_an_authority_number(write):
+    data = written("marc", write("a", iso(record("001 a"))), [("Owls", 1, "Owls")])
+    assert lines_of(parsed(data, "marc")[0])[1] == "650 .7 $81\\p$aOwls$2local"
+
+
 def test_unimarc_has_its_own_fields(write):
     path = write("a", iso(record("200 1. $a\x88Les \x89abeilles$fA. Doe", "606 .. $aMiel$yFrance")))
     assert list(read(path)) == [Document("", ("Miel--France",), None, "Les abeilles")]

@@ -81,6 +81,11 @@ LABELS = {
     "named flags": (labelled([{"name": n, "value": n == "b"} for n in "ab"]), {}, ["b"]),
     "vectors with a separator": (cells("1;0;0", "0;1;1"), {"label_separator": ";"}, ["0", "1 2"]),
     "vectors in Parquet": (parquet({"text": ["t"], "labels": [[0, 0, 1]]}), {}, ["2"]),
+    "a marked negative": (
+        jsonl(*({"text": "t", "labels": [], "negative": n} for n in (True, None))),
+        {},
+        [NONE, ""],
+    ),
     "class numbers, not vectors": (labelled([0], [0, 1], [1]), {}, ["0", "0 1", "1"]),
     "indicators": ("text,a,b\nt,1.0,0\nt,1,1e0\nt,0,0\nt,,\n", AB, ["a", "a b", NONE, ""]),
     "indicators in words": ("text,a,b\nt,TRUE,no\nt,False,No\nt,-1,-1\n", AB, ["a", NONE, ""]),

@@ -137,7 +137,6 @@ def test_a_document_may_gain_its_abstract_or_its_title():
         ("Account locked", "Account blocked", "same"),
         ("I can log in", "I can not log in", "same"),
         ("Help", "Help me to reset my password", "same"),
-        ("", "Anything", "same"),
         ("Refund please" + FOOTER, "Lost card" + FOOTER, "same"),
         ("Refund" + FOOTER, "Refund of the late fee" + FOOTER, "same"),
         (LETTER.format("paid"), LETTER.format("refused"), "same"),

@@ -96,7 +96,7 @@ def report(model: Model, change: Change, before: Index) -> None:
         progress.note(f"Left out for having no words: {counted(change.empty, 'record')}.")
     if change.kept:
         progress.note(
-            f"Kept, though the record with its id has no label or no words: "
+            f"Kept, though the record with its id has no words or has no label: "
             f"{counted(change.kept, 'document')}."
             " 'classmark remove' deletes documents."
         )

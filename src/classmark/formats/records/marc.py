@@ -213,7 +213,9 @@ class MarcRecord(ABC):
         if not identifier:
             return Field(self.dialect.uncontrolled, "  " if is_marc21 else "0 ", name)
         code = self.source.options.subject_source or _source_code(identifier)
-        authority = [("0" if is_marc21 else "3", one_line(identifier)), ("2", one_line(code))]
+        # In a vocabulary that is a list of names, a concept has no id but its name.
+        ids = [] if identifier == label else [("0" if is_marc21 else "3", one_line(identifier))]
+        authority = [*ids, ("2", one_line(code))]
         return Field(self.dialect.controlled, " 7" if is_marc21 else "  ", name + authority)
 
     def as_marc(self, added: Sequence[Field]) -> bytes:

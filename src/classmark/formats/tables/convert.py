@@ -82,6 +82,11 @@ class Converter:
                 if layout.labels == ("accept",) and "answer" in block.names:
                     # An accepted task with no option chosen says that none applies.
                     negative = np.diff(offsets) == 0
+                elif negative is None and "negative" in block.names:
+                    marks = arrow.to_strings(block.column("negative"))
+                    negative = np.array([mark == "true" for mark in marks]) & (
+                        np.diff(offsets) == 0
+                    )
             ids = arrow.to_arrow(_joined(block, layout.id))
             attributes = {
                 self._spelling(name): self._attribute(name).read(
