@@ -64,4 +64,9 @@ def _plain(strings: Strings) -> Strings:
     changed = {row: plain for row, text in texts.items() if (plain := plain_text(text)) != text}
     if not changed:
         return strings
-    return Strings.of(changed.get(row, text) for row, text in enumerate(strings))
+    parts: list[Strings] = []
+    start = 0
+    for row in sorted(changed):
+        parts += strings.slice(slice(start, row)), Strings.of([changed[row]])
+        start = row + 1
+    return Strings.concatenate([*parts, strings.slice(slice(start, len(strings)))])
