@@ -132,6 +132,13 @@ def test_a_relabelled_plain_model_equals_one_trained_so(method, old):
     assert_same_scores(model, classmark.train(merged, method), documents[:40])
 
 
+def test_a_name_that_two_concepts_share_is_not_enough_to_relabel():
+    concepts = [Concept("a", "Cranes"), Concept("b", "Cranes")]
+    model = classmark.train([("wading birds", "a"), ("hoists", "b")], "knn", vocabulary=concepts)
+    with pytest.raises(classmark.SettingError, match="Cranes <a>, Cranes <b>"):
+        model.relabel("cranes", "Hoists")
+
+
 def test_auto_keeps_what_it_learned_through_a_replacement_and_a_reordering():
     documents = examples("train")
     names = sorted({label for document in documents for label in document.labels})

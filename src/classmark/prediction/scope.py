@@ -10,6 +10,7 @@ from classmark.arrays.strings import Strings
 from classmark.formats.cells import clean_label
 from classmark.runtime.arrays import Array
 from classmark.runtime.errors import SettingError, did_you_mean
+from classmark.runtime.phrases import listed
 from classmark.vocabulary.labels import Labels
 
 
@@ -23,6 +24,11 @@ def label_numbers(labels: Labels, spellings: Sequence[str]) -> Array:
     given = _cleaned(spellings)
     numbers = labels.find(Strings.of(given))
     for unknown in np.flatnonzero(numbers < 0)[:1].tolist():
+        wanted = given[unknown].casefold()
+        namesakes = np.flatnonzero([name.casefold() == wanted for name in labels.names])
+        if wanted and len(namesakes) > 1 and labels.in_vocabulary[namesakes].all():
+            choices = listed(labels.spellings(namesakes).decoded())
+            raise SettingError(f"Several labels have that name: {choices}. Give one's id.")
         hint = did_you_mean(given[unknown], [*labels.names, *labels.pairs])
         raise SettingError(f"The model has no label '{given[unknown]}'.{hint}")
     return numbers
