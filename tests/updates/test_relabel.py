@@ -1,5 +1,6 @@
 """Editions of a vocabulary and merged labels, through the commands and `Model`."""
 
+import csv
 import json
 import os
 import random
@@ -99,6 +100,51 @@ def test_labels_are_shown_in_a_chosen_language_with_their_notations(files, run):
     (label,) = run(*predict, "sv", "--format", "jsonl").records()[0]["labels"]
     assert (label["label"], label["uri"], label["notation"]) == ("Jaguar", "urn:1", "59.1")
     assert "Unknown language" in run(*predict, "qwerty").error()
+
+
+def test_csv_output_tells_concepts_of_one_name_apart_and_reads_back(files, run):
+    Path("v.tsv").write_text("<urn:1>\tCranes\t59\n<urn:2>\tCranes\t62\n<urn:3>\tBoats\n")
+    run("train", "corpus.tsv", "--vocabulary", "v.tsv", "-o", "m", "--method", "knn")
+    text = "spotted cat hunts mast sails canoes"
+    written = run("predict", "m", "--text", text, "--limit", "3", "--format", "csv").out
+    (row,) = csv.DictReader(written.splitlines())
+    assert row["labels"] == "Cranes <urn:1>; Cranes <urn:2>; Boats"
+    assert (row["uris"], row["notations"]) == ("urn:1; urn:2; urn:3", "59; 62; ")
+    Path("checked.csv").write_text(written)
+    assert run("add", "m", "checked.csv", "--label-separator", ";").code == 0
+    assert sorted(stored()[text]) == ["urn:1", "urn:2", "urn:3"]
+
+
+@pytest.mark.parametrize("namespace", ["", "http://id.nlm.nih.gov/mesh/"])
+def test_a_pubmed_heading_is_known_by_its_id_before_its_name(tmp_path, namespace):
+    headings = "".join(
+        f'<MeshHeading><DescriptorName UI="{ui}">{name}</DescriptorName>{qualifier}</MeshHeading>'
+        for ui, name, qualifier in [
+            ("D1", "Wheeze", '<QualifierName MajorTopicYN="Y">therapy</QualifierName>'),
+            ("D9", "Newer", ""),
+            ("", "Cough", ""),
+        ]
+    )
+    (path := tmp_path / "record.xml").write_text(
+        "<PubmedArticleSet><PubmedArticle><MedlineCitation><PMID>7</PMID><Article><ArticleTitle>"
+        f"Short of breath</ArticleTitle></Article><MeshHeadingList>{headings}</MeshHeadingList>"
+        "</MedlineCitation></PubmedArticle></PubmedArticleSet>"
+    )
+    names = {"D1": "Asthma", "D2": "Wheeze", "D3": "Cough"}
+    concepts = [Concept(namespace + ui, name) for ui, name in names.items()]
+
+    def labels(documents, vocabulary=concepts):
+        return set(
+            next(classmark.train(documents, "knn", vocabulary=vocabulary).documents()).labels
+        )
+
+    others = {"Newer", f"{namespace}D3"}
+    assert labels(path) == labels(list(classmark.read(path))) == {f"{namespace}D1", *others}
+    assert labels(classmark.read(path, target="headings")) == {"Asthma/*therapy", *others}
+    assert labels(path, None) == {"Wheeze", "Newer", "Cough"}
+    model = classmark.train([("other words", "Cough")], "knn", vocabulary=concepts)
+    model.add(path)
+    assert [document.id for document in model.documents(label="Asthma")] == ["7"]
 
 
 @pytest.mark.parametrize(

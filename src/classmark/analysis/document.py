@@ -25,6 +25,8 @@ class Document:
     attributes: Mapping[str, Cell] = field(default_factory=dict)
     #: Says of a document with no labels that none applies, and not that nobody has judged it.
     negative: bool = False
+    #: The vocabulary's id for each label's name, where the source gives both, as PubMed does.
+    label_ids: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
 
 
 @dataclass(slots=True)
@@ -46,11 +48,14 @@ class Batch:
     deleted: tuple[str, ...] = ()
     #: True for each record to which no label applies. None stands for all false.
     negative: Array | None = None
+    #: Beside each of `labels`, its id in the source, or "". None if the source gives no ids.
+    label_ids: Strings | None = None
 
     @classmethod
     def of(cls, documents: Sequence[Document]) -> Batch:
         names = dict.fromkeys(name for document in documents for name in document.attributes)
         negative = [document.negative for document in documents]
+        label_ids = (d.label_ids.get(label, "") for d in documents for label in d.labels)
         return cls(
             Strings.of(document.id or "" for document in documents),
             Strings.of(document.title for document in documents),
@@ -59,13 +64,14 @@ class Batch:
             offsets_of([len(document.labels) for document in documents]),
             {name: _column([d.attributes.get(name) for d in documents]) for name in names},
             negative=np.array(negative) if any(negative) else None,
+            label_ids=Strings.of(label_ids) if any(d.label_ids for d in documents) else None,
         )
 
     def __len__(self) -> int:
         return len(self.texts)
 
     def __iter__(self) -> Iterator[Document]:
-        labels = list(self.labels)
+        labels, label_ids = list(self.labels), list(self.label_ids or ())
         columns = {name: _cells(column) for name, column in self.attributes.items()}
         spans = pairwise(self.label_offsets.tolist())
         rows = zip(self.texts, spans, self.ids, self.titles, strict=True)
@@ -73,7 +79,8 @@ class Batch:
             attributes = {name: cells[row] for name, cells in columns.items()}
             negative = self.negative is not None and bool(self.negative[row])
             names = tuple(labels[start:stop])
-            yield Document(text, names, identifier or None, title, attributes, negative)
+            ids = dict(zip(names, label_ids[start:stop], strict=False))
+            yield Document(text, names, identifier or None, title, attributes, negative, ids)
 
     @property
     def fields(self) -> dict[str, Strings]:
@@ -100,7 +107,7 @@ class Batch:
         negative = None if self.negative is None else self.negative[rows]
         return Batch(
             ids, titles, texts, self.labels.take(labels), offsets, attributes, self.source, lines,
-            negative=negative,
+            negative=negative, label_ids=self.label_ids and self.label_ids.take(labels),
         )  # fmt: skip
 
     def line(self, row: int) -> int | None:

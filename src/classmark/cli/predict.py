@@ -139,6 +139,7 @@ def _write_records(
         return [[(s.label, s.score, s.uri) for s in labels] for labels in stream(batch)]
 
     write = getattr(output, f"write_{kind}")
+    write = partial(write, known=model.index.labels) if kind is Format.csv else write
     destination = sys.stdout if kind in (Format.csv, Format.medline) else sys.stdout.buffer
     write(recalled(model.reading, documents).with_options(**TO_PREDICT), scored, destination)
 

@@ -86,7 +86,7 @@ def predict_corpus(
         batch = tally.labelled(batch)
         if not len(batch):
             continue
-        labels, truth = labels.extended(batch.labels, batch.label_offsets)
+        labels, truth = labels.extended(batch.labels, batch.label_offsets, batch.label_ids)
         ranking = ranker.rank(ranker.features(batch), depth)
         decided = classifier.decide(ranking)
         mistakes += _worst(batch, first, truth, decided)

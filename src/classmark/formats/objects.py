@@ -195,7 +195,9 @@ class _ObjectReader:
             texts, labels = zip(*items, strict=True)
             if set(map(type, texts)) == {str}:
                 return Batch(blank, blank, Strings.of(texts), *self._label_lists(labels))
-        if kinds == {Document} and not any(d.attributes or d.negative for d in items):
+        if kinds == {Document} and not any(
+            d.attributes or d.negative or d.label_ids for d in items
+        ):
             ids, titles, texts, labels = zip(*map(_FIELDS, items), strict=True)
             if set(map(type, titles + texts)) == {str}:
                 named, labelled = Strings.of(map(cell_text, ids)), self._label_lists(labels)

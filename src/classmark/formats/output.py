@@ -7,10 +7,11 @@ import csv
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, count, islice, tee
+from itertools import accumulate, chain, count, islice, pairwise, starmap, tee
 from typing import TYPE_CHECKING, BinaryIO, TextIO, TypeVar
 
 from classmark.analysis.document import Batch, Document
+from classmark.arrays.strings import Strings
 from classmark.formats.cells import Suggested, comparable, one_line
 from classmark.formats.corpus import Corpus
 from classmark.formats.markup import without_markup
@@ -24,6 +25,7 @@ from classmark.vocabulary.mesh import as_medline
 if TYPE_CHECKING:
     from classmark.formats.records.marc import MarcRecord
     from classmark.formats.tables.arrow import Block
+    from classmark.vocabulary.labels import Labels
 
 #: For each document, its labels with their scores and URIs.
 Predictions = Sequence[Sequence[Suggested]]
@@ -46,21 +48,26 @@ def safe_cell(text: str) -> str:
     return _INNER_FORMULA.sub("\\g<0>'", text) if ";" in text or "\t" in text else text
 
 
-def write_csv(corpus: Corpus, predict: Callable[[Batch], Predictions], stream: TextIO) -> None:
+def write_csv(
+    corpus: Corpus, predict: Callable[[Batch], Predictions], stream: TextIO,
+    known: Labels | None = None,
+) -> None:  # fmt: skip
     """Write each record of a corpus, with the labels and scores that `predict` gives it.
 
     A table keeps its columns. Other records have their id, and their position too if some of the
-    first have no id.
+    first have no id. If the `known` labels have a vocabulary, their uris and notations follow.
     """
     from classmark.formats.tables.arrow import to_strings
 
     names = corpus.columns()
     added, taken = ["labels", "scores"], set(map(key, names))
+    if known := known if known and known.vocabulary else None:
+        added += ["uris", "notations"][: 1 + bool(known.notations.size)]
     while taken.intersection(map(key, added)):
         added = [f"predicted_{name}" for name in added]
     written = 0
     for batch, cells in corpus.batches_with_cells():
-        predictions = predict(batch)
+        predictions, codes = _identified(predict(batch), known)
         if not written:
             if cells is None and not batch.ids.lengths.all() and "position" not in taken:
                 added.append("position")
@@ -71,6 +78,7 @@ def write_csv(corpus: Corpus, predict: Callable[[Batch], Predictions], stream: T
         results: list[Iterable[str]] = [
             [_label_cell([label for label, *_ in labels]) for labels in predictions],
             ["; ".join([f"{score:.4f}" for _, score, *_ in labels]) for labels in predictions],
+            *codes,
             map(str, range(written + 1, written + 1 + len(batch))),
         ]
         columns = [originals.get(column, [""] * len(batch)) for column in numbered(names)]
@@ -78,6 +86,25 @@ def write_csv(corpus: Corpus, predict: Callable[[Batch], Predictions], stream: T
         written += len(batch)
     if not written:
         _write_columns(stream, [[name] for name in (*names, *added)])
+
+
+def _identified(
+    predictions: Predictions, known: Labels | None
+) -> tuple[Predictions, list[list[str]]]:
+    """Return the predictions with shared names told apart, and the columns of their codes."""
+    if known is None:
+        return predictions, []
+    suggested = list(chain.from_iterable(predictions))
+    identifiers = [uri or label for label, _, uri in suggested]
+    numbers = known.find(Strings.of(identifiers))
+    unclear = known.find(Strings.of(label for label, _, _ in suggested)) != numbers
+    for place in unclear.nonzero()[0]:
+        label, score, uri = suggested[place]
+        suggested[place] = f"{label} <{uri}>", score, uri
+    spans = list(starmap(slice, pairwise(accumulate(map(len, predictions), initial=0))))
+    columns = [identifiers, *[known.notations.take(numbers).decoded()] * bool(known.notations.size)]
+    cells = [[_label_cell(column[span]) for span in spans] for column in columns]
+    return [suggested[span] for span in spans], cells
 
 
 def _write_columns(stream: TextIO, columns: Sequence[Iterable[str]]) -> None:

@@ -185,7 +185,9 @@ class Intake:
             texts = cells.texts()
         hashes = _record_hashes(batch, content)
         ids = batch.ids if batch.ids.lengths.all() else self._with_derived_ids(batch.ids, hashes)
-        self.labels, labels = self.labels.extended(batch.labels, batch.label_offsets)
+        self.labels, labels = self.labels.extended(
+            batch.labels, batch.label_offsets, batch.label_ids
+        )
         records = Records(ids, counts, labels, content, batch.fields | {"text": texts})
         fresh = self._first_uses(batch, ids, hashes)
         self.tally.repeated += len(batch) - len(fresh)

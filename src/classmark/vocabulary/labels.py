@@ -19,6 +19,8 @@ from classmark.vocabulary.concept import Concept, ConceptScheme, Literals
 from classmark.vocabulary.languages import ranks
 from classmark.vocabulary.mesh import QUALIFIERS
 
+#: NLM's RDF, and SKOS made from it, put this before a descriptor's id.
+_MESH = "http://id.nlm.nih.gov/mesh/"
 _WITH_URI = re.compile(r"(?s).*<([^<>]+)>")
 _QUALIFIED = re.compile(rf"(?s)(\*?)(.+?)(/\*?(?:{'|'.join(QUALIFIERS.values())})?)?")
 
@@ -259,8 +261,15 @@ class Labels:
         concepts = self.vocabulary["successors"][numbers] if follow and self._covered else numbers
         return np.where(numbers < 0, self.others.find(spellings), concepts)
 
-    def extended(self, spellings: Strings, offsets: Array) -> tuple[Labels, Rows]:
-        """Return labels that have all the spellings, and the documents' rows of label numbers."""
+    def extended(
+        self, spellings: Strings, offsets: Array, ids: Strings | None = None
+    ) -> tuple[Labels, Rows]:
+        """Return labels that have all the spellings, and the documents' rows of label numbers.
+
+        `ids` has a MeSH descriptor's id beside each spelling. A known id counts before a name.
+        """
+        if ids is not None and self.vocabulary is not None:
+            spellings = self._respelled(spellings, ids)
         numbers = self.find(spellings)
         missing = np.flatnonzero(numbers < 0)
         others, numbers[missing] = self.others.extended(spellings.take(missing))
@@ -268,6 +277,26 @@ class Labels:
         # Two spellings of one concept on a document are one label.
         rows = Rows(offsets - offsets[0], numbers, None, len(labels)).merged()
         return labels, rows.with_values(None)
+
+    def _respelled(self, spellings: Strings, ids: Strings) -> Strings:
+        """Return the spellings with each identified descriptor as this vocabulary spells it."""
+        rows = np.flatnonzero(ids.lengths)
+        (names, name_of), (codes, code_of) = (
+            distinct(spellings.take(rows)),
+            distinct(ids.take(rows)),
+        )
+        concepts = self.find(codes)
+        by_uri = self.find(Strings.of(_MESH + code for code in codes))
+        concepts = np.where(concepts < 0, by_uri, concepts)[code_of]
+        known = (concepts >= 0) & self.in_vocabulary[concepts]
+        keys = name_of[known].astype(np.int64) * len(self) + concepts[known]
+        keys, key_of = np.unique(keys, return_inverse=True)
+        parts = map(split_pair, names.take(keys // len(self)))
+        pairs = zip(parts, self.spellings(keys % len(self)), strict=True)
+        respelled = Strings.of(star + name + qualifier for (star, _, qualifier), name in pairs)
+        places = np.arange(len(spellings))
+        places[rows[known]] = len(spellings) + key_of
+        return Strings.concatenate([spellings, respelled]).take(places)
 
     def without(self, numbers: Array) -> Labels:
         """Erase the names of labels that are not the vocabulary's."""

@@ -9,6 +9,8 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import lru_cache
+from itertools import chain, repeat
 from typing import NamedTuple
 
 from classmark.analysis.document import Document
@@ -73,7 +75,7 @@ _TEMPLATES = f"""
     select="Article/Abstract/AbstractText[node()]|Abstract/AbstractText"/>
   <for-each select="$abstract|OtherAbstract[not($abstract)][1]/AbstractText">
     <value-of select="."/>{ITEM}</for-each>{FIELD}<for-each select="MeshHeadingList/MeshHeading">
-    <for-each select="DescriptorName">{_STAR}</for-each>
+    <for-each select="DescriptorName"><value-of select="@UI"/>|{_STAR}</for-each>
     QUALIFIERS{ITEM}</for-each>{FIELD}</template>
 """
 _QUALIFIERS = f'<for-each select="QualifierName">/{_STAR}</for-each>'
@@ -142,9 +144,17 @@ def _xml_citations(chunk: Chunk) -> list[Citation]:
     ):
         pmid = pmid.strip() + ("" if version in ("", "1") else f".{version}")
         text, title = _tidy(abstract.replace(ITEM, " ")), _title(*map(_tidy, titles))
-        document = Document(text, heading_labels(headings.split(ITEM), target), pmid or None, title)
+        ids = dict(chain.from_iterable(map(_identified, headings.split(ITEM), repeat(target))))
+        document = Document(text, tuple(ids), pmid or None, title, label_ids=ids)
         citations.append(Citation(pmid, None if deletion else (document, line)))
     return citations
+
+
+@lru_cache(1 << 16)
+def _identified(heading: str, target: str | None) -> tuple[tuple[str, str], ...]:
+    """Return the labels of a heading such as `D001249|Asthma/therapy`, each with that id."""
+    identifier, _, text = heading.partition("|") if "|" in heading else ("", "", heading)
+    return tuple((label, identifier.strip()) for label in heading_labels([text], target))
 
 
 def _tidy(text: str) -> str:
