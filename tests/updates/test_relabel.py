@@ -244,3 +244,20 @@ def test_random_sequences_with_kills_equal_a_plain_reference(tmp_path):
     assert done.returncode == 0, done.stderr[-3000:]
     outcomes = json.loads((tmp_path / "outcomes.json").read_text())
     assert {f"{c} {s}" for c in ("vocabulary", "relabel") for s in ("old", "new")} <= set(outcomes)
+
+
+def test_a_new_name_does_not_inherit_the_old_ones_precision():
+    chance = random.Random(0)
+    corpus = [
+        (f"name{n} " + " ".join(f"w{chance.randrange(99)}" for _ in range(5)), f"name{n}")
+        for n in range(10)
+        for _ in range(30)
+    ]
+    model = classmark.train(corpus)
+
+    def matches_counted():
+        return model.classifier.parameters["auto.names.counts"]["by_name"].sum(axis=(1, 2)) > 0
+
+    assert matches_counted().all()
+    model.relabel("name3", "w5")
+    assert matches_counted().tolist() == [name != "w5" for name in model.index.labels.names]

@@ -97,9 +97,9 @@ def documents(
     def record(document: Document) -> dict[str, Any]:
         content = document.attributes or {"title": document.title, "text": document.text}
         fields: dict[str, Any] = {"id": document.id, **content, "labels": document.labels}
-        # A table's further keys would be read back as columns to learn from.
         if document.negative and not document.attributes:
             fields["negative"] = True
+        # A table's further keys would be read back as columns to learn from.
         if labels.vocabulary is not None and not document.attributes:
             fields["label_names"] = [describe(each)[0] for each in document.labels]
             if labels.notations.size:

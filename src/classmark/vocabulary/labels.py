@@ -298,6 +298,15 @@ class Labels:
         places[rows[known]] = len(spellings) + key_of
         return Strings.concatenate([spellings, respelled]).take(places)
 
+    def renames(self, earlier: Labels) -> bool:
+        """Return whether a label may have other names here, and has not just come or gone."""
+        if self.vocabulary is not earlier.vocabulary or self.others is earlier.others:
+            return self.vocabulary is not earlier.vocabulary
+        pairs = zip(
+            self.others.strings().decoded(), earlier.others.strings().decoded(), strict=False
+        )
+        return any(name and old_name and name != old_name for name, old_name in pairs)
+
     def without(self, numbers: Array) -> Labels:
         """Erase the names of labels that are not the vocabulary's."""
         erased = numbers[~self.in_vocabulary[numbers]]

@@ -352,7 +352,7 @@ class LabelNames(Source):
     def update(cls, parameters: Parameters, before: Index, after: Index) -> Parameters:
         """New labels get their names, and removed texts' matches are counted no more."""
         changes, counts = Parameters(), parameters["counts"].arrays()
-        if after.labels.vocabulary is not before.labels.vocabulary:
+        if after.labels.renames(before.labels):
             return _for_edition(parameters, before, after)
         if after.labels is not before.labels:
             changes = {name: Bundle(table) for name, table in _others_table(after).items()}
