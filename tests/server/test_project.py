@@ -81,7 +81,7 @@ def test_a_failed_save_is_reported_and_never_shows(learner, folder, refusal, mon
         raise OSError(errno.ENOSPC, "No space left on device")
 
     with monkeypatch.context() as patch:
-        patch.setattr(store, "_sync_file", full)
+        patch.setattr(store, "sync_file", full)
         assert "No space" in refusal(correct(learner, "zebrafish", "Stroke"), 503)
     assert best(learner, "zebrafish") is None
     assert correct(learner, "axolotl", "Asthma").status_code == 200

@@ -155,13 +155,13 @@ def _table(prediction: Prediction, position: int) -> Iterator[str]:
         notation = f"  [{suggestion.notation}]" if suggestion.notation else ""
         lines.append(f"  {suggestion.score:.6f}  {suggestion.label}{notation}{uri}")
         if suggestion.evidence:
-            lines += (" " * 12 + line for line in _reasons(suggestion.evidence))
+            lines += (" " * 12 + line for line in reasons(suggestion.evidence))
     if prediction.reason:
         lines.append(f"  No labels: {prediction.reason}.")
     return map(printable, lines)
 
 
-def _reasons(evidence: Evidence) -> Iterator[str]:
+def reasons(evidence: Evidence) -> Iterator[str]:
     if evidence.words:
         kind = "shared words" if evidence.basis == "shared" else "words"
         yield f"{kind}: " + ", ".join(f"{w.word} {w.weight:.2g}" for w in evidence.words)

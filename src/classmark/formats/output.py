@@ -76,7 +76,7 @@ def write_csv(
         if cells is not None:
             originals |= zip(numbered(cells.names), map(to_strings, cells.columns), strict=True)
         results: list[Iterable[str]] = [
-            [_label_cell([label for label, *_ in labels]) for labels in predictions],
+            [label_cell([label for label, *_ in labels]) for labels in predictions],
             ["; ".join([f"{score:.4f}" for _, score, *_ in labels]) for labels in predictions],
             *codes,
             map(str, range(written + 1, written + 1 + len(batch))),
@@ -103,7 +103,7 @@ def _identified(
         suggested[place] = f"{label} <{uri}>", score, uri
     spans = list(starmap(slice, pairwise(accumulate(map(len, predictions), initial=0))))
     columns = [identifiers, *[known.notations.take(numbers).decoded()] * bool(known.notations.size)]
-    cells = [[_label_cell(column[span]) for span in spans] for column in columns]
+    cells = [[label_cell(column[span]) for span in spans] for column in columns]
     return [suggested[span] for span in spans], cells
 
 
@@ -119,18 +119,22 @@ def _write_columns(stream: TextIO, columns: Sequence[Iterable[str]]) -> None:
         (quoting if "\r" in "".join(row) else writer).writerow(row)
 
 
-def _label_cell(labels: list[str]) -> str:
+def label_cell(labels: list[str]) -> str:
     """Return labels as a cell that reads back, either by --label-separator ';' or as a list."""
     return json.dumps(labels, ensure_ascii=False) if ";" in "".join(labels) else "; ".join(labels)
 
 
-def write_medline(corpus: Corpus, predict: Callable[[Batch], Predictions], stream: TextIO) -> None:
+def write_medline(
+    corpus: Corpus, predict: Callable[[Batch], Predictions], stream: TextIO,
+    notes: Iterable[str] = (),
+) -> None:  # fmt: skip
     """Write a MEDLINE record of headings for each record of a corpus.
 
     Only an id that its source calls a PMID goes under `PMID`. Any other record gets its title, and
-    its id under `OID` (other id) or else its position under `GN` (general note).
+    its id under `OID` (other id) or else its position under `GN` (general note). `notes` has a
+    further `GN` for each record.
     """
-    positions = count(1)
+    positions, notes = count(1), iter(notes)
     for batch, cells in corpus.batches_with_cells():
         pmids = _stated_pmids(corpus, batch, cells)
         rows = zip(pmids, batch.ids, batch.titles, predict(batch), positions, strict=False)
@@ -143,6 +147,7 @@ def write_medline(corpus: Corpus, predict: Callable[[Batch], Predictions], strea
                 name = ("OID", identifier) if identifier else ("GN", f"Input record {position}")
                 fields = [name, ("TI", title)]
             fields += [("MH", heading) for heading in as_medline(label for label, *_ in labels)]
+            fields.append(("GN", next(notes, "")))
             lines = [f"{tag:4}- {one_line(value)}\n" for tag, value in fields if value]
             stream.write("".join(lines) + "\n")
 
@@ -191,8 +196,15 @@ def _labelled_marc(
         yield from _labelled(records, predict)
 
 
-def write_ris(corpus: Corpus, predict: Callable[[Batch], Predictions], stream: BinaryIO) -> None:
-    """Copy a corpus of RIS files as UTF-8, with a KW line for each label that a record lacked."""
+def write_ris(
+    corpus: Corpus, predict: Callable[[Batch], Predictions], stream: BinaryIO,
+    notes: Iterable[str] = (),
+) -> None:  # fmt: skip
+    """Copy a corpus of RIS files as UTF-8, with a KW line for each label that a record lacked.
+
+    `notes` has an N1 line for each record, or "" for none.
+    """
+    notes = iter(notes)
     for number, (source, _) in enumerate(_sources(corpus, ("ris",), "ris")):
         start = next(source.raw(HEAD_BYTES), b"")
         newline = b"\r\n" if b"\r\n" in start.replace(b"\0", b"") else b"\n"
@@ -207,7 +219,8 @@ def write_ris(corpus: Corpus, predict: Callable[[Batch], Predictions], stream: B
             keywords = [k for line in fields.get("KW", ()) for k in (line, *line.split(";"))]
             present = {form for keyword in keywords for form in comparable(keyword.strip())}
             added = [label for label, _, _ in suggestions if comparable(label)[0] not in present]
-            new_lines = (f"KW  - {one_line(label)}".encode() for label in added)
+            new_lines = [f"KW  - {one_line(label)}".encode() for label in added]
+            new_lines += [f"N1  - {note}".encode() for note in islice(notes, 1) if note]
             stream.write(mark + newline.join([*islice(lines, last - copied), *new_lines, b""]))
             copied, mark = last, b""
         stream.writelines(line + newline for line in lines)

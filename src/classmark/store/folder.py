@@ -190,10 +190,10 @@ class Writer:
             draft.write_bytes(content)
             fresh = folder_lock.pending & {*files, draft.name}
             for name in fresh:
-                _sync_file(self.path / name)
+                sync_file(self.path / name)
             # The files' names must be on the disk before a manifest that needs them.
             for folder in (self.path, *(created.parent for created in folder_lock.created_folders)):
-                _sync_folder(folder)
+                sync_folder(folder)
             folder_lock.confirm()
             try:
                 # First, or Ctrl-C just after the rename would clean away the new model's files.
@@ -205,7 +205,7 @@ class Writer:
                 raise
         with reporting("flush the change just made to", self.path):
             # The old files may go only when no power cut can bring back the old manifest.
-            _sync_folder(self.path)
+            sync_folder(self.path)
             folder_lock.delete_unused(keep=set(files))
         folder_lock.pending.clear()
         manifest = decode(content, self.path)
@@ -239,12 +239,12 @@ class Writer:
         return self._current
 
 
-def _sync_file(path: Path) -> None:
+def sync_file(path: Path) -> None:
     with path.open("r+b", buffering=0) as file:
         os.fsync(file.fileno())
 
 
-def _sync_folder(folder: Path) -> None:
+def sync_folder(folder: Path) -> None:
     if sys.platform != "win32":
         descriptor = os.open(folder, os.O_RDONLY)
         try:

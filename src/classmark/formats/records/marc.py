@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import codecs
 import datetime
+import math
 import re
 import unicodedata
 from abc import ABC, abstractmethod
@@ -199,7 +200,8 @@ class MarcRecord(ABC):
                 namesake is not None and not (namesake and _URI.fullmatch(identifier))
             ):
                 continue
-            if self.dialect is _UNIMARC:  # It has no field for provenance.
+            # UNIMARC has no field for provenance, and a person's subject has no score.
+            if self.dialect is _UNIMARC or math.isnan(score):
                 subjects.append(self._subject(label, identifier, []))
                 continue
             links = [("8", f"{(link := link + 1)}\\p")]

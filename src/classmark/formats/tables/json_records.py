@@ -169,7 +169,7 @@ def _checked(record: Any, text: str, source: Source, line: int) -> dict[str, Any
 
 def read_json(source: Source) -> Iterator[Block]:
     """Return the blocks of an array of records, of one under a key, or of objects in a row."""
-    return json_blocks(_JsonRecords(source), source.name)
+    return json_blocks(JsonRecords(source), source.name)
 
 
 def json_blocks(values: Iterable[tuple[dict[str, Any], int, int]], source: str) -> Iterator[Block]:
@@ -185,7 +185,7 @@ def json_blocks(values: Iterable[tuple[dict[str, Any], int, int]], source: str) 
         yield keys.block(records, lines)
 
 
-class _JsonRecords:
+class JsonRecords:
     """The records of a JSON file, decoded one at a time from a window on it."""
 
     def __init__(self, source: Source) -> None:
@@ -343,5 +343,5 @@ def read_json_folder(folder: Source) -> Iterator[Block]:
     """Return the blocks of Annif's folder of JSON files, which hold one document each."""
     files = (file for file in entries(folder)[0] if file.suffix == ".json")
     return json_blocks(
-        ((record, 0, size) for file in files for record, _, size in _JsonRecords(file)), folder.name
+        ((record, 0, size) for file in files for record, _, size in JsonRecords(file)), folder.name
     )
