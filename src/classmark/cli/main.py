@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 import classmark
+from classmark.cli.audit import audit
 from classmark.cli.evaluate import evaluate, tune
 from classmark.cli.info import documents, info
 from classmark.cli.options import Command
@@ -34,7 +35,7 @@ app = typer.Typer(
 # In the order of `--help`.
 for _command in (
     train, predict, evaluate, tune, search, add, remove, refit, vocabulary, relabel, documents,
-    export, info, serve,
+    audit, export, info, serve,
 ):  # fmt: skip
     app.command(cls=Command)(_command)
 

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace as with_fields
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from classmark.analysis.document import Document
 from classmark.analysis.language import Memory, remembering
@@ -40,6 +40,10 @@ from classmark.settings.methods import DEFAULT_METHOD
 from classmark.settings.settings import Settings
 from classmark.store.folder import Stored, Writer, open_folder
 from classmark.vocabulary.editions import Relabelling
+
+if TYPE_CHECKING:
+    from classmark.review.audit import Finding
+    from classmark.review.queue import Queue
 
 Location = str | os.PathLike[str]
 
@@ -211,6 +215,30 @@ class Model:
         """The stored documents, or those of one label, with a vocabulary's labels as uris."""
         self._need_text("list documents")
         return stored_documents(self.index, label)
+
+    def queue(
+        self, documents: Any, prefer: str | None = None, *, order: str | None = None,
+        query: str | None = None, path: Location | None = None,
+    ) -> Queue:  # fmt: skip
+        """Return a queue of documents for people to label. This model learns each decision.
+
+        The most informative come first or, with `prefer`, those most likely to have that label.
+        `query` describes what is preferred, and `order="file"` keeps the documents' own order.
+        With `path`, decisions are kept in that folder, and the same call later resumes them.
+        """
+        from classmark.review.queue import Queue
+
+        return Queue.of(self, documents, prefer, order, query, path)
+
+    def audit(
+        self, limit: int | None = None, *, explain: bool = True, threads: int | None = None
+    ) -> list[Finding]:
+        """Return the stored documents whose labels may be wrong or missing, most suspect first."""
+        from classmark.review.audit import audit
+
+        self._need_text("be audited")
+        with pool.using_threads(threads):
+            return audit(self, limit, explain)
 
     def _need_text(self, action: str) -> None:
         if not self.index.holds_text:

@@ -1,0 +1,185 @@
+"""Orders a queue's records: as in the file, most informative first, or most likely first."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import islice
+from typing import TYPE_CHECKING, Any, Protocol
+
+import numpy as np
+
+from classmark.analysis.analyzer import Terms
+from classmark.analysis.document import Batch, Document
+from classmark.arrays.lexicon import Lexicon
+from classmark.arrays.strings import Strings
+from classmark.model.documents import documents_at
+from classmark.review.database import Database
+from classmark.runtime.arrays import Array
+from classmark.settings.settings import Settings
+
+if TYPE_CHECKING:
+    from classmark.model.model import Model
+
+
+class Ordering(Protocol):
+    #: Whether a change in the model, with no new decision, can change the order.
+    follows_model: bool
+
+    def order(self, model: Model) -> Array:
+        """Return all positions, with the record to be read next first."""
+
+
+class FileOrder:
+    follows_model = False
+
+    def __init__(self, database: Database) -> None:
+        self._positions = np.arange(len(database))
+
+    def order(self, model: Model) -> Array:
+        return self._positions
+
+
+#: One reordering scores at most this many records and characters, however many are waiting.
+_SCORED_RECORDS, _SCORED_CHARACTERS, _LEAST_SCORED = 2000, 300_000, 20
+_LABELS_WEIGHED = 20
+_REPEAT_DISCOUNT = 0.9
+
+
+class InformativeOrder:
+    """Uncertainty sampling (Lewis and Gale 1994) over a sample of the waiting records.
+
+    The sample is the best of the last reordering, and the records that have waited longest for a
+    score. A changing sample also keeps the queue from dwelling on one kind of record.
+    """
+
+    follows_model = True
+
+    def __init__(self, database: Database, seed: int) -> None:
+        self._database = database
+        self._order = np.random.default_rng(seed).permutation(len(database))
+        self._turns = self._order.copy()
+        self._sample_size = 0
+
+    def order(self, model: Model) -> Array:
+        waiting = self._database.waiting()
+        best = self._order[waiting[self._order]][: self._sample_size // 10]
+        waiting[best] = False
+        candidates = np.append(best, self._turns[waiting[self._turns]])[:_SCORED_RECORDS]
+        documents = [item.document for item in self._database.items(candidates.tolist())]
+        characters = np.cumsum([len(each.title) + len(each.text) for each in documents])
+        self._sample_size = max(_LEAST_SCORED, int(characters.searchsorted(_SCORED_CHARACTERS)))
+        sample = candidates[: self._sample_size]
+        if len(sample):
+            ranked = sample[_most_informative(model, documents[: len(sample)])]
+            self._order = np.append(ranked, self._order[~np.isin(self._order, sample)])
+            self._turns = np.append(self._turns[~np.isin(self._turns, sample)], sample)
+        return self._order
+
+
+def _most_informative(model: Model, documents: Sequence[Document]) -> Array:
+    """Return the documents' places, from the least certain to the most."""
+    multilabel = model.index.multilabel
+    predictions = model.predict(documents, _LABELS_WEIGHED if multilabel else 2)
+    scores = np.zeros((len(documents), _LABELS_WEIGHED))
+    for row, prediction in zip(scores, predictions, strict=True):
+        row[: len(prediction)] = [suggestion.score for suggestion in prediction]
+    if multilabel:
+        # The expected share of wrong labels. A plain count would only favour long texts.
+        doubt = (scores * (1 - scores)).sum(axis=1) + 1e-3
+        doubt /= scores.sum(axis=1) + 1e-3
+    else:
+        doubt = 1 - scores[:, 0] + scores[:, 1]
+    doubt[[not (each.title + each.text).strip() for each in documents]] = -1
+    order = np.argsort(-doubt, kind="stable")
+    # One record settles a doubt between two labels, so others with the same doubt step back.
+    asked: dict[frozenset[str], int] = {}
+    repeats = []
+    for place in order.tolist():
+        pair = frozenset(suggestion.label for suggestion in islice(predictions[place], 2))
+        repeats.append(asked.get(pair, 0))
+        asked[pair] = repeats[-1] + 1
+    return order[np.argsort(-doubt[order] * _REPEAT_DISCOUNT ** np.array(repeats), kind="stable")]
+
+
+_TITLE_WEIGHT = 2.0
+#: The inverse of the ridge penalty, and the weight of all includes over that of all excludes.
+_COST, _INCLUDE_WEIGHT = 0.2, 20.0
+#: Unread records that stand in as excludes, as in Cormack and Grossman's AutoTAR (2015).
+_PRESUMED_EXCLUDES = 100
+#: Of the model's own documents, at most this many with the label and as many without are used.
+_STORED_EXAMPLES = 1000
+
+
+class LikelihoodOrder:
+    """Ranks records for one label by a ridge classifier, which is fitted anew for each order.
+
+    It is apart from the model because it knows the unread records: their words set the term
+    weights. Includes weigh far more than excludes, since the last few of them set the cost.
+    """
+
+    follows_model = False
+
+    def __init__(self, database: Database, model: Model, label: str, query: str | None) -> None:
+        self._database, self._label = database, label
+        records = [item.document for item in database.items()]
+        taught = [placement.id for placement in database.placements().values()]
+        includes, excludes = _stored_examples(model, label, taught)
+        if query or not includes:
+            includes.append(Document(query or label))
+        self._features = _tfidf([*records, *includes, *excludes], model.settings)
+        self._examples = len(records) + np.arange(len(includes) + len(excludes))
+        self._included = np.arange(len(self._examples)) < len(includes)
+        self._shuffled = np.random.default_rng(model.settings.seed).permutation(len(records))
+
+    def order(self, model: Model) -> Array:
+        read, included = self._database.read_in_order(self._label)
+        unread = self._shuffled[~np.isin(self._shuffled, read)]
+        # Few enough that presuming them changes little for any one unread record.
+        presumed = unread[: min(_PRESUMED_EXCLUDES, len(self._shuffled) // 5)]
+        rows = np.concatenate([self._examples, read, presumed])
+        targets = np.concatenate([self._included, included, np.zeros(len(presumed), np.bool_)])
+        scores = self._features @ ridge_weights(self._features[rows], targets)
+        return np.argsort(-scores[: len(self._shuffled)], kind="stable")
+
+
+def _stored_examples(
+    model: Model, label: str, left_out: Sequence[str]
+) -> tuple[list[Document], list[Document]]:
+    """Return samples of the stored documents that have a label, and of those that lack it."""
+    index = model.index
+    rows, number = index.label_rows, index.labels.find(Strings.of([label]))[0]
+    numbers = np.setdiff1d(np.arange(len(index)), index.find(Strings.of(left_out)))
+    numbers = np.random.default_rng(model.settings.seed).permutation(numbers)
+    carries = np.isin(numbers, rows.row_of_entries()[rows.ids == number])
+    includes, excludes = (
+        list(documents_at(index, numbers[side][:_STORED_EXAMPLES])) for side in (carries, ~carries)
+    )
+    return includes, excludes
+
+
+def _tfidf(documents: Sequence[Document], settings: Settings) -> Any:
+    """Return a CSR matrix of unit rows: log tf-idf of stems and pairs, then a column of ones."""
+    from scipy import sparse
+
+    analysis = {"language": settings.language, "pairs": True, "title_weight": _TITLE_WEIGHT}
+    _, counts = Terms.of(Batch.of(documents), Settings.of(analysis)).count(Lexicon(), grow=True)
+    frequencies = counts.column_counts()
+    idf = 1 + np.log((1 + len(documents)) / (1 + frequencies))
+    weighted = counts.with_values((1 + np.log(counts.values)) * idf[counts.ids])
+    # A term of one document says nothing about any other.
+    shared = frequencies > 1
+    matrix = weighted.where(shared[counts.ids]).unit().to_scipy()[:, np.flatnonzero(shared)]
+    return sparse.hstack([matrix, np.ones((len(documents), 1))], "csr", np.float32)
+
+
+def ridge_weights(features: Any, included: Array) -> Array:
+    """Return the weights of class-weighted ridge regression on targets of 1 and -1."""
+    from scipy import sparse
+    from scipy.sparse.linalg import lsqr
+
+    includes = int(included.sum())
+    weights = np.where(included, _INCLUDE_WEIGHT / includes, 1 / max(1, len(included) - includes))
+    roots = np.sqrt(weights / weights.mean()).astype(np.float32)
+    scaled, targets = sparse.diags(roots) @ features, np.where(included, roots, -roots)
+    solution: Array = lsqr(scaled, targets, (2 * _COST) ** -0.5, atol=1e-5, btol=1e-5)[0]
+    return solution
