@@ -7,6 +7,7 @@ from pathlib import Path
 
 import httpx
 import pytest
+from playwright.sync_api import expect, sync_playwright
 
 import classmark
 from classmark.server.access import Access
@@ -92,3 +93,41 @@ def refusal():
         return response.json()["detail"]
 
     return detail
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (program := shutil.which("chromium")):
+        pytest.skip("install Chromium to test the page")
+    expect.set_options(timeout=60_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a server's page in a browser of its own, or in a new tab `beside` another.
+
+    It must raise no error, and ask for nothing from elsewhere.
+    """
+    contexts, errors, requests, homes = [], [], [], []
+
+    def open_page(client, path="", credentials="", beside=None):
+        if beside is None:
+            contexts.append(browser.new_context(permissions=["clipboard-read", "clipboard-write"]))
+        page = (beside or contexts[-1]).new_page()
+        page.on("pageerror", errors.append)
+        page.on(
+            "console", lambda line: "Content Security" in line.text and errors.append(line.text)
+        )
+        page.on("request", lambda request: requests.append(request.url))
+        page.on("dialog", lambda dialog: dialog.accept())
+        homes.append(f"{client.base_url.netloc.decode()}/")
+        page.goto(f"http://{credentials}{homes[-1]}{path}")
+        return page
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert errors == []
+    assert [url for url in requests if not any(home in url for home in homes)] == []

@@ -108,7 +108,7 @@ def test_a_score_equal_to_the_threshold_is_kept_and_unknown_fields_are_ignored(r
     ("body", "cause"),
     [
         (b"limit=3", "text: Field required"),
-        (b"text=a&limit=0", "limit"),
+        (b"text=a&limit=-1", "limit"),
         (b"text=a&limit=1001", "1000"),
         (b"text=a&threshold=nan", "threshold"),
         (b"text=a&language=fi", "not 'fi'"),

@@ -3,42 +3,14 @@
 import shutil
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
+from tickets import tickets
 
 import classmark
 
 # The emoji is two UTF-16 units and one code point.
 TEXT = "🚑🚑 Acute carbon monoxide poisoning\nin a pregnant woman"
 MARKUP = '<img src=x onerror="window.ran=1"><b>bold</b>'
-expect.set_options(timeout=60_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (program := shutil.which("chromium")):
-        pytest.skip("install Chromium to test the page")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
-
-
-@pytest.fixture
-def visit(browser):
-    """Opens a server's page. It must raise no error, and ask for nothing from elsewhere."""
-    context = browser.new_context(permissions=["clipboard-read", "clipboard-write"])
-    page, errors, requests, homes = context.new_page(), [], [], []
-    page.on("pageerror", errors.append)
-    page.on("console", lambda line: "Content Security" in line.text and errors.append(line.text))
-    page.on("request", lambda request: requests.append(request.url))
-
-    def open_page(client, path="", credentials=""):
-        homes.append(f"{client.base_url.netloc.decode()}/")
-        page.goto(f"http://{credentials}{homes[-1]}{path}")
-        return page
-
-    yield open_page
-    context.close()
-    assert errors == []
-    assert [url for url in requests if not any(home in url for home in homes)] == []
 
 
 def row(page, label):
@@ -124,8 +96,7 @@ def test_a_save_that_fails_says_so_and_keeps_the_work(visit, learner, folder):
     expect(page.locator("#save")).to_be_enabled()
     shutil.rmtree(folder)
     page.keyboard.press("Control+s")
-    expect(page.locator("#status")).to_contain_text("Not saved.")
-    expect(page.locator("#save")).to_be_enabled()
+    expect(page.locator("#status")).to_contain_text("Not saved yet.")
     expect(page.locator("#text")).to_have_value(TEXT)
 
 
@@ -135,6 +106,7 @@ def test_search_with_feedback(visit, reader, trained):
     page.keyboard.press("Enter")
     first, titles = model.search("heater", 15), page.locator("#hits .opener")
     expect(titles).to_have_text([hit.title for hit in first])
+    page.keyboard.press("ArrowDown")
     page.keyboard.press("a")
     page.locator("#hits > li").nth(1).get_by_label("Not relevant").click()
     page.get_by_role("button", name="Refine with 2 marks").click()
@@ -180,5 +152,39 @@ def test_a_narrow_screen_needs_no_sideways_scrolling(visit, serve, folder):
     assert page.evaluate("document.documentElement.scrollWidth") == 340
 
 
-def test_the_api_docs_load_from_the_server_alone(visit, reader):
-    expect(visit(reader, "docs").get_by_text("Suggest Batch")).to_be_visible()
+@pytest.mark.parametrize("width", [1280, 380])
+def test_a_small_window_shows_the_evidence_and_the_completions(visit, reader, width):
+    page = visit(reader)
+    page.set_viewport_size({"width": width, "height": 680})
+    page.fill("#text", TEXT * 40)
+    evidence = "#words" if width > 400 else "#labels .why"
+    expect(page.locator(evidence)).to_be_in_viewport(ratio=1)
+    page.fill("#add", "a")
+    expect(page.locator("#options li")).to_have_count(9)
+    expect(page.locator("#options")).to_be_in_viewport(ratio=1)
+
+
+def test_the_api_docs_take_a_token_and_run_a_form_as_offered(visit, serve, folder):
+    page = visit(serve(folder, token="sesame"), "docs", "me:sesame@")
+    page.click(".auth-wrapper .authorize")
+    page.fill(".modal-ux input", "sesame")
+    page.click(".modal-ux .authorize")
+    page.click(".modal-ux .btn-done")
+    page.click("[data-path$='/suggest']")
+    with page.expect_response("**/medical/suggest") as answered:
+        page.click(".execute")
+    assert answered.value.json()["results"][0]["label"] == "Carbon Monoxide Poisoning"
+    assert answered.value.request.headers["authorization"] == "Bearer sesame"
+
+
+def test_the_confusion_matrix_is_whole_on_a_phone_and_on_paper(browser, tmp_path):
+    records = [(d.text, f"A rather long name {d.labels}") for d in tickets(3000, 0, 25, 0.6)]
+    classmark.evaluate(classmark.train(records, "nb"), records).write_report(tmp_path / "r.html")
+    page = browser.new_page()
+    page.goto((tmp_path / "r.html").as_uri())
+    for media, width in (("screen", 380), ("print", 700)):
+        page.emulate_media(media=media)
+        page.set_viewport_size({"width": width, "height": 680})
+        box = page.locator(".matrix").bounding_box()
+        assert box["x"] + box["width"] <= width
+    page.close()

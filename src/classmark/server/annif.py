@@ -19,7 +19,7 @@ from classmark.runtime.errors import InputError, SettingError
 from classmark.server import limits
 from classmark.server.project import Project
 from classmark.server.replies import PROBLEMS, json_only, reply, require_type
-from classmark.server.schemas import Id, Limit, Name, Threshold
+from classmark.server.schemas import Id, Name, Threshold
 from classmark.server.service import Service
 from classmark.vocabulary.labels import Labels
 
@@ -29,14 +29,18 @@ _QUICK_BYTES = 100_000
 
 
 class Choice(BaseModel):
-    limit: Limit = 10
+    limit: int = Field(10, ge=0, le=limits.RESULTS)
     threshold: Threshold = 0.0
-    language: str | None = Field(None, description="If given, it must be the model's.")
+    language: str | None = Field(
+        None, description="If given, it must be the model's.", examples=[""]
+    )
 
 
 class SuggestForm(Choice):
     text: str = Field(examples=["Acute carbon monoxide poisoning during pregnancy"])
-    metadata_title: str = Field("", description="The title. Other metadata is ignored.")
+    metadata_title: str = Field(
+        "", description="The title. Other metadata is ignored.", examples=[""]
+    )
 
 
 class Metadata(BaseModel):
@@ -117,6 +121,8 @@ def add_routes(app: FastAPI, service: Service) -> None:
             raise SettingError(
                 f"The model's language is '{model.settings.language}', not '{choice.language}'."
             )
+        if not choice.limit:
+            return [[] for _ in documents]
         request = classifier.Request(choice.limit, choice.threshold or None)
         predictions = await service.predict(project, documents, request, http.receive)
         return [_results(model.index.labels, prediction) for prediction in predictions]

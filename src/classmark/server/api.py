@@ -9,10 +9,10 @@ from fastapi import APIRouter, Depends, FastAPI, Query, Response
 from fastapi import Request as Http
 from starlette.exceptions import HTTPException
 
-from classmark.arrays.strings import Strings
 from classmark.index.index import Index
 from classmark.model.model import Model
 from classmark.prediction.classifier import Request
+from classmark.review.lookup import described, documents_by_id
 from classmark.runtime.errors import InputError
 from classmark.server import limits, schemas
 from classmark.server.completion import complete
@@ -50,9 +50,15 @@ def add_routes(app: FastAPI, service: Service) -> None:
         """Learn documents with their right labels. The reply comes once they are on disk."""
         project = service.learner(project_id)
         documents = [record.document(tuple(record.labels)) for record in body.documents]
-        saved, new = await service.correct(project, documents, body.replace)
+        saved = await service.correct(project, documents, body.replace)
         counts = {"added": saved.added, "replaced": saved.replaced}
-        return reply({"ids": saved.ids, **counts, "new_labels": new})
+        return reply({"ids": saved.ids, **counts, "new_labels": saved.new_labels})
+
+    @post("removals", schemas.Removed)
+    async def remove(project_id: str, body: schemas.RemovalRequest) -> Response:
+        """Remove stored documents. An id that is not there is passed over, so a retry is safe."""
+        update = service.learner(project_id).update(lambda m: m.remove(body.ids, missing_ok=True))
+        return reply({"removed": (await service.saved(update)).removed})
 
     @router.get("/{project_id}/labels", response_model=schemas.Completions)
     async def find_labels(
@@ -102,12 +108,14 @@ def _search_results(model: Model, body: schemas.SearchRequest) -> dict[str, Any]
 
 
 def _stored(index: Index, identifier: str) -> dict[str, Any]:
-    number = index.find(Strings.of([identifier]))
-    if number[0] < 0 or not index.holds_text:
+    document = documents_by_id(index, [identifier]).get(identifier) if index.holds_text else None
+    if document is None:
         raise HTTPException(404, f"The model has no document with the id '{identifier}'.")
-    title, text = (index.strings(field, number)[0] for field in ("title", "text"))
-    labels = list(index.labels.names.take(index.labels_of(number).ids))
-    return {"id": identifier, "title": title, "text": text, "labels": labels}
+    subjects = described(index.labels, document.labels)
+    return {
+        "id": identifier, "title": document.title, "text": document.text,
+        "labels": [subject["label"] for subject in subjects], "subjects": subjects,
+    }  # fmt: skip
 
 
 def _summary(project: Project) -> dict[str, Any]:
@@ -123,6 +131,7 @@ def _summary(project: Project) -> dict[str, Any]:
         "multilabel": index.multilabel,
         "search_only": settings.search_only,
         "searchable": not why_not_searchable(model),
+        "why_not_searchable": why_not_searchable(model),
         "learning": not refusal,
         "why_not_learning": refusal,
         "revision": model.stored.revision if model.stored else None,

@@ -6,6 +6,7 @@ import asyncio
 import socket
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
+from functools import partial
 from pathlib import Path
 
 import uvicorn
@@ -19,8 +20,9 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 import classmark
 from classmark.runtime.errors import SettingError
-from classmark.server import annif, api
+from classmark.server import annif, api, queue_api
 from classmark.server.access import HEALTH, Access, AccessMiddleware
+from classmark.server.examples import describe
 from classmark.server.replies import PROBLEMS, reply, report_errors
 from classmark.server.schemas import Health
 from classmark.server.service import Service
@@ -52,6 +54,8 @@ def create_app(paths: Sequence[Path], access: Access, threads: int | None = None
     app.add_exception_handler(ClientDisconnect, lambda *_: Response(status_code=400))
     annif.add_routes(app, service)
     api.add_routes(app, service)
+    queue_api.add_routes(app, service)
+    app.openapi = partial(describe, app.openapi, service)  # type: ignore[method-assign]
 
     @app.get(HEALTH, response_model=Health, responses=PROBLEMS, tags=["classmark"])
     async def health() -> Response:

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from classmark.arrays.bundle import Bundle
 from classmark.arrays.strings import Strings
 from classmark.index.index import Index
+from classmark.review.lookup import find_labels
 from classmark.runtime.arrays import Array
 from classmark.vocabulary.labels import Labels
 
@@ -42,7 +43,7 @@ def complete(index: Index, typed: str, limit: int) -> list[dict[str, Any]]:
     """Return matching labels: by whole name first, then by its start, its words, or any part."""
     labels, counts = index.labels, index.label_counts
     query = _folded(Strings.of([typed]))[0].as_py()
-    exact = int(labels.find(Strings.of([typed.strip()]))[0])
+    exact = find_labels(labels, [typed.strip()])[0]
     matches = [m for part in _spellings(labels) for m in _matches(part, query, counts, limit)]
     aliases: dict[int, str | None] = {exact: None} if exact >= 0 else {}
     for _, number, alias in sorted(matches, key=lambda match: match[0]):

@@ -11,21 +11,26 @@ import json
 import logging
 import os
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from copy import copy
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from queue import Empty, SimpleQueue
+from typing import Any, TypeVar
 
 from classmark.analysis.document import Batch, Document
 from classmark.index.intake import fingerprints
 from classmark.model.model import Model, load
 from classmark.model.update import Change, copies_of
+from classmark.review.lookup import standard_spellings
 from classmark.runtime import pool, progress
 from classmark.runtime.errors import ClassmarkError, InputError
 from classmark.store.bundle_file import MappedBundle
 from classmark.store.folder import Writer, copying, is_read_only, revision_of
+
+Result = TypeVar("Result")
 
 POLL_SECONDS = 0.25
 #: A folder that could not be loaded is tried again after 1, 2, 4... polls, since it may be in the
@@ -37,27 +42,29 @@ _POLLS_BETWEEN_RETRIES = 32
 class Saved(Change):
     #: For each document of the correction, the id under which it is stored.
     ids: tuple[str, ...] = ()
+    new_labels: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
-class _Correction:
-    documents: Sequence[Document]
-    replace: bool
-    outcome: Future[Saved] = field(default_factory=Future)
+class _Update:
+    apply: Callable[[Model], Any]
+    outcome: Future[Any] = field(default_factory=Future)
 
-    def apply(self, model: Model) -> Saved:
-        """Add the documents to a model. Of several with one id or one text, the last counts."""
-        documents = self.documents
-        if model.settings.kind == "table":
-            documents = list(map(_with_row_id, documents))
-        hashes = fingerprints(Batch.of(documents)).tolist()
-        keys = [document.id or code for document, code in zip(documents, hashes, strict=True)]
-        latest = dict(zip(keys, documents, strict=True))
-        change = model.add(list(latest.values()), replace=self.replace)
-        index = model.index
-        copies = copies_of(index, (key for key in latest if isinstance(key, int)))
-        ids = (key if isinstance(key, str) else index.ids[copies[key][0]] for key in keys)
-        return Saved(**asdict(change), ids=tuple(ids))
+
+def _correct(documents: Sequence[Document], overwrite: bool, model: Model) -> Saved:
+    """Add the documents to a model. Of several with one id or one text, the last counts."""
+    if model.settings.kind == "table":
+        documents = list(map(_with_row_id, documents))
+    labels, new = model.index.labels, dict[str, str]()
+    documents = [replace(d, labels=standard_spellings(labels, d.labels, new)) for d in documents]
+    hashes = fingerprints(Batch.of(documents)).tolist()
+    keys = [document.id or code for document, code in zip(documents, hashes, strict=True)]
+    latest = dict(zip(keys, documents, strict=True))
+    change = model.add(list(latest.values()), replace=overwrite)
+    index = model.index
+    copies = copies_of(index, (key for key in latest if isinstance(key, int)))
+    ids = (key if isinstance(key, str) else index.ids[copies[key][0]] for key in keys)
+    return Saved(**asdict(change), ids=tuple(ids), new_labels=tuple(new.values()))
 
 
 class Project:
@@ -72,7 +79,7 @@ class Project:
         #: Why the folder's latest state is not the one served, if it is not.
         self.trouble: str | None = None
         self._tried, self._polls = _revision(self.model), 0
-        self._waiting: SimpleQueue[_Correction | None] = SimpleQueue()
+        self._waiting: SimpleQueue[_Update | None] = SimpleQueue()
         self._updater = threading.Thread(
             target=self._update_loop, name=f"update {self.id}", daemon=True
         )
@@ -95,9 +102,13 @@ class Project:
 
     def correct(self, documents: Sequence[Document], replace: bool = False) -> Future[Saved]:
         """Learn documents. The future ends once they are on disk and being served."""
-        correction = _Correction(documents, replace)
-        self._waiting.put(correction)
-        return correction.outcome
+        return self.update(partial(_correct, documents, replace))
+
+    def update(self, apply: Callable[[Model], Result]) -> Future[Result]:
+        """Have a function change the model. Its result comes once that is on disk and served."""
+        update = _Update(apply)
+        self._waiting.put(update)
+        return update.outcome
 
     def _update_loop(self) -> None:
         with pool.using_threads(self._threads):
@@ -133,31 +144,33 @@ class Project:
             progress.note(f"{self.id} changed on disk, and the new model is being served.")
         self.trouble = None
 
-    def _learn(self, corrections: list[_Correction]) -> None:
-        """Save corrections in one commit. One that the model refuses fails alone."""
-        if not corrections:
+    def _learn(self, updates: list[_Update]) -> None:
+        """Save updates in one commit. One that the model refuses fails alone."""
+        if not updates:
             return
-        changes: list[tuple[_Correction, Saved]] = []
+        results: list[tuple[_Update, Any]] = []
         try:
             with Writer(self.path):
                 self._reload_if_changed()
-                draft = copy(self.model)
-                for correction in corrections:
+                draft = self.model
+                for update in updates:
                     try:
-                        changes.append((correction, correction.apply(draft)))
+                        results.append((update, update.apply(trial := copy(draft))))
                     except InputError as error:
-                        correction.outcome.set_exception(error)
-                if changes:
+                        update.outcome.set_exception(error)
+                    else:
+                        draft = trial
+                if draft.index is not self.model.index:
                     # Before saving too, so that the folder gets only a model that works.
                     ready(draft).save()
                     self.model = ready(load_private(self.path, self.model))
         except Exception as error:
-            for correction in corrections:
-                if not correction.outcome.done():
-                    correction.outcome.set_exception(error)
+            for update in updates:
+                if not update.outcome.done():
+                    update.outcome.set_exception(error)
         else:
-            for correction, change in changes:
-                correction.outcome.set_result(change)
+            for update, result in results:
+                update.outcome.set_result(result)
 
 
 def _with_row_id(document: Document) -> Document:

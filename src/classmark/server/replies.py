@@ -12,6 +12,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from classmark.model.update import IdClashError
+from classmark.review.database import ConflictError
 from classmark.runtime.errors import ClassmarkError, InputError, SettingError
 
 JSON, PROBLEM = "application/json", "application/problem+json"
@@ -72,6 +73,8 @@ async def _as_problem(_: Request, error: Exception) -> Response:
     if isinstance(error, IdClashError):
         remedy = 'To keep both, send another id or none. To overwrite, send "replace": true.'
         return problem(409, f"{error.clash} {remedy}")
+    if isinstance(error, ConflictError):
+        return problem(409, str(error))
     if isinstance(error, ClassmarkError):
         return problem(400 if isinstance(error, InputError | SettingError) else 503, str(error))
     return problem(500, "classmark failed on this request. The server's log has the details.")

@@ -1,11 +1,13 @@
 """The bodies of classmark's own API. Those of replies serve only its OpenAPI description."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat
 
 from classmark.analysis.document import Document
 from classmark.explain.results import Attribute, Example, Word
+from classmark.review.database import Status
+from classmark.review.queue import Progress
 from classmark.search.feedback import Feedback
 from classmark.search.results import Hit, QueryTerm
 from classmark.server import limits
@@ -54,6 +56,14 @@ class LabelledRecord(Record):
 class CorrectionRequest(StrictBody):
     documents: list[LabelledRecord] = Field(max_length=limits.BATCH_DOCUMENTS)
     replace: bool = Field(False, description="Let a different text overwrite a stored id.")
+
+
+class RemovalRequest(StrictBody):
+    ids: Names
+
+
+class Removed(BaseModel):
+    removed: int
 
 
 class SearchRequest(StrictBody):
@@ -113,11 +123,17 @@ class Completions(BaseModel):
     labels: list[Completion]
 
 
+class NamedLabel(BaseModel):
+    label: str
+    uri: str | None
+
+
 class StoredDocument(BaseModel):
     id: str
     title: str
     text: str
     labels: list[str]
+    subjects: list[NamedLabel] = Field(description="The same labels, with their ids.")
 
 
 class Saved(BaseModel):
@@ -136,6 +152,7 @@ class Summary(BaseModel):
     multilabel: bool
     search_only: bool
     searchable: bool
+    why_not_searchable: str | None
     learning: bool
     why_not_learning: str | None
     revision: str | None
@@ -148,3 +165,90 @@ class Summaries(BaseModel):
 
 class Health(BaseModel):
     status: Literal["ok", "stale"]
+
+
+Order = Literal["file", "informative", "likely"]
+Option = Annotated[str | None, Field(max_length=limits.NAME_CHARACTERS)]
+
+
+class Upload(StrictBody):
+    """The options of `classmark serve --queue`."""
+
+    name: str = Field(
+        max_length=limits.FILE_NAME_CHARACTERS,
+        pattern=r"^[^/\\\x00-\x1f]*[^/\\\x00-\x20.]$",
+        description="The file's name, without a folder.",
+    )
+    prefer: Option = None
+    order: Order | None = None
+    query: str | None = Field(None, max_length=limits.QUERY_CHARACTERS)
+    text_columns: Names = []
+    id_column: Option = None
+    encoding: Option = None
+    input_format: Option = None
+    sheet: Option = None
+
+
+class NextRequest(StrictBody):
+    reviewer: Name = Field(description="Any name that no other reviewer uses.")
+    count: int = Field(1, ge=1, le=limits.RESERVED_RECORDS)
+
+
+class Decision(StrictBody):
+    id: str
+    status: Literal["decided", "skipped", "waiting"] = Field(
+        "decided", description="`waiting` undoes a decision."
+    )
+    labels: Names | None = None
+    version: int | None = Field(
+        None, ge=0, description="The record's, as it was seen. A change since then gives 409."
+    )
+    reviewer: Name | None = Field(None, description="Who gets an undone record next.")
+
+
+class Acceptance(StrictBody):
+    precision: float = Field(gt=0, lt=1)
+    dry_run: bool = Field(False, description="Only count the records.")
+
+
+class Reopening(StrictBody):
+    status: Literal["skipped", "accepted"]
+
+
+class Count(BaseModel):
+    records: int
+
+
+class QueueRecord(BaseModel):
+    position: int
+    id: str
+    title: str
+    text: str
+    fields: dict[str, Any] = Field(description="Its row's other cells, or an audit's finding.")
+    status: Status
+    labels: list[NamedLabel]
+    version: int
+    scores: list[float] = Field(description="Of labels that were accepted in bulk.")
+
+
+class QueueRecords(BaseModel):
+    records: list[QueueRecord]
+
+
+class QueueSummary(BaseModel):
+    key: str
+    name: str
+    audit: bool
+    order: Order
+    prefer: NamedLabel | None
+    otherwise: list[NamedLabel] | None = Field(
+        description="The labels of a record that is not preferred, if the choice is yes or no."
+    )
+    query: str | None
+    progress: Progress
+    untaught: int = Field(description="Decisions that the model has yet to learn.")
+    trouble: str | None = Field(description="Why it is not learning them.")
+
+
+class QueueSummaries(BaseModel):
+    queues: list[QueueSummary]

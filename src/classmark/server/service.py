@@ -6,7 +6,7 @@ import asyncio
 import threading
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,7 +15,6 @@ from starlette.requests import ClientDisconnect
 from starlette.types import Receive
 
 from classmark.analysis.document import Batch, Document
-from classmark.arrays.strings import Strings
 from classmark.formats.cells import clean_labels
 from classmark.model.model import Model
 from classmark.prediction.classifier import Classifier, Request
@@ -24,6 +23,7 @@ from classmark.runtime import pool, progress
 from classmark.runtime.errors import InputError, SettingError, did_you_mean
 from classmark.runtime.phrases import counted
 from classmark.server.project import Project, Saved
+from classmark.server.queues import Queues
 
 Result = TypeVar("Result")
 
@@ -46,6 +46,9 @@ class Service:
                     f"{first.path} and {project.path} would both be the project '{project.id}'. "
                     "Rename one, or serve it through a link of another name."
                 )
+        self._queues = {
+            name: Queues(project, threads) for name, project in self.projects.items() if learn
+        }
         workers = max(_LEAST_WORKERS, threads or pool.thread_count())
         # Explanations have threads of their own, so that they never make other jobs queue.
         self._workers, self._explainers = ThreadPoolExecutor(workers), ThreadPoolExecutor(workers)
@@ -56,8 +59,12 @@ class Service:
     def start(self) -> None:
         for project in self.projects.values():
             project.start()
+        for queues in self._queues.values():
+            queues.start()
 
     def stop(self) -> None:
+        for queues in self._queues.values():
+            queues.stop()
         for project in self.projects.values():
             project.stop()
         for executor in self._workers, self._explainers:
@@ -117,27 +124,33 @@ class Service:
             raise HTTPException(403, reason)
         return project
 
+    def queues(self, project_id: str) -> Queues:
+        return self._queues[self.learner(project_id).id]
+
     async def correct(
         self, project: Project, documents: Sequence[Document], replace: bool = False
-    ) -> tuple[Saved, list[str]]:
-        """Learn documents, and return what changed and the labels that were new."""
-        model = project.model
-        _validate_documents(model, documents)
+    ) -> Saved:
+        """Learn documents, and return what changed."""
+        _validate_documents(project.model, documents)
         if not documents:
-            return Saved(), []
+            return Saved()
+        await asyncio.to_thread(_refuse_incomplete, documents)
+        saved = await self.saved(project.correct(documents, replace))
+        if new := saved.new_labels:
+            labels = counted(len(new), "new label")
+            progress.note(f"{project.id} learned {labels}, such as '{new[0]}'.")
+        return saved
+
+    async def saved(self, update: Future[Result]) -> Result:
+        """Wait for an update of a project, while long jobs give way to it."""
         self._corrections += 1
         self._no_corrections.clear()
         try:
-            new = await asyncio.to_thread(_new_labels, model, documents)
-            change = await asyncio.wrap_future(project.correct(documents, replace))
+            return await asyncio.wrap_future(update)
         finally:
             self._corrections -= 1
             if not self._corrections:
                 self._no_corrections.set()
-        if new:
-            labels = counted(len(new), "new label")
-            progress.note(f"{project.id} learned {labels}, such as '{new[0]}'.")
-        return change, new
 
 
 async def _disconnection(receive: Receive) -> None:
@@ -163,17 +176,13 @@ def _validate_documents(model: Model, documents: Sequence[Document]) -> None:
             raise InputError(f"The model has no column '{name}'.{hint}")
 
 
-def _new_labels(model: Model, documents: Sequence[Document]) -> list[str]:
-    """Return the labels that the model lacks, or raise for a document that `add` would skip."""
-    names: dict[str, None] = {}
+def _refuse_incomplete(documents: Sequence[Document]) -> None:
+    """Raise for a document that `add` would skip."""
     for number, document in enumerate(documents, 1):
-        if not (labels := clean_labels(document.labels)):
+        if not clean_labels(document.labels):
             raise InputError(f"Document {number} has no label. Nothing was learned.")
         if not (document.text.strip() or document.title.strip() or document.attributes):
             raise InputError(f"Document {number} is empty. Nothing was learned.")
-        names |= dict.fromkeys(labels)
-    numbers = model.index.labels.find(Strings.of(names))
-    return [label for label, number in zip(names, numbers, strict=True) if number < 0]
 
 
 _Waiter = tuple[Document, asyncio.Future[Prediction]]

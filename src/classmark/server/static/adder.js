@@ -15,6 +15,7 @@ export function adder(currentProject, add, leave) {
     input.setAttribute("aria-expanded", !list.hidden);
     list.replaceChildren(...found.map(optionElement));
     activate(0);
+    if (found.length) list.scrollIntoView({ block: "nearest" });
   }
 
   function optionElement(option, place) {
@@ -47,10 +48,13 @@ export function adder(currentProject, add, leave) {
     add(option);
   }
 
+  // In an outage any label can still be typed. The server matches it with its own on saving.
+  const matches = (q) => get(currentProject().id, "labels", { q, limit: 8 }).catch(() => ({ labels: [] }));
+
   async function look() {
     const [typed, isLatest] = [input.value.trim(), turn()];
     options = [];
-    const { labels } = typed ? await get(currentProject(), "labels", { q: typed, limit: 8 }) : {};
+    const { labels } = typed ? await matches(typed) : {};
     if (!isLatest()) return;
     if (!typed) return show([]);
     const same = (name) => name?.toLowerCase() === typed.toLowerCase();

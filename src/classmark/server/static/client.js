@@ -1,30 +1,43 @@
 // Calls the service. Addresses are relative, so that it works under a proxy's prefix.
 
-import { alertWith } from "./dom.js";
+export const RETRY_MS = 1000;
 
 // `fetch` refuses an address with credentials, which a page opened as token@host would lend it.
 const root = location.origin + location.pathname;
 
-export async function call(path, body) {
-  const post = body && {
+export const urlOf = (project, path, query) =>
+  new URL(`api/projects${project ? `/${encodeURIComponent(project)}/${path}` : ""}${
+    query ? `?${new URLSearchParams(query)}` : ""}`, root);
+
+// An error has `refused` if the server understood and said no, so that trying again cannot help.
+async function call(url, options) {
+  const silence = () => {
+    throw new Error("The server does not answer.");
+  };
+  const response = await fetch(url, options).catch(silence);
+  // A reply that was cut short, or a proxy's own page, is no acknowledgement.
+  if (response.ok) return response.status === 204 ? {} : response.json().catch(silence);
+  const { detail } = await response.json().catch(() => ({}));
+  const error = new Error(detail ?? `The server answered ${response.status}.`);
+  throw Object.assign(error, { refused: Boolean(detail) && response.status < 500 });
+}
+
+const within = (seconds) => (seconds ? AbortSignal.timeout(1000 * seconds) : undefined);
+
+export const get = (project, path, query) => call(urlOf(project, path, query), { signal: within(30) });
+
+export const post = (project, path, body, seconds = 60) =>
+  call(urlOf(project, path), {
     method: "POST",
     headers: { "Content-Type": "application/json" },
     body: JSON.stringify(body),
-  };
-  const response = await fetch(new URL(`api/projects${path}`, root), post).catch(() => {
-    throw new Error("The server does not answer. Your work is still here: try again.");
+    signal: within(seconds),
   });
-  const content = await response.json().catch(() => ({}));
-  if (!response.ok) throw new Error(content.detail ?? `The server answered ${response.status}.`);
-  if (body) alertWith("");
-  return content;
-}
 
-export const post = (project, action, body) =>
-  call(`/${encodeURIComponent(project.id)}/${action}`, body);
-
-export const get = (project, what, query) =>
-  call(`/${encodeURIComponent(project.id)}/${what}?${new URLSearchParams(query)}`);
+export const upload = (project, path, query, file) =>
+  call(urlOf(project, path, query), {
+    method: "POST", headers: { "Content-Type": "application/octet-stream" }, body: file,
+  });
 
 // Each call starts a turn, and gives a test of whether that turn is still the latest.
 export function turns() {
@@ -33,4 +46,22 @@ export function turns() {
     const own = ++latest;
     return () => own === latest;
   };
+}
+
+export const pause = (milliseconds) => new Promise((resume) => setTimeout(resume, milliseconds));
+
+// Gives the result of `request`, trying again through an outage. It gives null once the result is
+// no longer wanted or the server refuses.
+export async function persistently(request, isWanted, report) {
+  while (isWanted()) {
+    try {
+      const result = await request();
+      return isWanted() ? result : null;
+    } catch (error) {
+      if (isWanted()) report(error.refused ? error.message : `${error.message} Trying again…`);
+      if (error.refused) break;
+      await pause(RETRY_MS);
+    }
+  }
+  return null;
 }

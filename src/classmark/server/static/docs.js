@@ -1,2 +1,4 @@
+// `fetch` refuses an address with credentials, which a page opened as token@host would lend it.
+const url = new URL("openapi.json", location.origin + location.pathname).href;
 // By default Swagger UI would send the description's address to a validator on another host.
-SwaggerUIBundle({ url: "openapi.json", dom_id: "#docs", validatorUrl: null });
+SwaggerUIBundle({ url, dom_id: "#docs", validatorUrl: null, tryItOutEnabled: true });

@@ -12,6 +12,9 @@ export function element(tag, attributes = {}, ...children) {
   return made;
 }
 
+export const addressOf = (view, model, parameters = {}) =>
+  `#${view}?${new URLSearchParams([["model", model], ...(Array.isArray(parameters) ? parameters : Object.entries(parameters))])}`;
+
 export const counted = (number, noun) =>
   `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 
@@ -55,7 +58,9 @@ export function shortcuts(view, actions) {
     const { target, key } = event;
     if (view.hidden || event.defaultPrevented) return;
     if (event.ctrlKey || event.metaKey || event.altKey) return;
-    if (target.matches("input, textarea, select")) return;
+    if (target.matches("input, textarea:read-write, select")) return;
+    // A key that is held down must not decide one document after another.
+    if (event.repeat && key.length === 1) return;
     const action = actions[key.length === 1 ? key.toLowerCase() : key];
     if (!action || (key === " " && target.matches("button, summary, a"))) return;
     event.preventDefault();

@@ -28,9 +28,20 @@ export function markWords(words = []) {
   }
 }
 
+// On a narrow screen the card is out of sight, so the chosen label has its words beneath it.
+function showInRow(words) {
+  const toCard = () => byId("evidence").scrollIntoView({ behavior: "smooth" });
+  document.querySelector("#labels .why")?.remove();
+  if (!words.length) return;
+  const names = words.slice(0, 5).map(({ word }) => word).join(", ");
+  const row = document.querySelector("#labels [aria-current=true]");
+  row?.append(element("span", { class: "why quiet", onclick: toCard }, `Why: ${names}`));
+}
+
 export function showEvidence(project, row) {
   const { words = [], documents = [], basis } = row?.evidence ?? {};
   markWords(words);
+  showInRow(words);
   byId("evidence").hidden = !row;
   if (!row) return;
   byId("evidence-label").textContent = row.label;

@@ -1,57 +1,73 @@
-// Chooses the model and the view.
+// Chooses the model and the view, both of which the page's address names.
 
-import { call } from "./client.js";
-import { alertWith, byId, counted, element } from "./dom.js";
+import { get, persistently, turns } from "./client.js";
+import { addressOf, alertWith, byId, counted, element } from "./dom.js";
+import { changes } from "./outbox.js";
+import * as queue from "./queue.js";
+import * as queues from "./queues.js";
 import * as review from "./review.js";
 import * as search from "./search.js";
+import { inBrowser } from "./storage.js";
 
-const views = { review, search };
-const picker = byId("project");
-let projects = [];
+const POLL_MS = 15_000;
+// For each view: the element that shows it, its tab, and what opens it.
+const VIEWS = {
+  review: ["editor", "review", review.openPasted],
+  document: ["editor", "search", review.openStored],
+  queue: ["editor", "queues", queue.open],
+  queues: ["queues", "queues", queues.open],
+  search: ["search", "search", search.open],
+};
 
-const current = () => projects.find(({ id }) => id === picker.value);
-const canReview = ({ kind, search_only }) => kind === "text" && !search_only;
+const [picker, turn] = [byId("project"), turns()];
+let projects, project;
 
 function describe() {
-  const { documents, labels, method, search_only, trouble } = current();
-  const facts = search_only ? ["search only"] : [counted(labels, "label"), method];
+  const { documents, labels, method, kind, search_only: searchOnly, trouble } = project;
+  const facts = searchOnly ? ["search only"] : [counted(labels, "label"), method];
   byId("about").textContent = [counted(documents, "document"), ...facts].join(" · ");
-  if (trouble) alertWith(`An earlier state of this model is being served. ${trouble}`);
+  const notice = [
+    kind !== "text" && "This model labels table rows. Use it through the API.",
+    trouble && `An earlier state of this model is being served. ${trouble}`,
+  ].filter(Boolean).join(" ");
+  [byId("notice").textContent, byId("notice").hidden] = [notice, !notice];
 }
 
+// Views hold the same objects, and so see the new facts.
 async function recount() {
-  ({ projects } = await call(""));
+  const latest = await get().catch(() => ({ projects: [] }));
+  for (const facts of latest.projects) Object.assign(projects.find(({ id }) => id === facts.id) ?? {}, facts);
   describe();
 }
 
-function showView() {
-  const project = current();
-  const offered = { review: canReview(project), search: project.searchable };
-  const wanted = [location.hash.slice(1), "review", "search"].find((name) => offered[name] === true);
-  for (const [name, view] of Object.entries(views)) {
-    byId(name).hidden = name !== wanted;
-    byId(`to-${name}`).hidden = !offered[name];
-    byId(`to-${name}`).setAttribute("aria-current", name === wanted && "page");
-    if (name === wanted) view.focus();
+function route() {
+  const [, wanted, query] = location.hash.match(/^#?([^?]*)\??(.*)$/s);
+  const parameters = new URLSearchParams(query);
+  const ids = [parameters.get("model"), project?.id, inBrowser.get("model")];
+  [project] = [...ids.flatMap((id) => projects.filter((other) => other.id === id)), ...projects];
+  inBrowser.set("model", (picker.value = project.id));
+  const usual = project.search_only ? "search" : "review";
+  const name = Object.hasOwn(VIEWS, wanted) && !(project.search_only && wanted === "review") ? wanted : usual;
+  const [shown, tab, open] = project.kind === "text" ? VIEWS[name] : [];
+  for (const id of ["editor", "queues", "search"]) byId(id).hidden = id !== shown;
+  for (const other of ["review", "queues", "search"]) {
+    byId(`to-${other}`).hidden = !shown || (project.search_only && other !== "search");
+    byId(`to-${other}`).setAttribute("aria-current", other === tab && "page");
   }
-}
-
-function openProject() {
-  const project = current();
-  localStorage.setItem("project", project.id);
-  alertWith(project.kind === "text" ? "" : "This model labels table rows. Use it through the API.");
+  alertWith("");
   describe();
-  if (canReview(project)) review.open(project, recount);
-  search.open(project);
-  showView();
+  const isShown = turn();
+  open?.(project, parameters, isShown);
 }
 
 addEventListener("unhandledrejection", ({ reason }) => alertWith(reason.message));
-({ projects } = await call(""));
+({ projects } = await persistently(get, () => true, alertWith));
 picker.append(...projects.map(({ id }) => element("option", { value: id }, id)));
-if (projects.some(({ id }) => id === localStorage.getItem("project"))) {
-  picker.value = localStorage.getItem("project");
-}
-picker.addEventListener("change", openProject);
-addEventListener("hashchange", showView);
-openProject();
+picker.addEventListener("change", () => {
+  const tab = document.querySelector("nav [aria-current=page]")?.id.slice("to-".length);
+  location.hash = addressOf(tab ?? "review", picker.value);
+});
+addEventListener("hashchange", route);
+changes.addEventListener("change", ({ detail }) => detail.saved && recount());
+setInterval(() => document.hidden || recount(), POLL_MS);
+route();

@@ -1,7 +1,7 @@
 // A stored document's title and snippet, which open to its whole text and labels.
 
 import { get } from "./client.js";
-import { element } from "./dom.js";
+import { addressOf, element } from "./dom.js";
 
 export const labelChips = (labels) =>
   element("ul", { class: "chips small" }, ...labels.map((label) => element("li", {}, label)));
@@ -17,7 +17,7 @@ export function storedDocument(project, { id, title, snippet, labels }, marked =
   );
   opener.addEventListener("click", async () => {
     if (!whole.childElementCount) {
-      const stored = await get(project, "document", { id });
+      const stored = await get(project.id, "document", { id });
       whole.replaceChildren(
         element("p", { class: "whole", dir: "auto" }, ...marked(stored.text)),
         labelChips(stored.labels),
@@ -27,5 +27,7 @@ export function storedDocument(project, { id, title, snippet, labels }, marked =
     [brief.hidden, whole.hidden] = [whole.hidden, brief.hidden];
     opener.setAttribute("aria-expanded", !whole.hidden);
   });
-  return element("div", { class: "stored" }, opener, brief, whole);
+  const address = addressOf("document", project.id, { id });
+  const edit = project.learning && element("a", { class: "plain", href: address, title: "Correct or remove it" }, "Edit");
+  return element("div", { class: "stored" }, edit, opener, brief, whole);
 }
