@@ -16,12 +16,14 @@ from classmark.arrays.strings import Strings
 from classmark.prediction import classifier
 from classmark.prediction.results import Prediction
 from classmark.runtime.errors import InputError, SettingError
+from classmark.runtime.phrases import listed
 from classmark.server import limits
 from classmark.server.project import Project
 from classmark.server.replies import PROBLEMS, json_only, reply, require_type
-from classmark.server.schemas import Id, Name, Threshold
+from classmark.server.schemas import Id, Language, Name, Threshold
 from classmark.server.service import Service
 from classmark.vocabulary.labels import Labels
+from classmark.vocabulary.languages import is_among, language_tag
 
 _FORM = "application/x-www-form-urlencoded"
 #: A longer form is decoded off the event loop.
@@ -31,8 +33,8 @@ _QUICK_BYTES = 100_000
 class Choice(BaseModel):
     limit: int = Field(10, ge=0, le=limits.RESULTS)
     threshold: Threshold = 0.0
-    language: str | None = Field(
-        None, description="If given, it must be the model's.", examples=[""]
+    language: Language = Field(
+        None, description="The language of the labels' names.", examples=[""]
     )
 
 
@@ -116,16 +118,17 @@ def add_routes(app: FastAPI, service: Service) -> None:
     async def suggested(
         project: Project, documents: list[Document], choice: Choice, http: Request
     ) -> list[list[dict[str, Any]]]:
-        model = project.model
-        if choice.language and model.settings.language not in (choice.language, "none"):
-            raise SettingError(
-                f"The model's language is '{model.settings.language}', not '{choice.language}'."
-            )
+        language = choice.language or None
+        any_language = not language or project.model.settings.language == "none"
+        if not (any_language or is_among(choice.language or "", tags := _languages(project))):
+            raise SettingError(f"The model has labels in {listed(tags)}, not '{language}'.")
         if not choice.limit:
             return [[] for _ in documents]
-        request = classifier.Request(choice.limit, choice.threshold or None)
+        request = classifier.Request(
+            choice.limit, choice.threshold or None, label_language=language
+        )
         predictions = await service.predict(project, documents, request, http.receive)
-        return [_results(model.index.labels, prediction) for prediction in predictions]
+        return list(map(_results, predictions))
 
     async def suggest(project_id: str, request: Request) -> Response:
         """Suggest labels for a text, best first."""
@@ -212,15 +215,18 @@ def _form(body: bytes) -> SuggestForm:
         ) from None
 
 
-def _results(labels: Labels, prediction: Prediction) -> list[dict[str, Any]]:
-    notations: list[str | None] = [None] * len(prediction)
-    if len(labels.notations.used):
-        numbers = labels.find(Strings.of(each.uri or "" for each in prediction)).tolist()
-        notations = [labels.notations[n] or None if n >= 0 else None for n in numbers]
+def _results(prediction: Prediction) -> list[dict[str, Any]]:
     return [
-        {"uri": each.uri or each.label, "label": each.label, "notation": mark, "score": each.score}
-        for each, mark in zip(prediction, notations, strict=True)
+        {"uri": s.uri or s.label, "label": s.label, "notation": s.notation, "score": s.score}
+        for s in prediction
     ]
+
+
+def _languages(project: Project) -> list[str]:
+    """Return the texts' language and those of the vocabulary's names, as tags."""
+    model = project.model
+    tags = language_tag(model.settings.language).lower(), *model.index.labels.languages
+    return list(dict.fromkeys(filter(None, tags)))
 
 
 def _indexed(labels: Labels, documents: list[IndexedDocument]) -> list[Document]:
@@ -243,13 +249,18 @@ def _indexed(labels: Labels, documents: list[IndexedDocument]) -> list[Document]
 def _project(project: Project) -> dict[str, Any]:
     model = project.model
     language, labels = model.settings.language, model.index.labels
-    size = int((labels.names.lengths > 0).sum())
+    size = int(((labels.names.lengths > 0) & ~labels.retired).sum())
     return {
         "project_id": project.id,
         "name": project.id,
         "language": language,
         "backend": {"backend_id": model.settings.method},
-        "vocab": {"vocab_id": project.id, "languages": [language], "size": size, "loaded": True},
+        "vocab": {
+            "vocab_id": project.id,
+            "languages": _languages(project) or [language],
+            "size": size,
+            "loaded": True,
+        },
         "vocab_language": language,
         "is_trained": not model.settings.search_only,
         "modification_time": model.stored.modified.isoformat() if model.stored else None,

@@ -9,6 +9,7 @@ from fastapi import APIRouter, Depends, FastAPI, Query, Response
 from fastapi import Request as Http
 from starlette.exceptions import HTTPException
 
+from classmark.arrays.strings import Strings
 from classmark.index.index import Index
 from classmark.model.model import Model
 from classmark.prediction.classifier import Request
@@ -19,6 +20,7 @@ from classmark.server.completion import complete
 from classmark.server.project import Project, why_not_searchable
 from classmark.server.replies import PROBLEMS, json_only, reply
 from classmark.server.service import Service
+from classmark.vocabulary.labels import Labels
 
 _Route = Callable[..., Awaitable[Response]]
 _Typed = Annotated[str, Query(max_length=limits.NAME_CHARACTERS)]
@@ -68,6 +70,12 @@ def add_routes(app: FastAPI, service: Service) -> None:
         index = service.project(project_id).model.index
         return reply({"labels": await service.run(lambda: complete(index, q, limit), http.receive)})
 
+    @post("concepts", schemas.Concepts)
+    async def describe(project_id: str, body: schemas.ConceptRequest, http: Http) -> Response:
+        """Give concepts' names and definitions in a language. Unknown URIs are passed over."""
+        labels = service.project(project_id).model.index.labels
+        return await service.run(lambda: reply(_concepts(labels, body)), http.receive)
+
     @router.get("/{project_id}/document", response_model=schemas.StoredDocument)
     async def show_document(project_id: str, id: _Typed, http: Http) -> Response:
         """Give a stored document in full."""
@@ -96,7 +104,20 @@ def _request(body: schemas.PredictRequest) -> Request:
     # A threshold alone could let every label of a large vocabulary through.
     limit = body.limit or (None if body.threshold is None else most)
     scope = tuple(body.exclude), tuple(body.within)
-    return Request(limit, body.threshold, *scope, body.precision, body.explain, body.recall)
+    return Request(
+        limit, body.threshold, *scope, body.precision, body.explain, body.recall,
+        label_language=body.label_language,
+    )  # fmt: skip
+
+
+def _concepts(labels: Labels, body: schemas.ConceptRequest) -> dict[str, Any]:
+    numbers = labels.find(Strings.of(body.uris), follow=False)
+    definitions = labels.definitions_in(body.language)
+    concepts = [
+        labels.described(number, body.language) | {"definition": definitions[number]}
+        for number in numbers[(numbers >= 0) & labels.in_vocabulary[numbers]].tolist()
+    ]
+    return {"concepts": concepts}
 
 
 def _search_results(model: Model, body: schemas.SearchRequest) -> dict[str, Any]:
@@ -121,7 +142,7 @@ def _stored(index: Index, identifier: str) -> dict[str, Any]:
 def _summary(project: Project) -> dict[str, Any]:
     model = project.model
     index, settings = model.index, model.settings
-    refusal = project.why_not_learning()
+    labels, refusal = index.labels, project.why_not_learning()
     return {
         "id": project.id,
         "method": settings.method,
@@ -129,6 +150,11 @@ def _summary(project: Project) -> dict[str, Any]:
         "documents": len(index),
         "labels": int(np.count_nonzero(index.label_counts)),
         "multilabel": index.multilabel,
+        "languages": labels.languages,
+        "language": labels.nearest_language(labels.language),
+        "describes_concepts": bool(
+            labels.languages[1:] or len(labels.scheme.definitions) or labels.notations.size
+        ),
         "search_only": settings.search_only,
         "searchable": not why_not_searchable(model),
         "why_not_searchable": why_not_searchable(model),

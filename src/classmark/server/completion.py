@@ -55,8 +55,9 @@ def complete(index: Index, typed: str, limit: int) -> list[dict[str, Any]]:
             "matched": alias,
             "documents": int(counts[number]),
         }
-        for number, alias in list(aliases.items())[:limit]
-    ]
+        for number, alias in aliases.items()
+        if not labels.retired[number]
+    ][:limit]
 
 
 def _spellings(labels: Labels) -> list[_LabelNames]:
@@ -66,7 +67,7 @@ def _spellings(labels: Labels) -> list[_LabelNames]:
         return [_of_others[labels]]
     if labels.vocabulary not in _of_vocabulary:
         notations = labels.notations, np.arange(len(labels))
-        names = labels.names.blanked(~labels.in_vocabulary)
+        names = labels.names.blanked(~labels.in_vocabulary | labels.retired)
         _of_vocabulary[labels.vocabulary] = _LabelNames.of(names, labels.synonyms(), notations)
     return [_of_vocabulary[labels.vocabulary], _of_others[labels]]
 

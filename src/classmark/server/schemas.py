@@ -15,6 +15,7 @@ from classmark.server import limits
 Id = Annotated[str, Field(max_length=limits.NAME_CHARACTERS)]
 Name = Annotated[str, Field(min_length=1, max_length=limits.NAME_CHARACTERS)]
 Names = Annotated[list[Name], Field(max_length=limits.RESULTS)]
+Language = Annotated[str | None, Field(max_length=limits.NAME_CHARACTERS, examples=["en"])]
 Limit = Annotated[int, Field(ge=1, le=limits.RESULTS)]
 Threshold = Annotated[float, Field(ge=0, le=1)]
 Weight = Annotated[FiniteFloat, Field(ge=0)]
@@ -47,6 +48,7 @@ class PredictRequest(StrictBody):
     exclude: Names = []
     within: Names = []
     explain: bool = False
+    label_language: Language = None
 
 
 class LabelledRecord(Record):
@@ -92,6 +94,7 @@ class Evidence(BaseModel):
 class Suggestion(BaseModel):
     label: str
     uri: str | None = None
+    notation: str | None = None
     score: float
     evidence: Evidence | None = None
 
@@ -123,6 +126,22 @@ class Completions(BaseModel):
     labels: list[Completion]
 
 
+class ConceptRequest(StrictBody):
+    uris: Names
+    language: Language = None
+
+
+class Concept(BaseModel):
+    label: str
+    uri: str
+    notation: str | None = None
+    definition: str = Field(description="With its scope notes. It may be empty.")
+
+
+class Concepts(BaseModel):
+    concepts: list[Concept]
+
+
 class NamedLabel(BaseModel):
     label: str
     uri: str | None
@@ -150,6 +169,9 @@ class Summary(BaseModel):
     documents: int
     labels: int
     multilabel: bool
+    languages: list[str] = Field(description="Those in which the vocabulary has names.")
+    language: str | None = Field(description="The one of them that is shown by default.")
+    describes_concepts: bool = Field(description="Whether `concepts` adds to a label's name.")
     search_only: bool
     searchable: bool
     why_not_searchable: str | None

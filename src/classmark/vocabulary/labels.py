@@ -185,6 +185,11 @@ class Labels:
         tags = (preferred.tags[number] for number in np.unique(preferred.languages))
         return sorted(filter(None, tags))
 
+    def nearest_language(self, language: str) -> str | None:
+        """Return the one of `languages` that is shown for `language`, if there are any."""
+        places = ranks(self.languages, language, self.language)
+        return self.languages[places.index(0)] if places else None
+
     def spellings(self, numbers: Array, language: str | None = None) -> Strings:
         """Return names that `find` reads back as these labels: `Name <uri>` where a name won't."""
         names = self.names_in(language).take(numbers)

@@ -49,6 +49,11 @@ def distance(wanted: str, tag: str) -> int:
         return _OTHER_LANGUAGE
 
 
+def is_among(language: str, languages: Sequence[str]) -> bool:
+    """Return whether a language is one of several, whatever its region or script."""
+    return any(distance(language_tag(language), tag) < _OTHER_LANGUAGE for tag in languages)
+
+
 def ranks(tags: Sequence[str], *wanted: str) -> list[int]:
     """Return each tag's place, from 0, for a reader who prefers the `wanted` languages in order.
 

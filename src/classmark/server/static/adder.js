@@ -1,6 +1,7 @@
 // The box that completes a label from the model's vocabulary.
 
 import { get, turns } from "./client.js";
+import { definitionOf, lookUp, shown } from "./concepts.js";
 import { byId, counted, element } from "./dom.js";
 
 export function adder(currentProject, add, leave) {
@@ -19,13 +20,15 @@ export function adder(currentProject, add, leave) {
   }
 
   function optionElement(option, place) {
-    const { label, matched, documents, isNew } = option;
+    const { label, matched, documents, isNew } = shown(option);
+    const alias = matched ?? option.label;
     const pick = (event) => {
       event.preventDefault(); // Or the box would lose the focus, and close first.
       choose(option);
     };
     return element("li", { id: `option-${place}`, role: "option", onmousedown: pick },
-      element("span", { dir: "auto" }, label, matched && element("i", { class: "quiet" }, ` (${matched})`)),
+      element("span", { dir: "auto" }, label, alias !== label && element("i", { class: "quiet" }, ` (${alias})`),
+        definitionOf(shown(option))),
       element("span", { class: "quiet" }, isNew ? "new label" : counted(documents, "document")));
   }
 
@@ -55,6 +58,7 @@ export function adder(currentProject, add, leave) {
     const [typed, isLatest] = [input.value.trim(), turn()];
     options = [];
     const { labels } = typed ? await matches(typed) : {};
+    await lookUp(currentProject(), labels ?? []);
     if (!isLatest()) return;
     if (!typed) return show([]);
     const same = (name) => name?.toLowerCase() === typed.toLowerCase();

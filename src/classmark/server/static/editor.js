@@ -5,6 +5,7 @@
 
 import { adder } from "./adder.js";
 import { persistently, post, turns } from "./client.js";
+import { definitionOf, lookUp, shown } from "./concepts.js";
 import {
   bar, byId, counted, element, percent, sentence, shortcuts, showVerdict, verdictButtons,
 } from "./dom.js";
@@ -95,6 +96,7 @@ async function suggestionsFor(content) {
   const { labels: decided } = await predict(content, { explain: false });
   const limit = Math.min(Math.max(LEAST_SHOWN, decided.length + BEYOND_DECIDED), MOST_EXPLAINED);
   const { labels, reason } = await predict(content, { limit });
+  await lookUp(project, [...labels, ...(sheet?.rows ?? [])]);
   return { ...content, ranked: [...labels, ...decided.slice(MOST_EXPLAINED)], decided, reason };
 }
 
@@ -133,16 +135,17 @@ function showRows() {
 }
 
 function rowElement(row) {
-  const { label, uri, score, isNew } = row;
+  const { label, uri, notation, score, isNew } = shown(row);
   const judged = (verdict) => judge(row, sheet.verdict(row) === verdict ? null : verdict);
   return element("li", { onclick: () => choose(row) },
     verdictButtons(`Accept ${label}`, `Reject ${label}`, judged),
     element("span", { class: "name" },
       element("span", { class: "label", dir: "auto" }, label),
-      uri && element("span", { class: "id quiet", title: uri }, uri.split(/[/#]/).pop() || uri)),
+      uri && element("span", { class: "id quiet", title: uri }, notation || uri.split(/[/#]/).pop() || uri)),
     ...(score === undefined
       ? [isNew && element("span", { class: "origin quiet" }, "new label")]
-      : [bar(score), element("span", { class: "figure", title: "Confidence" }, percent(score))]));
+      : [bar(score), element("span", { class: "figure", title: "Confidence" }, percent(score))]),
+    definitionOf(shown(row)));
 }
 
 // Draws all that follows from the sheet's verdicts and from the outbox.
@@ -169,7 +172,7 @@ function highlight(row, takeFocus) {
     item.tabIndex = isChosen ? 0 : -1;
     if (isChosen && takeFocus) item.focus();
   });
-  showEvidence(project, sheet?.isCurrent && row?.evidence ? row : null);
+  showEvidence(project, sheet?.isCurrent && row?.evidence ? shown(row) : null);
   if (row && sheet.isCurrent && !row.evidence && !row.isNew) explainOther(row);
 }
 
@@ -187,7 +190,7 @@ async function explainOther(row) {
   const { labels } = await predict(content, options).catch(() => ({ labels: [] }));
   const explained = labels.find((label) => keyOf(label) === keyOf(row));
   const unchanged = asked === sheet && sameContent(content, sheet);
-  if (explained && unchanged && keyOf(sheet.rows[place()] ?? {}) === keyOf(row)) showEvidence(project, explained);
+  if (explained && unchanged && keyOf(sheet.rows[place()] ?? {}) === keyOf(row)) showEvidence(project, shown(explained));
 }
 
 function move(step) {
@@ -221,7 +224,7 @@ async function copy() {
   if (sheet && !isSettled()) return say("Not copied, since its labels are still coming.", "bad");
   const [copied, accepted] = [sheet, sheet?.accepted ?? []];
   if (!accepted.length) return;
-  const content = FORMATS[byId("format").value](accepted);
+  const content = FORMATS[byId("format").value](accepted.map(shown));
   const done = await (navigator.clipboard?.writeText(content).then(() => true, () => false) ?? copyByEvent(content));
   if (sheet !== copied) return;
   if (done) say(`Copied ${counted(accepted.length, "label")}.`, "good");

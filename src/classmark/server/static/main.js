@@ -1,6 +1,7 @@
 // Chooses the model and the view, both of which the page's address names.
 
 import { get, persistently, turns } from "./client.js";
+import { offerLanguages } from "./concepts.js";
 import { addressOf, alertWith, byId, counted, element } from "./dom.js";
 import { changes } from "./outbox.js";
 import * as queue from "./queue.js";
@@ -56,6 +57,7 @@ function route() {
   }
   alertWith("");
   describe();
+  offerLanguages(project);
   const isShown = turn();
   open?.(project, parameters, isShown);
 }
