@@ -144,7 +144,7 @@ def test_work_is_shared(monkeypatch):
     assert [calls.count(name) for name in ("search", "fit", "tokenise")] == [12, 12, 2]
     calls.clear()
     classmark.tune(SINGLE, "nb", folds=3, alpha=[0.1, 0.5, 1])
-    assert calls == ["fit"] * 3
+    assert calls == ["tokenise", "fit", "fit", "fit"]
 
 
 @pytest.mark.parametrize(

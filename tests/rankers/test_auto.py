@@ -244,7 +244,7 @@ def test_the_network_learns_and_its_kernel_matches_numpy():
     draw = np.random.default_rng(0)
     inputs = draw.normal(size=(20_000, 5)).astype(np.float32)
     right = inputs[:, 0] * inputs[:, 1] > 0
-    columns, parts = tuple("abcde"), np.arange(len(right)) % 3
+    columns, parts = tuple("abcde"), np.arange(len(right)) % 5
     network, unseen = fit_network(Table(inputs, columns), np.zeros(len(right)), right, parts, 0)
     assert ((unseen > 0) == right).mean() > 0.93
     fresh = 1.5 * draw.normal(size=(500, 5)).astype(np.float32)

@@ -11,6 +11,7 @@ from typer import Option
 import classmark
 from classmark.cli.options import (
     Corpora,
+    EncoderName,
     Language,
     Method,
     ModelPath,
@@ -127,6 +128,7 @@ def tune(
         Path | None, Option(metavar="FILE", help="Draw score against k, as PNG, SVG or PDF.")
     ] = None,
     vocabulary: VocabularyPath = None,
+    encoder: EncoderName = None,
     language: Language = None,
     replace: Replace = False,
     threads: Threads = None,
@@ -141,7 +143,8 @@ def tune(
         _check_plot(plot, fixed, candidates)
     result = classmark.tune(
         classmark.read(*corpora, **reading), **(grid | {"method": fixed["method"]}), folds=folds,
-        metric=metric, vocabulary=vocabulary, output=output, replace=replace, threads=threads,
+        metric=metric, vocabulary=vocabulary, encoder=encoder, output=output, replace=replace,
+        threads=threads,
     )  # fmt: skip
     with results(for_people=output_format is ReportFormat.table):
         if output_format is ReportFormat.json:

@@ -20,6 +20,10 @@ ModelPath = Annotated[Path, Argument(metavar="MODEL", help="A model folder.")]
 Corpora = Annotated[
     list[str], Argument(metavar="CORPUS...", help="Files or folders; - is standard input.")
 ]
+EncoderName = Annotated[
+    str | None,
+    Option("--encoder", metavar="NAME_OR_FOLDER", help="A pretrained sentence encoder in ONNX."),
+]
 Threads = Annotated[int | None, Option(min=1, help="Threads to use. [default: all cores]")]
 Assignments = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="A setting, such as k=30.")

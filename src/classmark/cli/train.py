@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 import classmark
 from classmark.cli.options import (
     Assignments,
     Cluster,
-    Corpora,
+    EncoderName,
     Language,
     Method,
     ModelPath,
@@ -25,14 +25,23 @@ from classmark.runtime import progress
 from classmark.runtime.phrases import counted
 from classmark.settings.settings import Settings
 
+if TYPE_CHECKING:
+    from classmark.index.index import Index
+
+_FEW_EXAMPLES, _MANY_LABELS, _SHORT_TEXT = 30, 100, 30
+
 
 @reads_corpora
 def train(
-    corpora: Corpora,
     output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The model folder.")],
     reading: dict[str, Any],
+    corpora: Annotated[
+        list[str] | None,
+        Argument(metavar="[CORPUS...]", help="Files or folders; - is standard input."),
+    ] = None,
     method: Method = None,
     vocabulary: VocabularyPath = None,
+    encoder: EncoderName = None,
     language: Language = None,
     assignments: Assignments = None,
     search_only: Annotated[
@@ -46,20 +55,33 @@ def train(
     ] = None,
     cluster: Cluster = None,
 ) -> None:
-    """Learn a model from labelled documents."""
+    """Learn a model from labelled documents, or start one from a --vocabulary alone."""
     settings = settings_from(
         assignments, method=method, language=language, search_only=search_only or None
     )
     Settings.of(settings)  # Here too, so that a key such as `threads` is an unknown setting.
-    corpus = classmark.read(*corpora, **reading)
+    corpus = classmark.read(*corpora, **reading) if corpora else None
     model = classmark.train(
         corpus, vocabulary=vocabulary, output=output, replace=replace, threads=threads,
-        memory=memory, client=cluster, **settings,
+        encoder=encoder, memory=memory, client=cluster, **settings,
     )  # fmt: skip
     progress.note(
         f"Saved the {model.settings.method} model in {output}. It holds the training text, "
         "for evidence and refit: share it only as you would share the corpus."
     )
+    if corpora and _may_gain_from_encoder(model.index):
+        progress.note(
+            "With such short texts or so few examples a label, an encoder would probably help. "
+            "For English, try --encoder Xenova/all-MiniLM-L6-v2."
+        )
+
+
+def _may_gain_from_encoder(index: Index) -> bool:
+    if index.encoder or not index.settings.traits.needs_text:
+        return False
+    labels = index.label_counts.nonzero()[0]
+    few = len(index) < _FEW_EXAMPLES * min(len(labels), _MANY_LABELS)
+    return few or index.entries < _SHORT_TEXT * len(index)
 
 
 def export(

@@ -13,11 +13,13 @@ import numpy as np
 from classmark.analysis import unicode
 from classmark.analysis.analyzer import Features
 from classmark.analysis.document import Batch, Document
+from classmark.analysis.encoder import explaining
 from classmark.analysis.language import has_dotless_i, normalise_words
 from classmark.arrays.rows import Rows
 from classmark.arrays.strings import Strings
 from classmark.explain.examples import Neighbourhood
 from classmark.explain.results import Attribute, Evidence, Span, Word
+from classmark.index.embeddings import texts_of
 from classmark.index.index import Index
 from classmark.rankers.ranker import Ranker
 from classmark.runtime.arrays import Array
@@ -42,7 +44,8 @@ def explain(ranker: Ranker, single: Batch, labels: Array) -> list[Evidence]:
     columns = _cells_worth_trying(document)
     names = [name for name, _ in columns]
     variants = _variants(single, document, [spans[stem] for stem in stems], names)
-    falls = _falls(ranker, ranker.features(variants), labels)
+    with explaining(texts_of(single.fields)[0]):
+        falls = _falls(ranker, ranker.features(variants), labels)
     supporters, evidence = near.supporters(labels), []
     for weights, backing, shown in zip(falls, supporters, near.examples(supporters), strict=True):
         shared = bool(len(backing.ids)) and not weights.any()

@@ -47,7 +47,7 @@ def fit_weighting(index: Index) -> Index:
         index = with_part("ranges", lambda: column_ranges(settings, [index.counts()]))
     if settings.select != "none" or settings.weights:
         index = with_part("factors", lambda: {"factors": _factors(index)})
-    if settings.traits.keeps_weighting:
+    if settings.traits.keeps_weighting and not index.is_starting:
         # A text that is stored many times counts once.
         distinct = index.subset(~index.repeats) if index.repeats.any() else index.afresh()
         distinct = replace(distinct, fitted=index.fitted, sink=in_memory)

@@ -10,6 +10,7 @@ import numpy as np
 
 from classmark.analysis.analyzer import Features, Terms
 from classmark.analysis.document import Batch
+from classmark.analysis.encoder import Encoder
 from classmark.analysis.table import Cells, TableWeighting, column_ranges, refuse_other_kind
 from classmark.analysis.weighting import Weighting, document_frequencies
 from classmark.arrays.blockwise import concat_spilling
@@ -28,6 +29,9 @@ from classmark.settings.settings import Settings
 from classmark.vocabulary.labels import Labels
 
 _TINY_CORPUS, _MULTILABEL_SHARE = 5, 0.02
+#: Until so many documents tell, a vocabulary of over so many concepts is taken to be multi-label.
+_TO_TELL, _THESAURUS = 20, 200
+_ENOUGH_TO_FIT = 300
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +47,9 @@ class Index:
     #: Statistics of the counts. The index alone adds them, on first use; a model stores them.
     cache: dict[str, Bundle] = field(default_factory=dict)
     sink: Sink = in_memory
+    #: With an encoder, each segment has "vectors", and `label_vectors` has each label's.
+    encoder: Encoder | None = None
+    label_vectors: Bundle | None = None
 
     def keep(self, arrays: Arrays) -> Bundle:
         """Return the arrays as a bundle, which is on disk if the model is being written."""
@@ -86,7 +93,8 @@ class Index:
     @cached_property
     def lengths(self) -> Array:
         """Each document's number of distinct terms."""
-        return np.concatenate([np.diff(s.data["counts.offsets"]) for s in self.segments])
+        parts = [np.diff(segment.data["counts.offsets"]) for segment in self.segments]
+        return np.concatenate([np.zeros(0, np.int64), *parts])
 
     @property
     def entries(self) -> int:
@@ -156,8 +164,15 @@ class Index:
     @property
     def multilabel(self) -> bool:
         """A stray record with two labels, or with none, does not make a corpus multi-label."""
+        if self.settings.from_names and self.documents < _TO_TELL:
+            return self.several_labels > 1 or self.labels.concepts > _THESAURUS
         least = 1 if self.documents <= _TINY_CORPUS else max(2, _MULTILABEL_SHARE * self.documents)
         return max(self.several_labels, self.negatives) >= least
+
+    @property
+    def is_starting(self) -> bool:
+        """Whether it began from names alone, and still has too few documents to fit a model on."""
+        return self.settings.from_names and self.documents < _ENOUGH_TO_FIT
 
     @property
     def sizes(self) -> tuple[int, int]:
@@ -271,7 +286,8 @@ class Index:
     def afresh(self, settings: Settings | None = None) -> Index:
         """Return the same counts with nothing built on them, under settings that analyse alike."""
         segments = tuple(segment.with_data(segment.data) for segment in self.segments)
-        return Index(settings or self.settings, self.terms, self.labels, segments, sink=self.sink)
+        settings = settings or self.settings
+        return replace(self, settings=settings, segments=segments, fitted={}, cache={})
 
     def subset(self, keep: Array, whole: bool = False) -> Index:
         """Return a fresh index of the documents that a mask keeps. Only `whole` has their text."""

@@ -122,7 +122,9 @@ def _renumbered(sink: Sink, numbered: tuple[Segment, Array | None, int]) -> Segm
 
 
 def _with_counts(segment: Segment, counts: Rows, sink: Sink) -> Segment:
-    return segment.with_data(Segment.of(replace(segment.records(False), counts=counts), sink).data)
+    return segment.with_data(
+        Segment.of(replace(segment.records(False), counts=counts, dense={}), sink).data
+    )
 
 
 class Intake:
@@ -242,4 +244,4 @@ def recounted(index: Index, settings: Settings, tokens: Iterable[Tokens] | None 
     for segment, stream in zip(index.segments, tokens, strict=True):
         terms, counts = Terms(stream, settings).count(terms, grow=True)
         segments.append(_with_counts(segment, counts, index.sink))
-    return Index(settings, terms, index.labels, tuple(segments), sink=index.sink)
+    return replace(index.afresh(settings), terms=terms, segments=tuple(segments))

@@ -129,12 +129,9 @@ class Segment:
         return Strings(data, offsets).take(rows)
 
     def records(self, whole: bool = True) -> Records:
-        """Return the documents with all their components, or else with just `data`."""
+        """Return the documents. Unless they are `whole`, they lack their fields."""
         data = self.ids, self.counts(), self.labels(), self.data["fingerprints"]
-        if not whole:
-            return Records(*data)
-        fields = {
-            name: Strings.stored(self.components["fields"], name) for name in self.field_sizes
-        }
+        names = self.field_sizes if whole else ()
+        fields = {name: Strings.stored(self.components["fields"], name) for name in names}
         dense = {k: v["rows"] for k, v in self.components.items() if k not in _STRUCTURED}
         return Records(*data, fields, dense)

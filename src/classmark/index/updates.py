@@ -28,7 +28,7 @@ def updated(
     """Return `index` without some documents and with new segments, under new terms and labels."""
     keep = np.ones(len(index), np.bool_)
     keep[removed] = False
-    masks = np.split(keep, index.firsts[1:-1])
+    masks = np.split(keep, index.firsts[1:])[:-1]
     parts = [_Survivors(*pair) for pair in zip(index.segments, masks, strict=True) if pair[1].any()]
     parts += [_Survivors(segment, np.ones(len(segment), np.bool_)) for segment in added]
     segments = tuple(_joined(group, index) for group in _groups(parts))

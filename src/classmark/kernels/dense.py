@@ -1,4 +1,4 @@
-"""Exact scores for the rows that a dense scan shortlists, and among small groups of sparse rows."""
+"""Exact scores of dense rows, in floats or in 8 bits, and among small groups of sparse rows."""
 
 from __future__ import annotations
 
@@ -91,3 +91,35 @@ def gram_matrices(
                 sums[other, row] = sums[row, other]
         for i in range(offsets[first], offsets[groups[group + 1]]):
             latest[ids[i]] = 0
+
+
+@part
+def _product(one: Array, other: Array) -> float:
+    total = np.int32(0)
+    for i in range(len(one)):
+        total = np.int32(total + np.int32(one[i]) * np.int32(other[i]))
+    return np.float32(total)  # type: ignore[return-value]
+
+
+@kernel
+def all_cosines(queries: Array, vectors: Array, scales: Array, out: Array) -> None:
+    """Fill (queries, vectors) with the cosines of 8-bit rows. `scales` has room for each vector."""
+    for first in range(0, len(vectors), _STRIDE):
+        rows = range(first, min(first + _STRIDE, len(vectors)))
+        for row in rows:
+            scales[row] = 1 / np.sqrt(max(_product(vectors[row], vectors[row]), np.float32(1)))
+        for query in range(len(queries)):
+            scale = 1 / np.sqrt(max(_product(queries[query], queries[query]), np.float32(1)))
+            for row in rows:
+                out[query, row] = _product(queries[query], vectors[row]) * scales[row] * scale
+
+
+@kernel
+def listed_cosines(queries: Array, vectors: Array, offsets: Array, ids: Array, out: Array) -> None:
+    """Write the cosine of each 8-bit query with each vector that its row of `ids` lists."""
+    for query in range(len(queries)):
+        square = _product(queries[query], queries[query])
+        for i in range(offsets[query], offsets[query + 1]):
+            vector = vectors[ids[i]]
+            squares = max(square * _product(vector, vector), np.float32(1))
+            out[i] = _product(queries[query], vector) / np.sqrt(squares)

@@ -14,7 +14,7 @@ from classmark.arrays.ranking import tie_order
 from classmark.arrays.strings import Strings
 from classmark.index.folds import distinct_documents
 from classmark.index.index import Index
-from classmark.index.segment import Records, Segment
+from classmark.index.segment import Records, Segment, in_memory
 from classmark.prediction.classifier import Classifier
 from classmark.runtime.arrays import Array
 from classmark.runtime.errors import ModelError
@@ -81,7 +81,8 @@ def _restricted(index: Index, keep: Array, common: Array) -> Index:
         return Segment.of(replace(records, counts=counts, labels=kept))
 
     segments = tuple(restricted(segment.records()) for segment in index.segments)
-    return Index(settings, Lexicon.of(terms), labels, segments)
+    index = replace(index.afresh(settings), sink=in_memory)
+    return replace(index, terms=Lexicon.of(terms), labels=labels, segments=segments)
 
 
 def _sorted(strings: Strings, keep: Array, fixed: int) -> tuple[Strings, Array]:

@@ -162,11 +162,15 @@ class Model:
             return self._apply(*without_documents(self.index, ids, missing_ok))
 
     def _apply(self, index: Index, change: Change) -> Change:
+        was_starting = self.index.is_starting
         if change.total:
             self.classifier, self.history = (
                 self.classifier.updated(index),
                 self.history.after(change),
             )
+            if was_starting and not index.is_starting:
+                progress.note("The model now has enough documents to be fitted on them.")
+                self.refit()
         return change
 
     def vocabulary(
@@ -277,7 +281,13 @@ class Model:
     def _commit(self, writer: Writer) -> None:
         self.stored = writer.commit(*persistence.pack(self.classifier, self.history, self.reading))
         # From now on the arrays are the folder's, and the next save writes only what is new.
-        self.classifier, _ = persistence.unpack(self.stored.meta, self.stored.bundles)
+        self.classifier, _ = persistence.unpack(
+            self.stored.meta, self.stored.bundles, self._external
+        )
+
+    @property
+    def _external(self) -> Any:
+        return self.index.encoder and self.index.encoder.external
 
     def _write_through(self, sink: Sink) -> Classifier:
         self.classifier = Classifier(with_fields(self.index, sink=sink), self.classifier.parameters)
@@ -300,22 +310,27 @@ class Model:
         return f"<classmark.Model: {self.settings.method}, {size}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpacked, persistence.pack(self.classifier, self.history, self.reading)
+        return _unpacked, (
+            *persistence.pack(self.classifier, self.history, self.reading),
+            self._external,
+        )
 
 
-def _unpacked(meta: dict[str, Any], bundles: dict[str, Any]) -> Model:
-    return Model(*persistence.unpack(meta, bundles), meta.get("reading"))
+def _unpacked(meta: dict[str, Any], bundles: dict[str, Any], external: Any) -> Model:
+    return Model(*persistence.unpack(meta, bundles, external), meta.get("reading"))
 
 
 def train(
-    documents: Any, labels: Any = None, method: str | None = None, *, vocabulary: Vocabulary = None,
-    output: Location | None = None, replace: bool = False, threads: int | None = None,
-    memory: int | str | None = None, client: Any = None, **settings: Any,
+    documents: Any = None, labels: Any = None, method: str | None = None, *,
+    vocabulary: Vocabulary = None, encoder: Any = None, output: Location | None = None,
+    replace: bool = False, threads: int | None = None, memory: int | str | None = None,
+    client: Any = None, **settings: Any,
 ) -> Model:  # fmt: skip
     """Train on a corpus from `read`, a table, documents, or `(text, labels)` pairs.
 
     `labels` gives them apart from the documents, as scikit-learn's `y` does. A string in its place
-    is the method.
+    is the method. With a `vocabulary` and no documents, the model starts from the labels' names.
+    `encoder` is a name on the Hugging Face Hub, a folder, or an object with `encode`.
 
     With `output`, the model is saved there, and goes to disk as it is built. `memory` is the
     budget for working arrays, such as "4G". `client` is a Dask client or a scheduler's address.
@@ -329,27 +344,33 @@ def train(
             refuse_to_lose(writer, None)
         with workplace(documents, writer, budget, client) as (documents, sink):
             with remembering({}):
-                classifier = Classifier.fit(build_index(documents, chosen, vocabulary, sink))
+                classifier = Classifier.fit(
+                    build_index(documents, chosen, vocabulary, sink, encoder)
+                )
             model = Model(classifier, reading=remembered(documents, classifier.index.settings))
             if writer is not None:
                 model._commit(writer)
             return model
 
 
-def load(path: Location) -> Model:
-    """Open a model folder. A large one is mapped, and read as it is used."""
+def load(path: Location, *, encoder: Any = None) -> Model:
+    """Open a model folder. `encoder` is for a model that was trained with an object as its own."""
     stored = open_folder(path)
-    model = _unpacked(stored.meta, stored.bundles)
+    model = _unpacked(stored.meta, stored.bundles, encoder)
+    if encoder is not None:
+        if model.index.encoder is None:
+            raise ModelError(f"{path} was trained without an encoder. Leave out encoder=.")
+        model.index.encoder.check_external()
     model.stored = stored
     return model
 
 
 @contextmanager
-def edit(path: Location, *, threads: int | None = None) -> Iterator[Model]:
+def edit(path: Location, *, encoder: Any = None, threads: int | None = None) -> Iterator[Model]:
     """Load a model, and save it at the end if it changed. Other writers wait their turn."""
     open_folder(path)  # First, so that a wrong path gets a reader's message.
     with pool.using_threads(threads), Writer(path) as writer:
-        model = load(path)
+        model = load(path, encoder=encoder)
         # A large update goes to disk as it is built.
         loaded = model._write_through(writer.put)
         try:

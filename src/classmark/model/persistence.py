@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
+from classmark.analysis.encoder import Encoder
 from classmark.analysis.language import stemmer_mark
 from classmark.arrays.bundle import Bundle
 from classmark.arrays.lexicon import Lexicon
@@ -41,7 +42,8 @@ class History:
 
     def share(self, documents: int) -> float:
         """The changes since the fit, over the documents that it saw. There are now `documents`."""
-        return (self.added + self.replaced + self.removed) / (documents - self.added + self.removed)
+        fitted = documents - self.added + self.removed
+        return (self.added + self.replaced + self.removed) / max(fitted, 1)
 
 
 def pack(
@@ -54,6 +56,10 @@ def pack(
         "terms": dict(enumerate(index.terms.parts)),
         "labels": dict(enumerate(index.labels.others.parts)),
         **{f"segment/{place}": segment.components for place, segment in enumerate(index.segments)},
+        "encoder": {
+            **({"model": index.encoder.bundle} if index.encoder else {}),
+            **({"labels": index.label_vectors} if index.label_vectors else {}),
+        },
         "fitted": index.fitted,
         "cache": dict(index.cache),
         "learned": classifier.parameters,
@@ -69,8 +75,10 @@ def _own_stemmer(settings: Settings) -> str:
     return stemmer_mark(settings.language) if settings.stem and settings.kind == "text" else ""
 
 
-def unpack(meta: dict[str, Any], bundles: dict[str, Bundle]) -> tuple[Classifier, History]:
-    """The inverse of `pack`, for any format. Nothing is learned, and little is read."""
+def unpack(
+    meta: dict[str, Any], bundles: dict[str, Bundle], external: Any = None
+) -> tuple[Classifier, History]:
+    """The inverse of `pack`, for any format. `external` is an encoder that is not stored."""
     meta, bundles = migrated(meta, bundles)
     groups: dict[str, dict[str, Bundle]] = defaultdict(dict)
     for name, bundle in bundles.items():
@@ -87,6 +95,9 @@ def unpack(meta: dict[str, Any], bundles: dict[str, Bundle]) -> tuple[Classifier
     if meta.get("stemmer") not in (None, _own_stemmer(settings)):
         settings = replace(settings, other_stemmer=meta["stemmer"])
     index = Index(settings, terms, labels, segments, groups["fitted"], groups["cache"])
+    if dense := groups["encoder"]:
+        encoder = Encoder(dense["model"], external)
+        index = replace(index, encoder=encoder, label_vectors=dense.get("labels"))
     return Classifier(index, groups["learned"]), History(**meta["history"])
 
 

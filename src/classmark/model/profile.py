@@ -29,6 +29,7 @@ def model_facts(index: Index, history: History, stored: Stored | None) -> dict[s
         "labels": int(np.count_nonzero(index.label_counts)),
         "multilabel": index.multilabel,
         "vocabulary": index.labels.concepts,
+        **({"encoder": index.encoder.name} if index.encoder else {}),
         "terms": int(np.count_nonzero(index.terms.strings().lengths)),
         "segments": len(index.segments),
         "holds_text": index.holds_text,
@@ -62,4 +63,5 @@ def label_profile(classifier: Classifier, label: str, limit: int = TERMS) -> dic
     if definition := index.labels.definitions[number]:
         facts["definition"] = definition
     facts["method"] = index.settings.method
-    return facts | {"documents": documents, "prior": documents / index.documents, "terms": terms}
+    prior = documents / max(index.documents, 1)
+    return facts | {"documents": documents, "prior": prior, "terms": terms}

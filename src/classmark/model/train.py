@@ -5,17 +5,20 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from classmark.analysis.document import Batch
+from classmark.analysis.encoder import Encoder
 from classmark.analysis.language import stemmer
 from classmark.arrays.lexicon import Lexicon
 from classmark.arrays.strings import Strings
 from classmark.formats.corpus import Corpus, as_batches
 from classmark.formats.vectors import with_vectors
+from classmark.index.embeddings import embedded
 from classmark.index.index import Index
 from classmark.index.intake import Intake
 from classmark.index.segment import Sink, in_memory
@@ -24,7 +27,7 @@ from classmark.model.summary import name_of, no_words, refuse_unusable, summary
 from classmark.runtime import progress, spill
 from classmark.runtime.arrays import Array
 from classmark.runtime.errors import InputError, SettingError
-from classmark.runtime.phrases import listed
+from classmark.runtime.phrases import counted, listed
 from classmark.runtime.spill import release_freed
 from classmark.settings.settings import Settings, refuse_idle
 from classmark.store.folder import Writer
@@ -37,9 +40,18 @@ _SAMPLE_DOCUMENTS = 2000
 _PROSE_BYTES = 100
 
 
-def build_index(documents: Any, settings: Settings, vocabulary: Vocabulary, sink: Sink) -> Index:
+def build_index(
+    documents: Any, settings: Settings, vocabulary: Vocabulary, sink: Sink, choice: Any = None
+) -> Index:
+    """Return an index of the documents, with vectors if `choice` names an encoder."""
     stemmer(settings.language)  # An unknown language fails before any reading.
     labels, asked = _labels(vocabulary, settings), settings.method
+    encoder = None if choice is None else Encoder.of(choice)
+    if encoder is not None:
+        settings = replace(settings, encoder=encoder.name).changed({})
+        encoder = Encoder(sink(encoder.bundle), encoder.external)
+    if documents is None:
+        return embedded(replace(_of_names(settings, labels), sink=sink, encoder=encoder))
     settings, batches = _settled(settings, _batches(documents, settings))
     intake = Intake(settings, Lexicon(), labels, sink)
     segments = tuple(intake.read(batches))
@@ -48,7 +60,7 @@ def build_index(documents: Any, settings: Settings, vocabulary: Vocabulary, sink
     settings = settings.for_size(
         sum(map(len, segments)), sum(len(s.labels().ids) for s in segments)
     )
-    index = Index(settings, intake.terms, intake.labels, segments, sink=sink)
+    index = Index(settings, intake.terms, intake.labels, segments, sink=sink, encoder=encoder)
     refuse_unusable(documents, intake.tally, len(index))
     if not len(index.terms):
         raise no_words(documents)
@@ -62,7 +74,19 @@ def build_index(documents: Any, settings: Settings, vocabulary: Vocabulary, sink
         progress.note(
             f"auto is for text, so this table gets {settings.method}. Choose another with --method."
         )
-    return index
+    return embedded(index)
+
+
+def _of_names(settings: Settings, labels: Labels) -> Index:
+    if not labels.concepts:
+        raise InputError("Give a corpus to train on or, to start from names alone, a vocabulary.")
+    if not settings.traits.needs_text:
+        raise SettingError(f"{settings.method} needs a corpus. Only auto starts from names alone.")
+    progress.note(
+        f"With no corpus, the model suggests {counted(labels.concepts, 'label')} from their names, "
+        "and its scores are rough. Each document that you add improves it."
+    )
+    return Index(replace(settings, from_names=True), Lexicon(), labels, ())
 
 
 @contextmanager

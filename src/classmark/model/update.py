@@ -14,6 +14,7 @@ import numpy as np
 from classmark.analysis.document import Batch, Document
 from classmark.arrays.strings import Strings
 from classmark.formats.corpus import Corpus, as_batches
+from classmark.index.embeddings import with_vectors
 from classmark.index.index import Index
 from classmark.index.intake import Intake, fingerprints, has_words
 from classmark.index.segment import Segment
@@ -71,13 +72,13 @@ def with_documents(
     segments = [matcher.with_free_ids(segment) for segment in segments]
     replaced = _known(index, [segment.ids for segment in segments])
     gone = np.union1d(replaced, np.flatnonzero(matcher.superseded))
-    _keep_one(len(index) - len(gone) + written)
+    _keep_one(index, len(index) - len(gone) + written)
     kept = np.count_nonzero(matcher.named_without_labels & ~matcher.superseded)
     added, removed = written - len(replaced), len(gone) - len(replaced)
     change = Change(added, len(replaced), removed, tally.unlabelled, int(kept), tally.empty)
     if not change.total:
         return index, change
-    return updated(index, gone, segments, intake.terms, intake.labels), change
+    return updated(index, gone, with_vectors(index, segments), intake.terms, intake.labels), change
 
 
 class _Matcher:
@@ -138,7 +139,8 @@ class _Matcher:
         """Set aside the records that have no id and a stored text, and return the others."""
         candidates = usable & (batch.ids.lengths == 0)
         # Equal rows of a table are separate observations, whatever their labels.
-        if self._index.settings.kind != "text" or batch.attributes or not candidates.any():
+        is_text = self._index.settings.kind == "text" and not batch.attributes
+        if not (is_text and len(self._index) and candidates.any()):
             return batch
         hashes, stored = fingerprints(batch), self._sorted_fingerprints
         is_correction = candidates & (
@@ -187,7 +189,7 @@ class _Matcher:
     def with_free_ids(self, segment: Segment) -> Segment:
         """Lengthen any id derived from content that a stored document kept through an edit."""
         index, ids = self._index, segment.ids
-        while True:
+        while len(index):
             numbers = index.find(ids)
             differs = index.fingerprints[numbers] != segment.data["fingerprints"]
             taken = (numbers >= 0) & ~self.superseded[numbers] & differs
@@ -247,7 +249,7 @@ def without_documents(
     gone = np.unique(numbers[numbers >= 0])
     if not len(gone):
         return index, Change()
-    _keep_one(len(index) - len(gone))
+    _keep_one(index, len(index) - len(gone))
     return updated(index, gone, [], index.terms, index.labels), Change(removed=len(gone))
 
 
@@ -266,6 +268,6 @@ def _known(index: Index, ids: list[Strings]) -> Array:
     return np.unique(numbers[numbers >= 0])
 
 
-def _keep_one(remaining: int) -> None:
-    if not remaining:
+def _keep_one(index: Index, remaining: int) -> None:
+    if not (remaining or index.settings.from_names):
         raise InputError("That would leave the model with no documents. Delete its folder instead.")

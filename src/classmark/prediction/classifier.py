@@ -17,6 +17,7 @@ from classmark.arrays.bundle import Bundle, Parameters
 from classmark.arrays.ranking import Ranking, head
 from classmark.arrays.rows import Rows
 from classmark.arrays.strings import Strings
+from classmark.index.embeddings import embedded
 from classmark.index.feature_weights import fit_weighting
 from classmark.index.folds import Split
 from classmark.index.index import Index
@@ -94,13 +95,13 @@ class Classifier:
     @classmethod
     def fit(cls, index: Index) -> Classifier:
         """Fit the weighting, the ranker, and what held-out documents say of its scores."""
-        index, settings = fit_weighting(index), index.settings
+        index, settings = fit_weighting(embedded(index)), index.settings
         parameters = {} if settings.search_only else ranker_class(settings).fit(index)
         return cls(index, parameters)._completed()
 
     def updated(self, index: Index) -> Classifier:
         """Return the classifier for an update of its index, without what only removed ones had."""
-        before, parameters = self.index, self.parameters
+        before, parameters, index = self.index, self.parameters, embedded(index)
         if not index.settings.search_only:
             ranker = ranker_class(index.settings)
             axes = {**ranker.axes(parameters), **DECISION_AXES, **CURVE_AXES}
@@ -114,7 +115,7 @@ class Classifier:
 
         `heirs` is the same, with -1 for each label whose parameters give way to another's.
         """
-        parameters = self.parameters
+        parameters, index = self.parameters, embedded(index)
         if not index.settings.search_only:
             ranker = ranker_class(index.settings)
             axes = {**ranker.axes(parameters), **DECISION_AXES, **CURVE_AXES}
@@ -280,7 +281,7 @@ class Classifier:
         if not (batch.attributes or batch.texts[row].strip() or batch.titles[row].strip()):
             return "the document is empty"
         single = features.slice(slice(row, row + 1))
-        if not len(self.index.weighting.queries(single.counts).ids):
+        if not (len(self.index.weighting.queries(single.counts).ids) or self.index.encoder):
             return "the document has no word that the model knows and can use"
         settings = self.index.settings
         if settings.alpha == 0 and not len(self.ranker.rank(single, 1).ids):

@@ -76,7 +76,7 @@ class Ranker(ABC):
         with progress.task("Trying held-out documents", len(masks)) as advance:
             for mask in masks:
                 rank = partial(fit_ranker(self.index.subset(~mask)).rank, limit=depth)
-                held = Features(self.index.counts(np.flatnonzero(mask)))
+                held = self.stored_features(self.index, np.flatnonzero(mask))
                 self.index.release()
                 rankings += pool.map_sequential(
                     rank, map(held.slice, chunking.turns(len(held), len(held)))
@@ -87,6 +87,10 @@ class Ranker(ABC):
 
     def features(self, batch: Batch) -> Features:
         return self.index.features(batch)
+
+    def stored_features(self, index: Index, documents: Array) -> Features:
+        """As `features`, for stored documents of this index or of the one that it is part of."""
+        return Features(index.counts(documents))
 
     @abstractmethod
     def raw_scores(self, features: Features) -> Rows | Array:
@@ -146,7 +150,8 @@ class TableRanker(Ranker):
 
 
 def ranker_class(settings: Settings) -> type[Ranker]:
-    module, _, name = settings.traits.ranker.rpartition(".")
+    traits = settings.traits
+    module, _, name = (traits.dense_ranker if settings.encoder else traits.ranker).rpartition(".")
     ranker: type[Ranker] = getattr(import_module(f"classmark.rankers.{module}"), name)
     return ranker
 

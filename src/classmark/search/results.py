@@ -11,9 +11,11 @@ from typing import Any
 import numpy as np
 
 from classmark.analysis.analyzer import GRAM, PAIR, Terms
+from classmark.analysis.encoder import Encoder
 from classmark.arrays.ranking import Ranking
 from classmark.arrays.rows import Rows
 from classmark.arrays.strings import Strings
+from classmark.index.embeddings import unit
 from classmark.index.index import Index
 from classmark.runtime.arrays import Array
 from classmark.search.snippets import snippets_of
@@ -56,6 +58,8 @@ class SearchBatch:
     sources: Rows
     judged: Rows
     ranking: Ranking
+    #: With an encoder, the queries' vectors after feedback.
+    dense: Array | None = None
     _ids: list[list[str]] | None = None
 
     @property
@@ -139,6 +143,15 @@ class SearchResult:
     def added(self) -> list[str]:
         """The words that this search's feedback added, heaviest first."""
         return [term.word for term in self.query if term.added]
+
+    def dense_query(self, encoder: Encoder) -> Array:
+        """Return the query's unit vector: after feedback, if the same encoder made this result."""
+        own, dense = self._batch.index.encoder, self._batch.dense
+        if own is not None and dense is not None and own.config == encoder.config:
+            return np.asarray(dense[self._row])
+        if isinstance(self._query, str):
+            return np.asarray(unit(encoder.encode([self._query]))[0])
+        return self._query.dense_query(encoder)
 
     def _span(self, rows: Rows) -> slice:
         return slice(rows.offsets[self._row], rows.offsets[self._row + 1])

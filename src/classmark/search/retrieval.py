@@ -18,6 +18,7 @@ from classmark.index.segment import in_memory
 from classmark.runtime import pool
 from classmark.runtime.arrays import Array, offsets_of
 from classmark.runtime.errors import InputError, ModelError
+from classmark.search import hybrid
 from classmark.search.feedback import Feedback
 from classmark.search.results import SearchBatch
 from classmark.search.results import SearchResult as SearchResult
@@ -59,17 +60,19 @@ def search_all(
     with pool.using_threads(threads):
         index = searchable(index)
         starts = vectors = _vectors(index, queries, texts)
-        sources = positives
+        sources, dense = positives, hybrid.dense_queries(index, queries) if index.encoder else None
         for _ in range(rounds if pseudo or len(positives.ids) or len(negatives.ids) else 0):
             feedback_set = (
-                _union(positives, _ranked(index, vectors, pseudo, negatives))
+                _union(positives, _ranked(index, vectors, dense, pseudo, negatives))
                 if pseudo
                 else positives
             )
             vectors = _refined(index, vectors, feedback_set, negatives, feedback)
+            if dense is not None:
+                dense = hybrid.dense_refined(index, dense, feedback_set, negatives, feedback)
             sources = _union(sources, feedback_set)
-        ranking = _ranked(index, vectors, limit, judged if exclude_judged else None)
-    batch = SearchBatch(index, starts, vectors, sources, judged, ranking)
+        ranking = _ranked(index, vectors, dense, limit, judged if exclude_judged else None)
+    batch = SearchBatch(index, starts, vectors, sources, judged, ranking, dense)
     return [SearchResult(batch, row, query) for row, query in enumerate(queries)]
 
 
@@ -173,15 +176,20 @@ def _refined(
     return Rows.beside([moved.where(in_query), added]).unit()
 
 
-def _ranked(index: Index, vectors: Rows, limit: int, without: Rows | None) -> Ranking:
+def _ranked(
+    index: Index, vectors: Rows, dense: Array | None, limit: int, without: Rows | None
+) -> Ranking:
     """Rank documents by dot product, as a share of the largest possible or else of the best."""
     spare = 0 if without is None else without.longest
-    ranking = index.searcher.search(vectors, limit + spare)
+    depth = limit + spare if dense is None else max(limit + spare, hybrid.DEPTH)
+    ranking = index.searcher.search(vectors, depth)
     norm, slope = index.settings.norm, index.settings.slope
     if norm == "pivoted" and slope:
         ranking = ranking.with_values(ranking.values * slope)
     elif norm != "cosine":
         ranking = ranking.with_values(ranking.values / ranking.per_entry(score_at(ranking, 0)))
+    if dense is not None:
+        ranking = hybrid.fused(index, ranking, dense, limit + spare)
     if without is not None and spare:
         ranking = head(ranking.where(~without.contains(ranking)), limit)
     return ranking

@@ -19,6 +19,8 @@ class Method:
     ranker: str
     defaults: Mapping[str, Any] = field(default_factory=dict)
     table_defaults: Mapping[str, Any] = field(default_factory=dict)
+    #: The ranker over an encoder's vectors, if it has one.
+    dense_ranker: str = ""
     #: It takes counts, and its raw scores are log-odds that grow with the length of a text.
     is_bayes: bool = False
     #: It asks only whether a feature is there.
@@ -39,23 +41,26 @@ class Method:
     needs_refit: bool = False
 
 
-def _bayes(defaults: Mapping[str, Any], **traits: bool) -> Method:
+def _bayes(defaults: Mapping[str, Any], **traits: Any) -> Method:
     return Method("bayes.NaiveBayes", defaults, {"scale": "none"}, is_bayes=True, **traits)
 
 
 _EUCLIDEAN = {"similarity": "euclidean"}
 _CENTROIDS = {**_EUCLIDEAN, "beta": 0.0, "clip": False}
 METHODS = {
-    "auto": Method("auto.ranker.Auto", needs_text=True, is_calibrated=True, keeps_weighting=True),
+    "auto": Method(
+        "auto.ranker.Auto", dense_ranker="auto.ranker.Auto", needs_text=True,
+        is_calibrated=True, keeps_weighting=True,
+    ),
     "knn": Method(
         "knn.Knn", {"idf": "smooth"}, _EUCLIDEAN | {"k": 7, "vote": "inverse"}, votes=True,
-        keeps_examples=True,
+        keeps_examples=True, dense_ranker="dense.DenseKnn",
     ),
     "nb": _bayes(COUNTS),
     "bernoulli": _bayes(COUNTS | {"tf": "binary"}, by_presence=True),
     "complement": _bayes({"alpha": 0.3, "idf": "smooth", "stem": False}),
     "categorical": _bayes({**COUNTS, "alpha": 1.0}, by_presence=True, needs_categories=True),
-    "rocchio": Method("rocchio.Rocchio", {"alpha": 1.0}, _CENTROIDS),
+    "rocchio": Method("rocchio.Rocchio", {"alpha": 1.0}, _CENTROIDS, "dense.DenseRocchio"),
     "gis": Method("gis.Gis", {"clip": False}, _EUCLIDEAN, keeps_examples=True, needs_refit=True),
     "linear": Method("linear.Linear", needs_refit=True),
 }  # fmt: skip

@@ -102,6 +102,10 @@ class Settings:
     categorical: tuple[str, ...] = ()
     #: In a model that another version of the stemmer made, the mark of that one.
     other_stemmer: str = ""
+    #: The encoder's name, if there is one.
+    encoder: str = ""
+    #: Whether training had a vocabulary and no corpus.
+    from_names: bool = False
     #: Whether the model must keep nothing that fewer than SHARED_BY documents have.
     for_export: bool = False
     #: The keys that the user set, which no default may override.
@@ -129,7 +133,7 @@ class Settings:
                 raise SettingError(f"'{key}' has no effect on {method}. It is for {users}.")
         chosen = {key: getattr(self, key) for key in self.given if key in usable} | chosen
         data = {"kind": self.kind, "numeric": self.numeric, "categorical": self.categorical}
-        data["other_stemmer"] = self.other_stemmer
+        data |= {key: getattr(self, key) for key in ("other_stemmer", "encoder", "from_names")}
         values: dict[str, Any] = _defaults(chosen, self) | chosen | data
         settings = Settings(**values, given=tuple(chosen))
         _refuse_conflicts(settings)
@@ -181,6 +185,7 @@ class Settings:
 
 _FIELDS = {own.name: own for own in fields(Settings) if own.metadata}
 _ANALYSIS = ("language", "stem", "stop_list", "title_weight", "pairs", "grams")
+_FOR_TERMS = ("tf", "idf", "norm", "similarity", "select", "features", "weights", "beta", "clip")
 _SCALING = ("scale", "ranges")
 _IDLE = {
     "text": _SCALING,
@@ -234,6 +239,15 @@ def _defaults(chosen: dict[str, Any], data: Settings) -> dict[str, Any]:
 
 
 def _refuse_conflicts(settings: Settings) -> None:
+    if settings.encoder and not settings.traits.dense_ranker:
+        users = ", ".join(name for name, method in METHODS.items() if method.dense_ranker)
+        raise SettingError(f"{settings.method} cannot use an encoder. These can: {users}.")
+    if settings.encoder and settings.kind != "text":
+        raise SettingError("An encoder is for text, and this is a table. Leave it out.")
+    if settings.encoder and not settings.traits.needs_text and not settings.search_only:
+        idle = [key for key in settings.given if key in _FOR_TERMS]
+        if idle := idle + ["vote=ridge"] * (settings.vote == "ridge"):
+            raise SettingError(f"'{idle[0]}' has no effect on an encoder's vectors. Leave it out.")
     if settings.vote == "ridge" and _RIDGE_NEIGHBOURS < settings.k < ALL:
         refuse_ridge(settings.k)
     if settings.method == "gis" and settings.similarity == "dot":

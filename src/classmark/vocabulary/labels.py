@@ -23,6 +23,7 @@ from classmark.vocabulary.mesh import QUALIFIERS
 _MESH = "http://id.nlm.nih.gov/mesh/"
 _WITH_URI = re.compile(r"(?s).*<([^<>]+)>")
 _QUALIFIED = re.compile(rf"(?s)(\*?)(.+?)(/\*?(?:{'|'.join(QUALIFIERS.values())})?)?")
+_WORD_BREAK = re.compile(r"[_*]|(?<=[a-z])[./]?(?=[A-Z][a-z])|(?<=[a-z])[./](?=[a-z])")
 
 
 def _folded(strings: Strings) -> Strings:
@@ -329,3 +330,8 @@ class Labels:
         numbers, concepts = lexicon.find(spellings), self.vocabulary[f"{table}.concepts"]
         numbers[numbers >= 0] = concepts[numbers[numbers >= 0]]
         return numbers
+
+
+def spaced(name: str) -> str:
+    """Return a name such as `card_arrival`, `BookTable` or `rec.autos` as words."""
+    return name if " " in name else _WORD_BREAK.sub(" ", name)

@@ -12,7 +12,6 @@ from functools import cached_property
 import numpy as np
 
 from classmark.analysis.analyzer import Features
-from classmark.analysis.document import Batch
 from classmark.arrays.bundle import Bundle
 from classmark.arrays.ranking import Ranking, head, top_k
 from classmark.arrays.rows import Rows
@@ -20,7 +19,6 @@ from classmark.index.feature_weights import fit_weighting
 from classmark.index.folds import Split
 from classmark.index.index import Index
 from classmark.index.intake import recounted
-from classmark.model.documents import documents_at
 from classmark.prediction.classifier import Classifier
 from classmark.rankers.decision import Decision, HeldOut, decision_depth, learn_rule
 from classmark.rankers.knn import Knn, tally_votes
@@ -100,16 +98,17 @@ class Fold:
 def outcomes(
     index: Index, held: Array, candidates: Sequence[Settings], depth: int | None
 ) -> Iterator[Outcome]:
-    if index.settings.traits.needs_text:
+    if index.settings.traits.needs_text or index.encoder:
         return (_from_text(index, held, settings, depth) for settings in candidates)
     fold, truth = Fold(index, held, candidates), index.labels_of(np.flatnonzero(held))
     return (fold.outcome(settings, truth, depth) for settings in candidates)
 
 
 def _from_text(index: Index, held: Array, settings: Settings, depth: int | None) -> Outcome:
-    """`auto` reads texts and the names of labels, so its training side is counted anew."""
+    """`auto` and the methods with an encoder share no work, and are trained as a user would."""
     classifier = Classifier.fit(recounted(index.subset(~held, whole=True), settings))
     rows, ranker = np.flatnonzero(held), classifier.ranker
-    features = ranker.features(Batch.of(list(documents_at(index, rows))))
-    ranking = ranker.rank(features, max(depth or 1, classifier.decision.depth))
+    ranking = ranker.rank(
+        ranker.stored_features(index, rows), max(depth or 1, classifier.decision.depth)
+    )
     return index.labels_of(rows), classifier.decide(ranking), head(ranking, depth or 1)

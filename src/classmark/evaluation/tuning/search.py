@@ -144,7 +144,7 @@ def _checked(metric: str) -> str:
 def tune(
     documents: Any, method: str = DEFAULT_METHOD, *, folds: int = DEFAULT_FOLDS,
     metric: str | None = None, vocabulary: Vocabulary = None, output: Location | None = None,
-    replace: bool = False, threads: int | None = None, **settings: Any,
+    replace: bool = False, encoder: Any = None, threads: int | None = None, **settings: Any,
 ) -> Tuning:  # fmt: skip
     """Choose settings by cross-validation, on documents in any form that `train` takes.
 
@@ -162,7 +162,7 @@ def tune(
             if not replace:
                 refuse_to_lose(writer, None)
         first = Settings.of(fixed | (grid[0] if grid else {}))
-        index = build_index(documents, first, vocabulary, in_memory)
+        index = build_index(documents, first, vocabulary, in_memory, encoder)
         fixed = {key: _shown(key, index.settings, value) for key, value in fixed.items()}
         metric = metric or ("micro_f1" if index.multilabel else "accuracy")
         search = _Search(index, folds, metric)

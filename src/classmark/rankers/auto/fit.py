@@ -15,8 +15,10 @@ from classmark.index.folds import Split, shuffled_keys
 from classmark.index.index import Index
 from classmark.kernels.ragged import joined
 from classmark.rankers.auto import augment
+from classmark.rankers.auto.cascade import fit_cascade
 from classmark.rankers.auto.network import MEMBERS, Table, fit_network, packed_names
 from classmark.rankers.auto.reranker import CandidateFeatures, FeatureExtractor, SecondStage
+from classmark.rankers.auto.rough import ROUGH_SOURCES, rough_rule
 from classmark.rankers.auto.schema import AnalyzedBatch, Queries, Source, Trainer, TrainingSet
 from classmark.rankers.auto.sources import SOURCES
 from classmark.rankers.calibration import learn_curve
@@ -47,14 +49,30 @@ class BaseModels:
     def sizes(self, keep: Array) -> Array:
         return self._labels.take(np.flatnonzero(keep)).column_counts()
 
-    def without(self, held: Array) -> FeatureExtractor:
-        """Return an extractor whose sources are fitted without the documents that a mask marks."""
+    def without(self, held: Array, late: bool = False) -> FeatureExtractor:
+        """Return the early or the `late` sources, fitted without the `held` documents."""
         keep, sources = ~held[self.documents], {}
         sizes = self.sizes(keep)
-        for name, trainer in self.trainers.items():
-            parameters = {key: Bundle(arrays) for key, arrays in trainer(keep).items()}
+        for name in (name for name in self.trainers if SOURCES[name].needs_encoder == late):
+            parameters = {key: Bundle(arrays) for key, arrays in self.trainers[name](keep).items()}
             sources[name] = SOURCES[name](self._index, parameters, sizes)
         return FeatureExtractor(self._index, sources, sizes)
+
+    def fit(self) -> Parameters:
+        """Return the sources' bundles as learned from all documents, and their schema."""
+        index, everything = self._index, np.ones(len(self.documents), np.bool_)
+        bundles = {
+            f"{name}.{key}": index.keep(arrays)
+            for name, trainer in self.trainers.items()
+            for key, arrays in trainer(everything).items()
+        }
+        repeats = index.label_counts - self.sizes(everything)
+        bundles["schema"] = index.keep(
+            {"sources": packed_names([*self.trainers]), "repeats": repeats}
+        )
+        frequencies = index.frequencies.astype(np.float32) * index.holds_text
+        bundles["terms"] = index.keep({"documents": frequencies})
+        return {f"auto.{name}": bundle for name, bundle in bundles.items()}
 
 
 @dataclass(frozen=True)
@@ -73,10 +91,18 @@ class _Chunk:
 
 def fit_auto(index: Index, without: Sequence[str] = ()) -> Parameters:
     """Return all that `auto` learns. `without` names sources or columns to leave out."""
-    usable = (n for n, source in SOURCES.items() if index.holds_text or not source.needs_documents)
-    names = [name for name in usable if name not in without]
+    names = [
+        name for name, source in SOURCES.items() if source.suits(index) and name not in without
+    ]
+    if index.is_starting:
+        nothing = HeldOut(*[Rows.empty(0, len(index.labels))] * 2)
+        return BaseModels(index, [name for name in names if name in ROUGH_SOURCES]).fit() | {
+            "decision": index.keep(rough_rule(index)),
+            "curve": index.keep(learn_curve(nothing, index.multilabel)),
+        }
     _ = index.searcher if index.holds_text else None  # Built here, before any thread needs it.
     split, models, chunks = Split(index, _WHOLE, _SAMPLE), BaseModels(index, names), []
+    folds = []
     with progress.task("Trying held-out documents", len(split.masks)) as advance:
         # With nothing to hold out, the networks learn nothing and no precision is promised.
         for mask in split.masks or [np.zeros(len(index), np.bool_)]:
@@ -86,28 +112,26 @@ def fit_auto(index: Index, without: Sequence[str] = ()) -> Parameters:
                 labels, sizes = index.labels_of(held), models.sizes(~mask[models.documents])
                 held = held[labels.where(sizes[labels.ids] > 0).lengths > 0]
             chunks += _chunks(index, extractor, held)
+            folds.append((mask, held))
             del extractor
             advance(1)
-    everything = np.ones(len(models.documents), np.bool_)
-    parameters = {
-        f"auto.{name}.{key}": index.keep(arrays)
-        for name, trainer in models.trainers.items()
-        for key, arrays in trainer(everything).items()
+    parameters = models.fit()
+    # Only the late sources are fitted again, and the others hold much memory.
+    models.trainers = {
+        n: trainer for n, trainer in models.trainers.items() if SOURCES[n].needs_encoder
     }
-    schema = {
-        "sources": packed_names(names),
-        "repeats": index.label_counts - models.sizes(everything),
-    }
-    del models
     index.release()
     # A fold's true labels are those that it made smaller, unless sizes vary of themselves.
     sized = [f"{n}.{column}" for n in names for column in SOURCES[n].SIZE_COLUMNS if split.few_shot]
     with progress.task("Weighing the evidence"):
-        networks, held_out = _fit_networks(index, chunks, (*without, *sized))
-    frequencies = index.frequencies.astype(np.float32) * index.holds_text
+        networks, odds, truth = _fit_networks(index, chunks, (*without, *sized))
+        if models.trainers:
+            cascade, odds = fit_cascade(
+                index, partial(models.without, late=True), folds, odds, truth
+            )
+            networks["auto.cascade"] = index.keep(cascade)
+    held_out = HeldOut(top_k(odds, decision_depth(index), index.labels.names), truth)
     return parameters | networks | {
-        "auto.schema": index.keep(schema),
-        "auto.terms": index.keep({"documents": frequencies}),
         "decision": index.keep(learn_rule(index, held_out)),
         "curve": index.keep(learn_curve(held_out, index.multilabel)),
     }  # fmt: skip
@@ -175,7 +199,8 @@ def _chunks(index: Index, extractor: FeatureExtractor, documents: Array) -> list
 
 def _fit_networks(
     index: Index, chunks: list[_Chunk], unused: tuple[str, ...]
-) -> tuple[Parameters, HeldOut]:
+) -> tuple[Parameters, Rows, Rows]:
+    """Return the networks, and the held-out documents' log-odds and true labels."""
     networks, places = {}, range(len(chunks))
 
     def fit(name: str, stage: list[CandidateFeatures]) -> list[Array]:
@@ -201,4 +226,4 @@ def _fit_networks(
     real = [place for place in places if not chunks[place].augmented]
     odds = Rows.concatenate(pool.parallel(lambda i: stages[i].rerank(second[i]), real))
     truth = Rows.concatenate([chunks[place].truth for place in real])
-    return networks, HeldOut(top_k(odds, decision_depth(index), index.labels.names), truth)
+    return networks, odds, truth

@@ -15,13 +15,13 @@ from classmark.runtime.arrays import Array, frozen
 from classmark.runtime.errors import ModelError
 from classmark.runtime.phrases import listed
 
-_HIDDEN = 48
+_HIDDEN = 32
 _BATCH = 256
 _RATE, _WARM_UP = 0.006, 50
 _MOST_STEPS, _MOST_PASSES = 3500, 12
 _STEPS_A_TURN, _ROWS_AT_ONCE = 450, 1 << 14
 #: Each member of the ensemble is trained without one part of the documents, and scores that part.
-MEMBERS = 3
+MEMBERS = 5
 
 
 class Table(NamedTuple):
@@ -82,7 +82,7 @@ def fit_network(
     targets = np.column_stack([guesses, right, 1 / chances]).astype(np.float32)
     data = frozen(inputs, np.float32), centre, scale, targets
     members = [_Member(data, _drawn(chances * (parts != m)), [seed, m]) for m in range(MEMBERS)]
-    # In turns, so that three members keep two threads busy.
+    # In turns, so that an odd number of members keeps two threads busy.
     pool.parallel(_Member.take_turn, members * -(-_MOST_STEPS // _STEPS_A_TURN))
     lowest, highest = pool.parallel(lambda bound: bound(known, axis=0), [np.min, np.max])
 

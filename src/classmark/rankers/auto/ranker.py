@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,11 +14,14 @@ from classmark.arrays.axes import Axes, Axis, Shape
 from classmark.arrays.bundle import Parameters
 from classmark.arrays.ranking import Ranking, top_k
 from classmark.arrays.rows import Rows
+from classmark.index.embeddings import vectors_of
 from classmark.index.index import Index
+from classmark.rankers.auto.cascade import cascaded
 from classmark.rankers.auto.fit import BaseModels, extracted, fit_auto
 from classmark.rankers.auto.network import corrections, unpacked_names
 from classmark.rankers.auto.overlap import with_copies, without_passages
 from classmark.rankers.auto.reranker import CandidateFeatures, FeatureExtractor, SecondStage
+from classmark.rankers.auto.rough import rough_odds
 from classmark.rankers.auto.schema import AnalyzedBatch, Queries, Source, padded_to
 from classmark.rankers.auto.sources import SOURCES
 from classmark.rankers.ranker import Ranker, logistic
@@ -52,7 +56,12 @@ class Auto(Ranker):
         repeats = padded_to(parameters["auto.schema"]["repeats"], len(counts))
         sizes = np.maximum(counts - repeats, counts > 0)
         sources = {n: SOURCES[n](index, own, sizes) for n, own in _by_source(parameters).items()}
-        self._extractor = FeatureExtractor(index, sources, sizes)
+        late = {
+            name: sources.pop(name)
+            for name in [*sources]
+            if SOURCES[name].needs_encoder and "auto.cascade" in parameters
+        }
+        self._extractor, self._late = (FeatureExtractor(index, s, sizes) for s in (sources, late))
 
     @classmethod
     def fit(cls, index: Index, without: Sequence[str] = ()) -> Parameters:
@@ -86,6 +95,10 @@ class Auto(Ranker):
         refuse_other_kind(batch, self.settings)
         return AnalyzedBatch.of(self.index, batch.fields)
 
+    def stored_features(self, index: Index, documents: Array) -> AnalyzedBatch:
+        vectors = vectors_of(index, documents) if index.encoder else None
+        return replace(AnalyzedBatch.of(self.index, index.fields(documents)), vectors=vectors)
+
     def raw_scores(self, features: Features) -> Rows:
         if not isinstance(features, AnalyzedBatch):
             raise InputError("auto needs text, and not only counts. Choose another method.")
@@ -100,7 +113,11 @@ class Auto(Ranker):
         return with_copies(index, features, odds, neighbours)
 
     def _odds(self, queries: Queries) -> Rows:
-        return self._rerank(self._extractor.sources, self._extractor.extract(queries))
+        features = self._extractor.extract(queries)
+        if "auto.first" not in self.parameters:
+            return rough_odds(self.index, queries.batch, features)
+        odds = self._rerank(self._extractor.sources, features)
+        return cascaded(self.parameters, self._late, queries, odds)
 
     def _rerank(self, sources: Mapping[str, Source], first: CandidateFeatures) -> Rows:
         changes = corrections(self.parameters["auto.first"], first.table)
@@ -110,7 +127,7 @@ class Auto(Ranker):
     def out_of_fold(self, masks: Sequence[Array], depth: int) -> Ranking:
         """The sources are fitted again for each mask. The networks, which know no label, stay."""
         index, rankings = self.index, [Rows.empty(0, len(self.index.labels))]
-        models = BaseModels(index, list(self._extractor.sources))
+        models = BaseModels(index, [*self._extractor.sources, *self._late.sources])
         with progress.task("Trying held-out documents", len(masks)) as advance:
             for mask in masks:
                 extractor, held = models.without(mask), np.flatnonzero(mask)
@@ -118,8 +135,15 @@ class Auto(Ranker):
                     AnalyzedBatch.stored(index, held),
                     (index.groups, index.groups[held]),
                 )
-                for features, _ in extracted(index, extractor, batch, hidden):
-                    odds = self._rerank(extractor.sources, features)
+                late = models.without(mask, late=True)
+                for features, span in extracted(index, extractor, batch, hidden):
+                    if "auto.first" in self.parameters:
+                        odds = self._rerank(extractor.sources, features)
+                    else:
+                        odds = rough_odds(index, batch.slice(span), features)
+                    odds = cascaded(
+                        self.parameters, late, Queries(index, batch.slice(span), held=mask), odds
+                    )
                     rankings.append(top_k(odds, depth, index.labels.names))
                 advance(1)
         return Rows.concatenate(rankings)

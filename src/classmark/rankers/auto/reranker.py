@@ -37,12 +37,12 @@ class FeatureExtractor:
     """Gathers the sources' candidates and columns. `sizes` has each label's documents."""
 
     def __init__(self, index: Index, sources: Mapping[str, Source], sizes: Array) -> None:
-        self.sources, self._exists = sources, (sizes > 0) | index.labels.in_vocabulary
-        self._exists &= ~index.labels.retired
+        self.sources, self.exists = sources, (sizes > 0) | index.labels.in_vocabulary
+        self.exists &= ~index.labels.retired
         self._all: Rows | None = None
-        if np.count_nonzero(self._exists) <= _ALL_LABELS:
+        if np.count_nonzero(self.exists) <= _ALL_LABELS:
             # In the order of their names, which the corpus's order does not change.
-            self._all = top_k(self._exists[None], _ALL_LABELS, index.labels.names, above=0)
+            self._all = top_k(self.exists[None], _ALL_LABELS, index.labels.names, above=0)
 
     def extract(self, queries: Queries) -> CandidateFeatures:
         """The candidates are valued by a fixed formula, which is all that a tiny corpus gets."""
@@ -62,14 +62,14 @@ class FeatureExtractor:
         if self._all is not None:
             candidates = self._all.take(np.zeros(count, np.int64))
         else:
-            candidates = Rows.empty(count, len(self._exists))
+            candidates = Rows.empty(count, len(self.exists))
             for source in sorted(sources, key=lambda source: source.proposes_last):
                 candidates = source.propose(queries, candidates)
         # A text with no known word, in which no source finds anything, gets no label.
         readable = queries.batch.counts.lengths > 0
         for source in () if readable.all() else sources:
             readable = readable | source.recognises(queries)
-        return candidates.where(self._exists[candidates.ids] & candidates.per_entry(readable))
+        return candidates.where(self.exists[candidates.ids] & candidates.per_entry(readable))
 
 
 class SecondStage:

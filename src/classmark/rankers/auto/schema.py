@@ -20,6 +20,7 @@ from classmark.arrays.lexicon import Lexicon
 from classmark.arrays.ranking import Ranking, head
 from classmark.arrays.rows import Rows
 from classmark.arrays.strings import Strings
+from classmark.index.embeddings import vectors_of
 from classmark.index.folds import content_order, distinct_documents
 from classmark.index.index import Index
 from classmark.kernels.evidence import pool_entries
@@ -75,6 +76,8 @@ class AnalyzedBatch(Features):
     fields: Mapping[str, Strings]
     #: Each one's number in the index, if these are stored documents as they stand.
     documents: Array | None = None
+    #: Their vectors from the encoder, if those are stored.
+    vectors: Array | None = None
 
     @classmethod
     def of(
@@ -91,7 +94,16 @@ class AnalyzedBatch(Features):
 
     @classmethod
     def stored(cls, index: Index, documents: Array) -> AnalyzedBatch:
-        return cls.of(index, index.fields(documents), documents)
+        batch = cls.of(index, index.fields(documents), documents)
+        return replace(batch, vectors=vectors_of(index, documents)) if index.encoder else batch
+
+    def take(self, index: Index, rows: Array) -> AnalyzedBatch:
+        if len(rows) == len(self):
+            return self
+        batch = AnalyzedBatch.of(
+            index, {k: strings.take(rows) for k, strings in self.fields.items()}
+        )
+        return batch if self.vectors is None else replace(batch, vectors=self.vectors[rows])
 
     def slice(self, span: slice) -> AnalyzedBatch:
         rows = self.tokens.rows.slice(slice(2 * span.start, 2 * span.stop))
@@ -99,6 +111,7 @@ class AnalyzedBatch(Features):
             self.counts.slice(span), self.all_counts.slice(span), replace(self.tokens, rows=rows),
             {name: strings.slice(span) for name, strings in self.fields.items()},
             None if self.documents is None else self.documents[span],
+            None if self.vectors is None else self.vectors[span],
         )  # fmt: skip
 
 
@@ -106,13 +119,15 @@ class Queries:
     """A few texts to label, with the work on them that sources share or need twice.
 
     For held-out texts, `hidden` has a key for each stored document and one for each text. A
-    document with a text's key is then no neighbour of it.
+    document with a text's key is then no neighbour of it. `held` is a mask of all the documents
+    of their fold.
     """
 
     def __init__(
-        self, index: Index, batch: AnalyzedBatch, hidden: tuple[Array, Array] | None = None
-    ) -> None:
-        self.index, self.batch, self.hidden = index, batch, hidden
+        self, index: Index, batch: AnalyzedBatch, hidden: tuple[Array, Array] | None = None,
+        held: Array | None = None,
+    ) -> None:  # fmt: skip
+        self.index, self.batch, self.hidden, self.held = index, batch, hidden, held
         self.vectors = index.weighting.queries(batch.all_counts)
         self.results: dict[object, Any] = {}
 
@@ -123,16 +138,13 @@ class Queries:
         result: Result = self.results[work]
         return result
 
-    def visible(self, search: Callable[[int], Ranking], limit: int) -> Ranking:
-        """Return the best documents that are not hidden, from a search for so many."""
-        if self.hidden is None:
-            return search(limit)
-        hits, (stored, own) = search(limit + _SPARE_NEIGHBOURS), self.hidden
-        return head(hits.where(stored[hits.ids] != hits.per_entry(own)), limit)
-
     def neighbours(self) -> Ranking:
         """Return each text's nearest stored documents, by the cosine of their terms."""
-        return self.visible(partial(self.index.searcher.search, self.vectors), _NEIGHBOURS)
+        if self.hidden is None:
+            return self.index.searcher.search(self.vectors, _NEIGHBOURS)
+        hits = self.index.searcher.search(self.vectors, _NEIGHBOURS + _SPARE_NEIGHBOURS)
+        stored, texts = self.hidden
+        return head(hits.where(stored[hits.ids] != hits.per_entry(texts)), _NEIGHBOURS)
 
 
 class TrainingSet:
@@ -195,12 +207,19 @@ class Source:
     SIZE_COLUMNS: ClassVar[tuple[str, ...]] = ()
     #: Whether it compares texts with single documents, so that an export must do without it.
     needs_documents: ClassVar[bool] = False
+    #: Whether it needs the encoder, and so runs last, on the texts that the others leave in doubt.
+    needs_encoder: ClassVar[bool] = False
     #: Whether it scores the others' candidates as it proposes its own, and so comes after them.
     proposes_last: ClassVar[bool] = False
 
     def __init__(self, index: Index, parameters: Parameters, sizes: Array) -> None:
         """Load what was learned. `sizes` has each label's number of training documents."""
         self.index, self.parameters, self.sizes = index, parameters, sizes
+
+    @classmethod
+    def suits(cls, index: Index) -> bool:
+        lacks_documents = cls.needs_documents and not index.holds_text
+        return not (lacks_documents or (cls.needs_encoder and index.encoder is None))
 
     @classmethod
     def trainer(cls, training: TrainingSet) -> Trainer:
@@ -254,6 +273,14 @@ def gap(candidates: Rows, column: Array) -> Array:
     """Return how far each candidate's value lies below the best of its text."""
     gaps: Array = column - candidates.per_entry(candidates.with_values(column).row_maxima(-9))
     return gaps
+
+
+def softmax_odds(scores: Rows) -> Array:
+    """Return the log-odds of each entry, if just one of its row is right."""
+    behind = scores.values - scores.per_entry(scores.row_maxima(-np.inf))
+    shares = scores.with_values(np.exp(behind))
+    others = scores.per_entry(shares.row_sums()) - shares.values
+    return np.asarray(behind - np.log(np.maximum(others, 0) + 1e-4))
 
 
 def padded_to(array: Array, length: int, fill: float = 0) -> Array:

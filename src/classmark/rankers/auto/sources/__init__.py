@@ -1,7 +1,14 @@
 """The sources of evidence that `auto` stacks. Each is one file, and one line here."""
 
 from classmark.rankers.auto.schema import Source
-from classmark.rankers.auto.sources import label_names, linear, neighbours, priors, related
+from classmark.rankers.auto.sources import (
+    embeddings,
+    label_names,
+    linear,
+    neighbours,
+    priors,
+    related,
+)
 
 #: A source's name starts the names of its columns and of its stored bundles.
 SOURCES: dict[str, type[Source]] = {
@@ -10,4 +17,5 @@ SOURCES: dict[str, type[Source]] = {
     "linear": linear.LinearModels,
     "priors": priors.Priors,
     "related": related.RelatedLabels,
+    "embeddings": embeddings.Embeddings,
 }

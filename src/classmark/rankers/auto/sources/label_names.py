@@ -37,6 +37,7 @@ from classmark.runtime import chunking, pool, progress
 from classmark.runtime.arrays import Array, frozen
 from classmark.settings.settings import Settings
 from classmark.vocabulary.concept import Literals
+from classmark.vocabulary.labels import spaced
 from classmark.vocabulary.languages import language_tag
 
 # Longer names are chemical formulas that no text spells out.
@@ -116,6 +117,7 @@ def _compile(
     index: Index, names: Strings, owners: Array, preferred: int, language: str | None = None
 ) -> Arrays:
     """Return a table of names, of which so many come first and are `preferred`."""
+    names = Strings.of(map(spaced, names.decoded())) if index.is_starting else names
     usual = terms = Terms.of_texts(names, index.settings)
     if language:
         terms = Terms(usual.tokens, replace(index.settings, language=language))
@@ -128,6 +130,8 @@ def _compile(
     by_word = np.append(scales, scales.max(initial=1))[np.where(known < len(scales), known, -1)]
     weights = np.full(len(words), np.inf, np.float32)
     np.minimum.at(weights, numbers[numbers >= 0], np.maximum(by_word[numbers >= 0], 0.01))
+    if index.is_starting:  # With no corpus to say which words are rare, the names must.
+        weights = np.log1p(len(sets) / np.maximum(sets.column_counts(), 1), dtype=np.float32)
     # Of equally rare words, the one in fewer names makes the cheaper anchor.
     rarity = weights - np.log1p(sets.column_counts()) / 64
     sets = top_k(sets.with_values(rarity[sets.ids]), _MOST_WORDS, words).with_values(None)
@@ -173,6 +177,11 @@ class NameTable:
         """Return each stem's word number. Stems that no name has share the one past the last."""
         numbers = tokens.numbers_in(self.words, self._settings)
         return frozen(np.where(numbers < 0, len(self.words), numbers), np.uint32)
+
+    def has_word_of(self, tokens: TokenStream) -> Array:
+        """Return whether each document has a word of any name."""
+        words = tokens.rows.where(self._numbers(tokens)[tokens.rows.ids] < len(self.words))
+        return np.diff(words.offsets[::2]) > 0
 
     def matches(self, tokens: TokenStream) -> tuple[Rows, Array]:
         """Return each document's names, and a (matches, MATCH_COLUMNS) table."""
@@ -345,7 +354,8 @@ class LabelNames(Source):
         names = NameIndex(index, {name: Bundle(table) for name, table in tables.items()})
         with progress.task("Finding names"):
             parts, places = training.map(names.outcomes, _SAMPLE)
-            outcomes = [blockwise.concat_spilling(side) for side in zip(*parts, strict=True)]
+            nothing = Rows.empty(0, TIERS * len(names.owners)), Rows.empty(0, len(index.labels))
+            outcomes = [*map(blockwise.concat_spilling, zip(nothing, *parts, strict=True))]
         return partial(_count_matches, training, tables, outcomes, places)
 
     @classmethod
@@ -378,7 +388,10 @@ class LabelNames(Source):
         return Rows(matches.offsets, owners, precision * (1 + 3 * titled), width), table
 
     def recognises(self, queries: Queries) -> Array:
-        return queries.once(self._matches)[0].lengths > 0
+        known = queries.once(self._matches)[0].lengths > 0
+        for table in self._names.tables if self.index.is_starting else ():
+            known |= table.has_word_of(queries.batch.tokens)
+        return known
 
     def propose(self, queries: Queries, candidates: Rows) -> Rows:
         named, spellings = queries.once(self._matches)[0], self.index.labels.names

@@ -198,9 +198,10 @@ class _LinearTrainer:
         }
         rarity = inverse_frequency("bm25", frequencies[: ngrams.first_word], len(training))
         unseen, *lengths = index.weighting.statistics["constants"].tolist()
+        by_word = padded_to(index.weighting.scales, len(index.terms), unseen)
         self._vectors: list[Rows] = []
         for place, spec in enumerate(specs):
-            scales = np.concatenate([rarity, index.weighting.scales]) ** spec.rarity
+            scales = np.concatenate([rarity, by_word]) ** spec.rarity
             scales[: ngrams.first_gram] *= spec.pairs
             scales[ngrams.first_gram : ngrams.first_word] *= spec.grams
             self._shared[f"spec.{place}"] = arrays = {
