@@ -162,6 +162,8 @@ def _table(prediction: Prediction, position: int) -> Iterator[str]:
 
 
 def reasons(evidence: Evidence) -> Iterator[str]:
+    if passage := evidence.passage:
+        yield f"passage: characters {passage.start:,} to {passage.stop:,}"
     if evidence.words:
         kind = "shared words" if evidence.basis == "shared" else "words"
         yield f"{kind}: " + ", ".join(f"{w.word} {w.weight:.2g}" for w in evidence.words)

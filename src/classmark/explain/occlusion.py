@@ -1,6 +1,7 @@
 """Evidence by occlusion: a word weighs as much as a label's raw score falls without it.
 
 The shortened texts go through the ranker as any text does, so this holds for every method.
+In a long text, each label is explained by the one passage that scores highest for it.
 """
 
 from __future__ import annotations
@@ -15,6 +16,7 @@ from classmark.analysis.analyzer import Features
 from classmark.analysis.document import Batch, Document
 from classmark.analysis.encoder import explaining
 from classmark.analysis.language import has_dotless_i, normalise_words
+from classmark.analysis.passages import long_rows, passage_spans
 from classmark.arrays.rows import Rows
 from classmark.arrays.strings import Strings
 from classmark.explain.examples import Neighbourhood
@@ -26,7 +28,7 @@ from classmark.runtime.arrays import Array
 from classmark.settings.settings import Settings
 
 WORDS_SHOWN = 10
-#: Each word tried costs one more ranking of the whole text, so a long text tries fewer.
+#: Each word tried costs one more ranking. A long text's passages share the words between them.
 _MOST_TRIED, _LEAST_TRIED = 200, 20
 _CHARACTERS_TRIED = 4_000_000
 _MOST_CELLS = 1_000
@@ -38,9 +40,37 @@ def explain(ranker: Ranker, single: Batch, labels: Array) -> list[Evidence]:
     """The evidence for each of some labels, on a batch of one document."""
     if not len(labels):
         return []
+    if not len(long_rows(single.texts)):
+        return _explain(ranker, single, labels, _MOST_TRIED)
+    spans = passage_spans(text := single.texts[0])
+    passages = replace(single, texts=Strings.blank(1)).take(np.zeros(len(spans), np.int64))
+    titles = passages.titles.blanked(np.arange(len(spans)) > 0)
+    passages = replace(passages, titles=titles, texts=Strings.of(text[span] for span in spans))
+    best = _scores(ranker, ranker.features(passages), labels, -np.inf).argmax(axis=1)
+    places, evidence = np.unique(best), {}
+    most = max(_LEAST_TRIED, _MOST_TRIED // len(places))
+    for place in places:
+        own = labels[best == place]
+        reasons = _explain(ranker, passages.take(np.array([place])), own, most)
+        evidence |= {label: _within(spans[place], r) for label, r in zip(own, reasons, strict=True)}
+    return [evidence[label] for label in labels]
+
+
+def _within(passage: slice, evidence: Evidence) -> Evidence:
+    """Return a passage's evidence, with its spans counted from the start of the whole text."""
+
+    def moved(span: Span) -> Span:
+        shift = passage.start if span.field == "text" else 0
+        return Span(span.field, span.start + shift, span.stop + shift)
+
+    words = [replace(word, spans=list(map(moved, word.spans))) for word in evidence.words]
+    return replace(evidence, words=words, passage=Span("text", passage.start, passage.stop))
+
+
+def _explain(ranker: Ranker, single: Batch, labels: Array, most_words: int) -> list[Evidence]:
     near, (document,) = Neighbourhood(ranker.index, single), single
     spans = spans_by_stem(document, near.index.settings) if near.is_text else {}
-    stems = _worth_trying(near.index, document, list(spans), near.query, labels)
+    stems = _worth_trying(near.index, document, list(spans), near.query, labels, most_words)
     columns = _cells_worth_trying(document)
     names = [name for name, _ in columns]
     variants = _variants(single, document, [spans[stem] for stem in stems], names)
@@ -70,11 +100,11 @@ def _by_stem(index: Index, stems: Sequence[str], by_term: Array) -> Array:
 
 
 def _worth_trying(
-    index: Index, document: Document, stems: list[str], query: Rows, labels: Array
+    index: Index, document: Document, stems: list[str], query: Rows, labels: Array, most: int
 ) -> list[str]:
     """All stems or, of too many, those of the labels' own names and then the heaviest."""
     affordable = _CHARACTERS_TRIED // (len(document.title) + len(document.text) + 1)
-    most = min(_MOST_TRIED, max(_LEAST_TRIED, affordable))
+    most = min(most, max(_LEAST_TRIED, affordable))
     if len(stems) <= most:
         return stems
     named = spans_by_stem(Document(" ".join(index.labels.names.take(labels))), index.settings)
@@ -110,15 +140,21 @@ def _variants(
     return replace(copies, titles=titles, texts=texts, attributes=attributes)
 
 
-def _falls(ranker: Ranker, variants: Features, labels: Array) -> Array:
-    """Labels x variants after the first: how far each score lies below the first variant's."""
+def _scores(ranker: Ranker, variants: Features, labels: Array, unranked: float) -> Array:
+    """Return the raw scores as labels x variants."""
     allowed = np.zeros(len(ranker.index.labels), np.bool_)
     allowed[labels] = True
     ranking = ranker.rank(variants, len(labels), allowed)
     places = np.zeros(len(allowed), np.int64)
     places[labels] = np.arange(len(labels))
-    scores = np.full((len(labels), len(variants)), np.inf)
+    scores = np.full((len(labels), len(variants)), unranked)
     scores[places[ranking.ids], ranking.row_of_entries()] = ranking.values
+    return scores
+
+
+def _falls(ranker: Ranker, variants: Features, labels: Array) -> Array:
+    """Labels x variants after the first: how far each score lies below the first variant's."""
+    scores = _scores(ranker, variants, labels, np.inf)
     # A label that is no longer ranked at all has no votes, or else lies below all that was seen.
     lowest = scores.min(axis=1, keepdims=True)
     from_zero = (lowest > 0) & (ranker.bounded(np.zeros(1))[0] == 0)

@@ -27,7 +27,7 @@ class Word:
 
 @dataclass(frozen=True, slots=True)
 class Attribute:
-    """A cell of a table row, weighed as a word is."""
+    """A cell of a table row or a field beside a text, weighed as a word is."""
 
     name: str
     value: float | str
@@ -57,6 +57,8 @@ class Evidence:
     #: "shared" where the score rests on no single word or attribute. Those listed are then what
     #: the document has in common with `documents`.
     basis: Literal["removal", "shared"] = "removal"
+    #: In a long text, the passage that speaks most for the label. The rest explains that passage.
+    passage: Span | None = None
 
     def as_dict(self) -> dict[str, Any]:
-        return {k: v for k, v in asdict(self).items() if k != "attributes" or self.attributes}
+        return {k: v for k, v in asdict(self).items() if v or k not in ("attributes", "passage")}

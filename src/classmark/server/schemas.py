@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat
 
 from classmark.analysis.document import Document
-from classmark.explain.results import Attribute, Example, Word
+from classmark.explain.results import Attribute, Example, Span, Word
 from classmark.review.database import Status
 from classmark.review.queue import Progress
 from classmark.search.feedback import Feedback
@@ -89,6 +89,7 @@ class Evidence(BaseModel):
     attributes: list[Attribute] = []
     documents: list[Example]
     basis: Literal["removal", "shared"]
+    passage: Span | None = Field(None, description="In a long text, the passage explained.")
 
 
 class Suggestion(BaseModel):

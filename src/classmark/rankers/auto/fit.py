@@ -16,8 +16,14 @@ from classmark.index.index import Index
 from classmark.kernels.ragged import joined
 from classmark.rankers.auto import augment
 from classmark.rankers.auto.cascade import fit_cascade
+from classmark.rankers.auto.long_texts import HeldOutLongTexts
 from classmark.rankers.auto.network import MEMBERS, Table, fit_network, packed_names
-from classmark.rankers.auto.reranker import CandidateFeatures, FeatureExtractor, SecondStage
+from classmark.rankers.auto.reranker import (
+    CandidateFeatures,
+    FeatureExtractor,
+    SecondStage,
+    finalist_sources,
+)
 from classmark.rankers.auto.rough import ROUGH_SOURCES, rough_rule
 from classmark.rankers.auto.schema import AnalyzedBatch, Queries, Source, Trainer, TrainingSet
 from classmark.rankers.auto.sources import SOURCES
@@ -102,7 +108,7 @@ def fit_auto(index: Index, without: Sequence[str] = ()) -> Parameters:
         }
     _ = index.searcher if index.holds_text else None  # Built here, before any thread needs it.
     split, models, chunks = Split(index, _WHOLE, _SAMPLE), BaseModels(index, names), []
-    folds = []
+    folds, long_texts = [], HeldOutLongTexts(index, max(1, len(split.masks)))
     with progress.task("Trying held-out documents", len(split.masks)) as advance:
         # With nothing to hold out, the networks learn nothing and no precision is promised.
         for mask in split.masks or [np.zeros(len(index), np.bool_)]:
@@ -111,7 +117,7 @@ def fit_auto(index: Index, without: Sequence[str] = ()) -> Parameters:
             if split.few_shot:  # New documents will be of labels that the model has.
                 labels, sizes = index.labels_of(held), models.sizes(~mask[models.documents])
                 held = held[labels.where(sizes[labels.ids] > 0).lengths > 0]
-            chunks += _chunks(index, extractor, held)
+            chunks += _chunks(index, extractor, held, long_texts)
             folds.append((mask, held))
             del extractor
             advance(1)
@@ -130,8 +136,9 @@ def fit_auto(index: Index, without: Sequence[str] = ()) -> Parameters:
                 index, partial(models.without, late=True), folds, odds, truth
             )
             networks["auto.cascade"] = index.keep(cascade)
+        learned, odds, truth = long_texts.fit(networks, odds, truth)
     held_out = HeldOut(top_k(odds, decision_depth(index), index.labels.names), truth)
-    return parameters | networks | {
+    return parameters | networks | learned | {
         "decision": index.keep(learn_rule(index, held_out)),
         "curve": index.keep(learn_curve(held_out, index.multilabel)),
     }  # fmt: skip
@@ -156,12 +163,11 @@ def _extract(
     )
 
 
-def _chunks(index: Index, extractor: FeatureExtractor, documents: Array) -> list[_Chunk]:
+def _chunks(
+    index: Index, extractor: FeatureExtractor, documents: Array, long_texts: HeldOutLongTexts
+) -> list[_Chunk]:
     """Return the features of a fold's held-out documents, and of texts that are made from them."""
-    sources = {
-        name: source for name, source in extractor.sources.items()
-        if type(source).finalist_columns is not Source.finalist_columns
-    }  # fmt: skip
+    sources = finalist_sources(extractor.sources)
     chunks: list[_Chunk] = []
 
     def add(batch: AnalyzedBatch, origins: Array | None, hide: Array | None = None) -> None:
@@ -182,6 +188,7 @@ def _chunks(index: Index, extractor: FeatureExtractor, documents: Array) -> list
     held = AnalyzedBatch.of(index, index.fields(documents), documents if index.holds_text else None)
     index.release()
     add(held, documents, index.groups)
+    long_texts.add(extractor, held, documents)
     add(augment.short_queries(index, few := documents[::_SHORTENED]), few, index.groups)
     # What likeness is worth: by the corpus's own near-duplicates, and by some made for the purpose.
     alike = np.isin(index.groups[documents], index.groups[index.groups != index.fingerprints])

@@ -13,6 +13,7 @@ from itertools import groupby
 import numpy as np
 
 from classmark.analysis.fingerprints import text_fingerprints
+from classmark.analysis.passages import LONG_TEXT
 from classmark.analysis.unicode import UNSPACED_SCRIPTS
 from classmark.arrays.ranking import Ranking, head
 from classmark.arrays.rows import Rows
@@ -60,7 +61,8 @@ def without_passages(
     `frequencies` has each term's number of training documents, and `score` gives log-odds.
     """
     nearest = head(neighbours, 1)
-    nearest = nearest.where(nearest.values >= _PASSAGE_SHARE)
+    short = nearest.per_entry(batch.fields["text"].lengths <= LONG_TEXT)
+    nearest = nearest.where((nearest.values >= _PASSAGE_SHARE) & short)
     rows, documents = np.flatnonzero(nearest.lengths), nearest.ids
     if not len(rows):
         return odds

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -18,11 +19,12 @@ from classmark.index.embeddings import vectors_of
 from classmark.index.index import Index
 from classmark.rankers.auto.cascade import cascaded
 from classmark.rankers.auto.fit import BaseModels, extracted, fit_auto
-from classmark.rankers.auto.network import corrections, unpacked_names
+from classmark.rankers.auto.long_texts import by_passages
+from classmark.rankers.auto.network import unpacked_names
 from classmark.rankers.auto.overlap import with_copies, without_passages
-from classmark.rankers.auto.reranker import CandidateFeatures, FeatureExtractor, SecondStage
+from classmark.rankers.auto.reranker import CandidateFeatures, FeatureExtractor, reranked
 from classmark.rankers.auto.rough import rough_odds
-from classmark.rankers.auto.schema import AnalyzedBatch, Queries, Source, padded_to
+from classmark.rankers.auto.schema import AnalyzedBatch, Queries, padded_to
 from classmark.rankers.auto.sources import SOURCES
 from classmark.rankers.ranker import Ranker, logistic
 from classmark.runtime import progress
@@ -104,6 +106,7 @@ class Auto(Ranker):
             raise InputError("auto needs text, and not only counts. Choose another method.")
         index, frequencies = self.index, self.parameters["auto.terms"]["documents"]
         odds = self._odds(queries := Queries(index, features))
+        odds = by_passages(self.parameters, self._extractor, queries, odds, self._odds)
         if not index.holds_text:
             return odds
         neighbours = queries.once(Queries.neighbours)
@@ -113,16 +116,18 @@ class Auto(Ranker):
         return with_copies(index, features, odds, neighbours)
 
     def _odds(self, queries: Queries) -> Rows:
-        features = self._extractor.extract(queries)
+        return self._scored(self._extractor, self._late, queries)
+
+    def _scored(
+        self, early: FeatureExtractor, late: FeatureExtractor, queries: Queries,
+        features: CandidateFeatures | None = None,
+    ) -> Rows:  # fmt: skip
+        """Return each text's log-odds when it is read as one, from its early features if given."""
+        features = features or early.extract(queries)
         if "auto.first" not in self.parameters:
             return rough_odds(self.index, queries.batch, features)
-        odds = self._rerank(self._extractor.sources, features)
-        return cascaded(self.parameters, self._late, queries, odds)
-
-    def _rerank(self, sources: Mapping[str, Source], first: CandidateFeatures) -> Rows:
-        changes = corrections(self.parameters["auto.first"], first.table)
-        second = SecondStage(self.index, sources, first, changes)
-        return second.rerank(corrections(self.parameters["auto.second"], second.features.table))
+        odds = reranked(self.parameters, self.index, early.sources, features)
+        return cascaded(self.parameters, late, queries, odds)
 
     def out_of_fold(self, masks: Sequence[Array], depth: int) -> Ranking:
         """The sources are fitted again for each mask. The networks, which know no label, stay."""
@@ -135,15 +140,11 @@ class Auto(Ranker):
                     AnalyzedBatch.stored(index, held),
                     (index.groups, index.groups[held]),
                 )
-                late = models.without(mask, late=True)
+                score = partial(self._scored, extractor, models.without(mask, late=True))
                 for features, span in extracted(index, extractor, batch, hidden):
-                    if "auto.first" in self.parameters:
-                        odds = self._rerank(extractor.sources, features)
-                    else:
-                        odds = rough_odds(index, batch.slice(span), features)
-                    odds = cascaded(
-                        self.parameters, late, Queries(index, batch.slice(span), held=mask), odds
-                    )
+                    queries = Queries(index, batch.slice(span), (hidden[0], hidden[1][span]), mask)
+                    odds = score(queries, features)
+                    odds = by_passages(self.parameters, extractor, queries, odds, score)
                     rankings.append(top_k(odds, depth, index.labels.names))
                 advance(1)
         return Rows.concatenate(rankings)

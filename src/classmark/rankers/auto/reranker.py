@@ -7,10 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from classmark.arrays.bundle import Parameters
 from classmark.arrays.ranking import Ranking, score_at, top_k
 from classmark.arrays.rows import Rows
 from classmark.index.index import Index
-from classmark.rankers.auto.network import Table
+from classmark.rankers.auto.network import Table, corrections
 from classmark.rankers.auto.schema import Columns, Queries, Source
 from classmark.rankers.ranker import logistic
 from classmark.runtime.arrays import Array
@@ -108,3 +109,19 @@ class SecondStage:
         odds = scored.values - scored.per_entry(shifts)
         odds[self._places] = settled
         return scored.with_values(odds)
+
+
+def finalist_sources(sources: Mapping[str, Source]) -> dict[str, Source]:
+    """Return the sources that the second stage needs, so that the others can be freed."""
+    return {
+        name: source for name, source in sources.items()
+        if type(source).finalist_columns is not Source.finalist_columns
+    }  # fmt: skip
+
+
+def reranked(
+    networks: Parameters, index: Index, sources: Mapping[str, Source], first: CandidateFeatures
+) -> Rows:
+    """Return the candidates' log-odds after both networks."""
+    second = SecondStage(index, sources, first, corrections(networks["auto.first"], first.table))
+    return second.rerank(corrections(networks["auto.second"], second.features.table))

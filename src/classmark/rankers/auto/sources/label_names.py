@@ -53,6 +53,7 @@ _PROPOSALS, _LEAST_PRECISION = 60, 0.012
 #: Names are tried on this many documents.
 _SAMPLE, _MATCHED_AT_ONCE = 192_000, 1024
 _NEAR, _RAREST, _TITLE_COVER = map(kernels.MATCH_COLUMNS.index, ("near", "rarest", "title_cover"))
+_OUTERMOST, _PHRASE_USES = kernels.MATCH_COLUMNS.index("outermost"), 4
 _COUNTED = list(map(kernels.MATCH_COLUMNS.index, ("phrases", "near", "outermost", "rarest")))
 _COLUMNS = (*kernels.MATCH_COLUMNS, "preferred", "words", "weight", "seen", "titled", "trust")
 _SUPPORT_COLUMNS = ("supported", "least_present", "least_supported")
@@ -346,7 +347,8 @@ class LabelNames(Source):
         self._by_match = padded_to(counts["by_name"], len(self._names.owners)).reshape(-1, 2)
         seen, right = padded_to(counts["by_label"], len(sizes)).T
         self._precision = (right + _PRIORS[PHRASE]) / (seen + 1)
-        self._recall = (right + 0.5) / (padded_to(counts["sampled"], len(sizes)) + 1)
+        #: The share of each label's documents that name it.
+        self.recall = (right + 0.5) / (padded_to(counts["sampled"], len(sizes)) + 1)
 
     @classmethod
     def trainer(cls, training: TrainingSet) -> Trainer:
@@ -387,6 +389,23 @@ class LabelNames(Source):
         owners, width = self._names.owners[names], len(self.sizes)
         return Rows(matches.offsets, owners, precision * (1 + 3 * titled), width), table
 
+    def uses(self, tokens: TokenStream) -> Rows:
+        """Return how often each text names each label, by the name that it uses most.
+
+        A use inside a longer name counts half. A name of several words is rarer, and counts more.
+        """
+        matches, facts = self._names.matches(tokens)
+        near = facts[:, _NEAR] > 0
+        matches, facts = matches.where(near), facts[near]
+        names = matches.ids // TIERS
+        several = self._names.traits[names, 1] > 1  # It holds log(1 + words).
+        counts = (facts[:, _NEAR] + facts[:, _OUTERMOST]) / 2 * np.where(several, _PHRASE_USES, 1)
+        named = Rows(matches.offsets, self._names.owners[names], None, len(self.sizes))
+        labels = named.merged()
+        return labels.with_values(
+            pooled(labels, named, np.arange(len(names)), counts[:, None], 0)[:, 0]
+        )
+
     def recognises(self, queries: Queries) -> Array:
         known = queries.once(self._matches)[0].lengths > 0
         for table in self._names.tables if self.index.is_starting else ():
@@ -408,7 +427,7 @@ class LabelNames(Source):
         names = *_COLUMNS, *(f"alike.{name}" for name in kernels.RESEMBLANCE_COLUMNS)
         rates = {
             "precision": self._precision[candidates.ids],
-            "recall": self._recall[candidates.ids],
+            "recall": self.recall[candidates.ids],
         }
         return dict(zip(names, (*matched.T, *alike.T), strict=True)) | rates
 

@@ -43,8 +43,8 @@ from classmark.rankers.weights import NO_COPIES, copies_of
 from classmark.runtime import chunking, pool, progress
 from classmark.runtime.arrays import Array, frozen, offsets_of
 
-#: Distinct terms in a document, below which it is short.
-_SHORT_TEXT = 40
+#: Distinct terms in a document, below which it is short, and above which it is long.
+_SHORT_TEXT, _LONG_TEXT = 40, 600
 #: Terms in all documents, below which character n-grams and more models cost little.
 _SMALL_CORPUS, _SMALL_FOR_SHORT = 1_000_000, 4_000_000
 #: In a larger corpus than this, the held-out few add nothing to a label with so many documents.
@@ -74,6 +74,7 @@ def _specs(training: TrainingSet) -> tuple[list[LinearSpec], bool]:
     entries = int(training.index.lengths[training.documents].sum())
     labels = int(np.count_nonzero(training.index.label_counts))
     small = entries < (_SMALL_FOR_SHORT if entries < _SHORT_TEXT * len(training) else _SMALL_CORPUS)
+    small &= entries < _LONG_TEXT * len(training)  # A long text has nearly every n-gram.
     svm = SvmParams.for_text(labels)
     specs = [LinearSpec(svm, pairs=0.8, rarity=0.7) if labels > MANY_LABELS else LinearSpec(svm)]
     if small or (labels <= MANY_LABELS and entries < _SMALL_FOR_SHORT):
