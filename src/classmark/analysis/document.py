@@ -8,6 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from classmark.analysis.fields import stored_columns
 from classmark.arrays.strings import Strings
 from classmark.runtime.arrays import Array, offsets_of
 
@@ -16,7 +17,7 @@ Cell = float | str | None
 
 @dataclass(frozen=True, slots=True)
 class Document:
-    """A text, or a table row in `attributes`, with its labels if it has any."""
+    """A text with any fields beside it in `attributes`, or a table row there, and its labels."""
 
     text: str = ""
     labels: tuple[str, ...] = ()
@@ -85,7 +86,7 @@ class Batch:
     @property
     def fields(self) -> dict[str, Strings]:
         """The columns that a model stores as text, by name."""
-        return {"title": self.titles, "text": self.texts}
+        return {"title": self.titles, "text": self.texts} | stored_columns(self.attributes)
 
     @property
     def label_counts(self) -> Array:

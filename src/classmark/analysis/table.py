@@ -42,7 +42,8 @@ def refuse_other_kind(batch: Batch, settings: Settings) -> None:
             f"{batch.source} holds text, but this model is for a table. "
             f"Give it rows with the columns {listed(settings.columns)}."
         )
-    if settings.kind == "text" and batch.attributes:
+    has_fields = has_text or not batch.attributes.keys().isdisjoint(settings.fields)
+    if settings.kind == "text" and batch.attributes and not has_fields:
         raise InputError(
             f"{batch.source} holds a table's columns ({listed(tuple(batch.attributes))}), but "
             "this model is for text. Name the column of text with --text-column."

@@ -199,10 +199,16 @@ class Index:
         segments = self.segments
         return across(self.firsts, documents, lambda s, at: segments[s].strings(name, at), Strings)
 
+    @cached_property
+    def field_keys(self) -> list[str]:
+        """The filled columns besides the title and the text, as `analysis.fields` names them."""
+        return sorted(
+            {k for s in self.segments for k, n in s.field_sizes.items() if n} - {"title", "text"}
+        )
+
     def fields(self, documents: Array) -> dict[str, Strings]:
         """Return every field of some documents."""
-        names = dict.fromkeys(["title", "text", *(n for s in self.segments for n in s.field_sizes)])
-        return {name: self.strings(name, documents) for name in names}
+        return {name: self.strings(name, documents) for name in ("title", "text", *self.field_keys)}
 
     def find(self, ids: Strings) -> Array:
         """Return each id's document number, or -1."""

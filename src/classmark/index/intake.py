@@ -60,10 +60,16 @@ def _hashes(strings: Strings) -> Array:
 
 
 def fingerprints(batch: Batch) -> Array:
-    """A hash of each document's content, without its id and labels."""
-    if batch.attributes:
-        return row_fingerprints(batch)
-    return text_fingerprints(batch.titles, batch.texts)
+    """A hash of each document's text or, if it has none, of its cells."""
+    blank = batch.titles.lengths + batch.texts.lengths == 0
+    if not (batch.attributes and blank.any()):
+        return text_fingerprints(batch.titles, batch.texts)
+    cells = row_fingerprints(batch)
+    return (
+        cells
+        if blank.all()
+        else np.where(blank, cells, text_fingerprints(batch.titles, batch.texts))
+    )
 
 
 def has_words(batch: Batch) -> Array:
@@ -80,8 +86,10 @@ def has_words(batch: Batch) -> Array:
 
 def _record_hashes(batch: Batch, content: Array) -> Array:
     """A hash of the exact content and the labels, whatever the labels' order."""
-    if not batch.attributes:
-        content = _hashes(batch.titles) * _ODD + _hashes(batch.texts)
+    has_text = batch.titles.lengths + batch.texts.lengths > 0
+    if has_text.any() or not batch.attributes:
+        exact = _hashes(batch.titles) * _ODD + _hashes(batch.texts) + row_fingerprints(batch)
+        content = np.where(has_text | (not batch.attributes), exact, content)
     labels, ids = distinct(batch.labels)
     running = np.append(np.uint64(0), np.cumsum(_hashes(labels)[ids]))
     hashes: Array = content * _ODD + np.diff(running[batch.label_offsets])
@@ -180,17 +188,19 @@ class Intake:
         if not (worded := has_words(batch)).all():
             self.tally.empty += int(np.count_nonzero(~worded))
             batch = batch.take(np.flatnonzero(worded))
-        content, counts, texts = fingerprints(batch), Rows.empty(len(batch), 0), batch.texts
+        content, counts = fingerprints(batch), Rows.empty(len(batch), 0)
         if self.settings.kind == "table":
             cells = Cells(batch, self.settings)
             self.terms, counts = cells.count(self.terms, grow=True)
-            texts = cells.texts()
+            fields = {"title": batch.titles, "text": cells.texts()}
+        else:
+            fields = batch.fields
         hashes = _record_hashes(batch, content)
         ids = batch.ids if batch.ids.lengths.all() else self._with_derived_ids(batch.ids, hashes)
         self.labels, labels = self.labels.extended(
             batch.labels, batch.label_offsets, batch.label_ids
         )
-        records = Records(ids, counts, labels, content, batch.fields | {"text": texts})
+        records = Records(ids, counts, labels, content, fields)
         fresh = self._first_uses(batch, ids, hashes)
         self.tally.repeated += len(batch) - len(fresh)
         return records if len(fresh) == len(batch) else records.take(fresh)

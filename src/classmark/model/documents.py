@@ -8,6 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from classmark.analysis.document import Cell, Document
+from classmark.analysis.fields import cells_of
 from classmark.analysis.table import term_columns
 from classmark.index.index import Index
 from classmark.prediction.scope import label_numbers
@@ -36,10 +37,11 @@ def documents_at(index: Index, numbers: Array, by_identifier: bool = False) -> I
             for names, identifier, cells in zip(lists, ids, _cells(index, chunk), strict=True):
                 yield Document(labels=names, id=identifier, attributes=cells, negative=not names)
         else:
-            texts, titles = index.strings("text", chunk), index.strings("title", chunk)
-            for text, names, identifier, title in zip(texts, lists, ids, titles, strict=True):
+            stored = index.fields(chunk)
+            for row, (names, identifier) in enumerate(zip(lists, ids, strict=True)):
                 negative = not (names or index.settings.search_only)
-                yield Document(text, names, identifier, title, negative=negative)
+                text, title = stored["text"][row], stored["title"][row]
+                yield Document(text, names, identifier, title, cells_of(stored, row), negative)
 
 
 def _cells(index: Index, documents: Array) -> Iterator[dict[str, Cell]]:

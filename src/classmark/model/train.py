@@ -70,6 +70,11 @@ def build_index(
         )
     for line in summary(documents, intake.tally, index):
         progress.note(line)
+    if settings.fields and not (settings.traits.needs_text or settings.search_only):
+        progress.note(
+            f"Only auto learns from fields beside a text, so {settings.method} leaves out "
+            f"{listed(settings.fields)}."
+        )
     if settings.method != asked:
         progress.note(
             f"auto is for text, so this table gets {settings.method}. Choose another with --method."
@@ -143,7 +148,9 @@ def _settled(settings: Settings, batches: Iterator[Batch]) -> tuple[Settings, It
             "categorical is for a table of categories, and this has text. Use nb for text, or "
             "name the table's columns with --feature-column."
         )
-    if columns:
+    if any(batch.texts.size or batch.titles.size for batch in sample) and not only_tables:
+        settings = replace(settings, fields=tuple(columns))
+    elif columns:
         by_kind = {name: only_tables or isinstance(c, Strings) for name, c in columns.items()}
         categorical = [name for name in columns if by_kind[name]]
         numeric = [name for name in columns if not by_kind[name]]
@@ -175,8 +182,8 @@ def _whole_row(batch: Batch, settings: Settings) -> Batch:
         raise InputError(f"--search-only is for text, and {batch.source} is a table.")
     if batch.attributes and (len(batch.texts.used) or len(batch.titles.used)):
         raise InputError(
-            f"{batch.source} has both text and feature columns, and a model learns from one or "
-            "the other. Give only --text-column or only --feature-column."
+            f"{batch.source} has text, and the rows before it have only feature columns. Put the "
+            "records with text first, or give only --feature-column."
         )
     if late := tuple(sorted(set(batch.attributes).difference(settings.columns))):
         raise InputError(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import pairwise, repeat
 from numbers import Real
@@ -12,6 +12,7 @@ import numpy as np
 
 from classmark.analysis.analyzer import Features
 from classmark.analysis.document import Batch
+from classmark.analysis.fields import field_names
 from classmark.arrays.axes import Axis, erasing, remap, unmergeable
 from classmark.arrays.bundle import Bundle, Parameters
 from classmark.arrays.ranking import Ranking, head
@@ -95,6 +96,8 @@ class Classifier:
     @classmethod
     def fit(cls, index: Index) -> Classifier:
         """Fit the weighting, the ranker, and what held-out documents say of its scores."""
+        if (fields := tuple(field_names(index.field_keys))) != index.settings.fields:
+            index = replace(index, settings=replace(index.settings, fields=fields))
         index, settings = fit_weighting(embedded(index)), index.settings
         parameters = {} if settings.search_only else ranker_class(settings).fit(index)
         return cls(index, parameters)._completed()

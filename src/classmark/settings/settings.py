@@ -100,6 +100,8 @@ class Settings:
     #: A table's feature columns.
     numeric: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()
+    #: The fields beside a text that the model was fitted with.
+    fields: tuple[str, ...] = ()
     #: In a model that another version of the stemmer made, the mark of that one.
     other_stemmer: str = ""
     #: The encoder's name, if there is one.
@@ -112,7 +114,7 @@ class Settings:
     given: tuple[str, ...] = field(default=(), compare=False)
 
     def __post_init__(self) -> None:
-        for name in ("numeric", "categorical", "given"):  # JSON gives them back as lists.
+        for name in ("numeric", "categorical", "fields", "given"):  # JSON gives them back as lists.
             object.__setattr__(self, name, tuple(getattr(self, name)))
 
     @classmethod
@@ -133,7 +135,8 @@ class Settings:
                 raise SettingError(f"'{key}' has no effect on {method}. It is for {users}.")
         chosen = {key: getattr(self, key) for key in self.given if key in usable} | chosen
         data = {"kind": self.kind, "numeric": self.numeric, "categorical": self.categorical}
-        data |= {key: getattr(self, key) for key in ("other_stemmer", "encoder", "from_names")}
+        recorded = "fields", "other_stemmer", "encoder", "from_names"
+        data |= {key: getattr(self, key) for key in recorded}
         values: dict[str, Any] = _defaults(chosen, self) | chosen | data
         settings = Settings(**values, given=tuple(chosen))
         _refuse_conflicts(settings)

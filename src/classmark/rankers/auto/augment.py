@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from classmark.analysis.fields import field_names, without_fields
 from classmark.arrays.strings import Strings
 from classmark.index.index import Index
 from classmark.rankers.auto.schema import AnalyzedBatch
@@ -34,6 +35,14 @@ def near_copies(index: Index, documents: Array) -> AnalyzedBatch:
     others = zip(texts, texts[1:] + texts[:1], strict=True)
     longer = (" ".join([text, *other.split()[: 1 + len(other) % 3]]) for text, other in others)
     return AnalyzedBatch.of(index, index.fields(documents) | {"text": Strings.of(longer)})
+
+
+def missing_fields(index: Index, documents: Array) -> AnalyzedBatch:
+    """Return the documents without their fields or, every third one, without some of them."""
+    fields, random = index.fields(documents), np.random.default_rng(index.settings.seed)
+    chances = np.where(np.arange(len(documents)) % 3, 1, 0.5)
+    masks = {name: random.random(len(chances)) < chances for name in field_names(fields)}
+    return AnalyzedBatch.of(index, without_fields(fields, masks))
 
 
 def _mistyped(text: str) -> str:

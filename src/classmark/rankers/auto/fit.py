@@ -190,6 +190,8 @@ def _chunks(
     add(held, documents, index.groups)
     long_texts.add(extractor, held, documents)
     add(augment.short_queries(index, few := documents[::_SHORTENED]), few, index.groups)
+    if index.settings.fields:
+        add(augment.missing_fields(index, few := documents[1::3]), few, index.groups)
     # What likeness is worth: by the corpus's own near-duplicates, and by some made for the purpose.
     alike = np.isin(index.groups[documents], index.groups[index.groups != index.fingerprints])
     if len(few := documents[alike][: len(documents) // _SHORTENED + 1]):

@@ -12,6 +12,7 @@ from itertools import groupby
 
 import numpy as np
 
+from classmark.analysis.fields import cells_of, fields_conflict
 from classmark.analysis.fingerprints import text_fingerprints
 from classmark.analysis.passages import LONG_TEXT
 from classmark.analysis.unicode import UNSPACED_SCRIPTS
@@ -45,6 +46,13 @@ def with_copies(index: Index, batch: AnalyzedBatch, odds: Rows, neighbours: Rank
     """Return the log-odds, with each text that is stored given its stored labels."""
     fingerprints = text_fingerprints(batch.fields["title"], batch.fields["text"])
     same = index.fingerprints[neighbours.ids] == neighbours.per_entry(fingerprints)
+    if index.field_keys and same.any():
+        # The same words about another product, or in another journal, are another document.
+        places, stored = np.flatnonzero(same), index.fields(neighbours.ids[same])
+        for place, row in enumerate(neighbours.row_of_entries()[places].tolist()):
+            same[places[place]] = not fields_conflict(
+                cells_of(batch.fields, row), cells_of(stored, place)
+            )
     if not same.any():
         return odds
     copies = neighbours.where(same)

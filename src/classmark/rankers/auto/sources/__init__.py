@@ -3,6 +3,7 @@
 from classmark.rankers.auto.schema import Source
 from classmark.rankers.auto.sources import (
     embeddings,
+    fields,
     label_names,
     linear,
     neighbours,
@@ -15,6 +16,7 @@ SOURCES: dict[str, type[Source]] = {
     "neighbours": neighbours.Neighbours,
     "names": label_names.LabelNames,
     "linear": linear.LinearModels,
+    "fields": fields.Fields,
     "priors": priors.Priors,
     "related": related.RelatedLabels,
     "embeddings": embeddings.Embeddings,
