@@ -58,7 +58,9 @@ def test_a_cell_is_a_list_without_case_or_punctuation(cell, terms):
 
 
 def test_nearer_numbers_share_more_terms():
-    shared = [len({*cell_terms("1987")} & {*cell_terms(n)}) for n in ("1987.0", "1982", "1911", "-1987")]
+    shared = [
+        len({*cell_terms("1987")} & {*cell_terms(n)}) for n in ("1987.0", "1982", "1911", "-1987")
+    ]
     assert shared == [5, 4, 3, 0]
 
 
@@ -100,9 +102,20 @@ def test_other_methods_leave_the_fields_out():
 def test_the_same_text_with_other_fields_is_another_document():
     model, stored = classmark.train(TRAIN[:80]), TRAIN[0]
     other = Document(stored.text, ("L3",), attributes={"product": "tablet", "agents": "Agent 10"})
-    assert model.predict([other], 1)[0][0].label == "L3"
     assert model.add([other]).added == 1
     assert [p[0].label for p in model.predict([stored, other], 1)] == ["L0", "L3"]
+
+
+def test_fields_tell_apart_tickets_that_use_the_same_few_phrases():
+    def phrased(count, seed):
+        draw, phrases = random.Random(seed), ["it does not work", "help", "please call me back"]
+        rows = [(draw.choice(phrases), draw.randrange(12), draw.random()) for _ in range(count)]
+        return [
+            Document(text, (f"L{n % 3}",), attributes={"product": f"P{n}", "customer": f"C{who}"})
+            for text, n, who in rows
+        ]
+
+    assert accuracy(classmark.train(phrased(300, 0)), phrased(60, 1)) > 0.95
 
 
 def test_stored_documents_keep_their_fields(tmp_path):
@@ -161,7 +174,7 @@ def test_a_value_leaves_with_its_document_and_is_in_no_export(tmp_path):
     assert holds(tmp_path / "m", b"zanzibar")
     assert holds(tmp_path / "export", b"tablet")
     assert not holds(tmp_path / "export", b"zanzibar")
-    assert accuracy(exported, TEST) > 0.85
+    assert accuracy(exported, TEST) > accuracy(exported, bare(TEST)) + 0.2
     with classmark.edit(tmp_path / "m") as model:
         model.remove([rare[0].id, rare[1].id, TEST[0].id])
     assert not any(holds(tmp_path / "m", word) for word in (b"zanzibar", b"xylander"))

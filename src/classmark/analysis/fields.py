@@ -41,7 +41,7 @@ def stored_columns(attributes: Mapping[str, Array | Strings]) -> dict[str, Strin
 
 def field_names(stored: Iterable[str]) -> list[str]:
     """Return the names of the fields among stored columns, without the title and the text."""
-    return list(dict.fromkeys(key[1:] for key in sorted(stored) if key[0] in (_WORDS, _NUMBERS)))
+    return sorted({key[1:] for key in stored if key[0] in (_WORDS, _NUMBERS)})
 
 
 def cells_of(stored: Mapping[str, Strings], row: int) -> dict[str, float | str | None]:

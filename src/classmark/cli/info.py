@@ -95,12 +95,16 @@ def documents(
         return labels.spellings(number, label_language)[0], labels.notations[number[0]] or None
 
     def record(document: Document) -> dict[str, Any]:
-        content = document.attributes or {"title": document.title, "text": document.text}
+        is_row = model.settings.kind == "table"
+        content: dict[str, Any] = dict(document.attributes)
+        if not is_row:
+            beside = {"attributes": content} if content else {}
+            content = {"title": document.title, "text": document.text, **beside}
         fields: dict[str, Any] = {"id": document.id, **content, "labels": document.labels}
-        if document.negative and not document.attributes:
+        if document.negative and not is_row:
             fields["negative"] = True
         # A table's further keys would be read back as columns to learn from.
-        if labels.vocabulary is not None and not document.attributes:
+        if labels.vocabulary is not None and not is_row:
             fields["label_names"] = [describe(each)[0] for each in document.labels]
             if labels.notations.size:
                 fields["notations"] = [describe(each)[1] for each in document.labels]

@@ -82,7 +82,10 @@ _READING = {
         str, "--label-separator", "What parts labels in a cell; '' for nothing."
     ),
     "feature_columns": _option(
-        list[str], "--feature-column", "A column of numbers or categories; repeatable.", "NAME"
+        list[str],
+        "--feature-column",
+        "A column of numbers, categories or lists; repeatable.",
+        "NAME",
     ),
     "categorical_columns": _option(
         list[str],

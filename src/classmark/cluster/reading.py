@@ -69,7 +69,7 @@ def _read(options: ReadOptions, folder: SharedFolder, file: _File) -> _Contents:
     payloads, _notes.messages = [], []
     with progress.listening(_notes):
         for batch in batches:
-            if batch.attributes:
+            if batch.attributes and file.listed is None:
                 return _Contents(file.summary, None)
             file.summary.records += len(batch)
             if len(batch) or batch.deleted:

@@ -7,6 +7,7 @@ import re
 
 from classmark.formats.cells import are_uris
 from classmark.formats.options import ReadOptions
+from classmark.formats.records.documents import is_document
 from classmark.formats.records.tagged import FASTTEXT_LABEL, RIS_TAG
 from classmark.formats.source import Source
 from classmark.formats.tables.names import is_exporters_header, is_known
@@ -46,6 +47,8 @@ _ANY_TAG = re.compile(r"%\S |[A-Z][A-Z\d]{1,3} *[-:] |\d{9} \w{3}")
 def detect(source: Source) -> str:
     """Return the name of a source's format, which is one of `options.FORMATS`."""
     stated, start = source.options.input_format, next(source.quiet().raw(1 << 16), b"")
+    if stated == "document" or (not stated and is_document(source, start)):
+        return "document"
     binary = next((name for name, magic in _BINARY.items() if magic.match(start)), None)
     if stated in _BINARY or (binary and not stated):
         return stated or binary or ""

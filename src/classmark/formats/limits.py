@@ -11,6 +11,8 @@ XML_BYTES = MIB
 BATCH_RECORDS = 50_000
 
 RECORD_BYTES = 64 * MIB
+#: Of a PDF or a Word file, most of which may be pictures.
+DOCUMENT_BYTES = 1024 * MIB
 #: Of a RIS or SMART record, whose lines cost far more than their bytes.
 RECORD_LINES = 1_000_000
 NESTING = 100

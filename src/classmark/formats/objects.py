@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from classmark.analysis.document import Batch, Cell, Document
+from classmark.analysis.fields import SEPARATOR
 from classmark.arrays.strings import Strings
 from classmark.formats import limits
 from classmark.formats.cells import LabelVectors, cell_text, clean_label, clean_labels, label_texts
@@ -263,9 +264,10 @@ class _ObjectReader:
         if isinstance(item, Document):
             if not isinstance(item.text, str) or not isinstance(item.title, str):
                 raise InputError(f"Document {at + 1}: its text and title must be strings.")
-            return replace(
-                item, labels=self._labels(item.labels, at), id=cell_text(item.id) or None
-            )
+            labels, cells = self._labels(item.labels, at), item.attributes
+            if not {*map(type, cells.values())} <= {str, float, type(None)}:
+                cells = {name: _cell(value) for name, value in cells.items()}
+            return replace(item, labels=labels, id=cell_text(item.id) or None, attributes=cells)
         if isinstance(item, Mapping):
             # A record that its annotator rejected has no labels.
             return next(iter(self._table([item], at)), Document())
@@ -311,6 +313,8 @@ class _ObjectReader:
 
 
 def _cell(value: Any) -> Cell:
+    if isinstance(value, (*_SEQUENCES, set)):
+        return SEPARATOR.join(map(cell_text, value)) or None
     if isinstance(value, numbers.Real) and not isinstance(value, bool):
         return None if value != value else float(value)
     return clean_label(cell_text(value)) or None

@@ -21,11 +21,18 @@ FORMATS = (
     "medline",
     "smart",
     "fasttext",
+    "document",
     "text",
     "lines",
 )
 TARGETS = ("descriptors", "major", "pairs", "headings")
-_LISTS = ("text_columns", "label_columns", "feature_columns", "categorical_columns")
+_LISTS = (
+    "text_columns",
+    "label_columns",
+    "feature_columns",
+    "categorical_columns",
+    "field_columns",
+)
 
 _ANY_TABLE = {*TABLES, "table", "json folder", "partitioned"}
 #: The formats on which each option has an effect.
@@ -34,7 +41,7 @@ _EFFECTIVE = {
     "label_columns": {*_ANY_TABLE, *WITH_FIELDS},
     "id_column": {*_ANY_TABLE, *WITH_FIELDS},
     "label_separator": {*_ANY_TABLE, "ris", "wos", "dc"},
-    "feature_columns": _ANY_TABLE,
+    "feature_columns": {*_ANY_TABLE, "ris", "wos", "dc"},
     "categorical_columns": _ANY_TABLE,
     "decimal": _ANY_TABLE,
     "sheet": {"xlsx"},
@@ -61,6 +68,8 @@ class ReadOptions:
     subject_source: str | None = None
     feature_columns: tuple[str, ...] = ()
     categorical_columns: tuple[str, ...] = ()
+    #: A model's fields, which are read beside the text wherever a source has them.
+    field_columns: tuple[str, ...] = ()
     #: Every column but the id and the label is an attribute.
     tables: bool = False
     #: Yield PubMed's records as they stand, with no revision or deletion applied.

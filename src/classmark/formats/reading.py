@@ -16,6 +16,7 @@ from classmark.formats.cells import keyword_labels
 from classmark.formats.detect import detect
 from classmark.formats.markup import without_markup
 from classmark.formats.options import TABLES, ReadOptions, SourceSummary, no_effect
+from classmark.formats.records.documents import read_document
 from classmark.formats.records.texts import files_under, inspect_folder
 from classmark.formats.source import Pipe, Source, batched
 from classmark.formats.tables.names import key, numbered
@@ -191,6 +192,10 @@ class CorpusReader:
             yield batch, block
 
     def _parse(self, source: Any, summary: SourceSummary) -> Iterator[tuple[Batch, Block | None]]:
+        if summary.format == "document":
+            documents = read_document(source, alone=len(self.sources) == 1)
+            yield from ((batch, None) for batch in batched(documents, source.name))
+            return
         if summary.format in _RECORDS:
             records = _reader(_RECORDS[summary.format])(source)
             yield from ((batch, None) for batch in batched(records, source.name))

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 from typing import Any
 
-from classmark.formats.corpus import Corpus, ReadOptions, SourceSummary, read
+from classmark.formats.corpus import Corpus, ReadOptions, SourceSummary, as_batches, read
 from classmark.formats.objects import is_frame
 from classmark.formats.options import WITH_FIELDS
 from classmark.formats.reading import CorpusReader
@@ -32,6 +33,13 @@ def as_corpus(documents: Any) -> Any:
 
 def remembered(documents: Any, settings: Settings) -> Reading:
     """What to keep of a corpus that has just been read."""
+    fields = (
+        {"field_columns": settings.fields} if settings.fields and settings.traits.needs_text else {}
+    )
+    return fields | _remembered_options(documents, settings)
+
+
+def _remembered_options(documents: Any, settings: Settings) -> Reading:
     if not isinstance(documents, Corpus):
         columns = settings.columns if settings.kind == "table" else ()
         table = {"feature_columns": columns, "columns": {"content": columns, "labels": ()}}
@@ -44,6 +52,8 @@ def remembered(documents: Any, settings: Settings) -> Reading:
     if settings.kind == "table":
         # Named, since a file to be labelled has no label column to tell them apart from.
         content = kept["feature_columns"] = settings.columns
+    else:  # A later file may lack the fields beside its text.
+        kept = {n: kept[n] for n in kept if n not in ("feature_columns", "categorical_columns")}
     if set(kept) - set(_LABELS):
         if fields := _field_formats(documents.summary()):
             kept["formats"] = sorted(fields)
@@ -55,6 +65,9 @@ def recalled(reading: Reading, documents: Any, target: str | None = None) -> Any
     """A corpus with the remembered options, where it has none of its own and they fit it."""
     documents = as_corpus(documents)
     if not isinstance(documents, Corpus):
+        first = documents[0] if isinstance(documents, list | tuple) and documents else documents
+        if "field_columns" in reading and isinstance(first, Mapping):
+            return list(as_batches(documents, field_columns=reading["field_columns"]))
         return with_vectors(documents)
     corpus: Corpus = documents.with_options(target=target) if target else documents
     stated = corpus.options
@@ -64,7 +77,7 @@ def recalled(reading: Reading, documents: Any, target: str | None = None) -> Any
     def unstated(names: tuple[str, ...]) -> Reading:
         return {n: reading[n] for n in names if n in reading and getattr(stated, n) in (None, ())}
 
-    corpus = _inheriting(corpus, unstated(_LABELS))
+    corpus = _inheriting(corpus, unstated((*_LABELS, "field_columns")))
     if "columns" not in reading:
         return corpus
     changes = unstated(_OTHERS)

@@ -192,6 +192,7 @@ class Intake:
         if self.settings.kind == "table":
             cells = Cells(batch, self.settings)
             self.terms, counts = cells.count(self.terms, grow=True)
+            content = row_fingerprints(batch) if batch.texts.size + batch.titles.size else content
             fields = {"title": batch.titles, "text": cells.texts()}
         else:
             fields = batch.fields

@@ -112,7 +112,9 @@ def workplace(
 
 
 def _batches(documents: Any, settings: Settings) -> Iterator[Batch]:
-    if not settings.traits.needs_categories:
+    named = isinstance(documents, Corpus) and documents.options.feature_columns
+    # Only auto reads a text beside named features, unless the text is named too.
+    if not (settings.traits.needs_categories or (named and not settings.traits.needs_text)):
         yield from as_batches(with_vectors(documents))
     elif not isinstance(documents, Corpus):
         yield from as_batches(documents, tables=True)

@@ -11,7 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from classmark.analysis.document import Batch, Document
+from classmark.analysis.document import Batch, Cell, Document
+from classmark.analysis.fields import fields_conflict
 from classmark.arrays.strings import Strings
 from classmark.formats.corpus import Corpus, as_batches
 from classmark.index.embeddings import with_vectors
@@ -92,8 +93,8 @@ class _Matcher:
         self.superseded = np.zeros(len(index), np.bool_)
         #: A mask of those whose id came on a record with no labels.
         self.named_without_labels = np.zeros(len(index), np.bool_)
-        #: For the fingerprint of each stored text, the labels of its records that have no id.
-        self._corrections: dict[int, list[tuple[str, ...]]] = {}
+        #: For the fingerprint of each stored text, its records that have no id.
+        self._corrections: dict[int, list[Document]] = {}
 
     def batches(self, batches: Iterable[Batch]) -> Iterator[Batch]:
         """Yield the records to store. Corrections come last, as the documents that they correct."""
@@ -139,8 +140,7 @@ class _Matcher:
         """Set aside the records that have no id and a stored text, and return the others."""
         candidates = usable & (batch.ids.lengths == 0)
         # Equal rows of a table are separate observations, whatever their labels.
-        is_text = self._index.settings.kind == "text" and not batch.attributes
-        if not (is_text and len(self._index) and candidates.any()):
+        if not (self._index.settings.kind == "text" and len(self._index) and candidates.any()):
             return batch
         hashes, stored = fingerprints(batch), self._sorted_fingerprints
         is_correction = candidates & (
@@ -150,7 +150,7 @@ class _Matcher:
             return batch
         rows = np.flatnonzero(is_correction)
         for fingerprint, record in zip(hashes[rows].tolist(), batch.take(rows), strict=True):
-            self._corrections.setdefault(fingerprint, []).append(record.labels)
+            self._corrections.setdefault(fingerprint, []).append(record)
         return with_fields(batch.take(np.flatnonzero(~is_correction)), deleted=batch.deleted)
 
     @cached_property
@@ -163,20 +163,40 @@ class _Matcher:
         copies = copies_of(self._index, self._corrections)
         stored = documents_at(self._index, np.concatenate(list(copies.values())))
         for fingerprint, numbers in copies.items():
-            documents, labels = list(islice(stored, len(numbers))), self._corrections[fingerprint]
+            documents = list(islice(stored, len(numbers)))
             # A record that names a document by its id has the last word on it.
             targets = list(compress(documents, ~self.superseded[numbers]))
             targets = targets or [with_fields(documents[0], id=None)]
             self.superseded[numbers] = True
-            negative = not (labels[-1] or self._index.settings.search_only)
-            if (labels[-1] or negative) and not self._repeats(labels, targets):
-                targets = [with_fields(d, labels=labels[-1], negative=negative) for d in targets]
+            by_fields: dict[frozenset[tuple[str, Cell]], list[Document]] = {}
+            for record in self._corrections[fingerprint]:
+                filled = (pair for pair in record.attributes.items() if pair[1] is not None)
+                by_fields.setdefault(frozenset(filled), []).append(record)
+            for fields, records in by_fields.items():
+                targets = self._correct(targets, records, dict(fields))
             corrected += targets
             if len(corrected) >= _BATCH_DOCUMENTS:
                 yield Batch.of(corrected)
                 corrected = []
         if corrected:
             yield Batch.of(corrected)
+
+    def _correct(
+        self, copies: list[Document], records: list[Document], fields: dict[str, Cell]
+    ) -> list[Document]:
+        """Apply records with the same fields. A copy whose fields differ is another document."""
+        same = [not fields_conflict(copy.attributes, fields) for copy in copies]
+        if not any(same):
+            return copies + records
+        labels = [record.labels for record in records]
+        negative = not (labels[-1] or self._index.settings.search_only)
+        if not (labels[-1] or negative) or self._repeats(labels, list(compress(copies, same))):
+            return copies
+        changes: dict[str, Any] = {"labels": labels[-1], "negative": negative}
+        return [
+            with_fields(d, attributes={**d.attributes, **fields}, **changes) if is_same else d
+            for d, is_same in zip(copies, same, strict=True)
+        ]
 
     def _repeats(self, labels: list[tuple[str, ...]], copies: list[Document]) -> bool:
         """Return whether the records disagree just as the copies do, as in a file added twice."""

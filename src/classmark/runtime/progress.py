@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Protocol
@@ -44,3 +45,11 @@ def task(name: str, total: int | None = None) -> AbstractContextManager[Advance]
 def note(message: str) -> None:
     """Tell the user something that is neither a result nor an error."""
     _listeners[-1].note(message)
+
+
+def warn(message: str) -> None:
+    """As `note`, for what must not be missed. With no listener, it is a Python warning."""
+    if isinstance(_listeners[-1], _Silent):
+        warnings.warn(message, stacklevel=2)
+    else:
+        note(message)

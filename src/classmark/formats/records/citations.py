@@ -7,13 +7,14 @@ PMIDs quickly, and one parses its citations.
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import lru_cache
 from itertools import chain, repeat
 from typing import NamedTuple
 
 from classmark.analysis.document import Document
+from classmark.analysis.fields import SEPARATOR
 from classmark.formats import xml
 from classmark.formats.cells import heading_labels
 from classmark.formats.source import Record, Source
@@ -44,6 +45,8 @@ def _title(*titles: str) -> str:
     return next((t for t in titles if t.strip("[]. ").lower() not in ("", "not available")), "")
 
 
+#: What a record has before it is indexed, and so nothing that could give its headings away.
+_ATTRIBUTES = ("journal", "authors", "language", "keywords")
 _LISTS = "PubmedArticleSet|PubmedBookArticleSet|MedlineCitationSet|BookDocumentSet"
 _DELETIONS = ("DeleteCitation", "DeleteDocument")
 _RECORDS = ("PubmedArticle", "PubmedBookArticle", "MedlineCitation")
@@ -55,7 +58,7 @@ _ENTRY = re.compile(
 )
 #: A comment or CDATA, or the opening tag of an element that is not read.
 _UNUSED = re.compile(
-    rb"<(?:!|(PubmedData|AuthorList|Journal|ChemicalList|MedlineJournalInfo|PublicationTypeList"
+    rb"<(?:!|(PubmedData|Journal|ChemicalList|PublicationTypeList"
     rb"|DateCompleted|DateRevised|GrantList|Pagination)(?: [^<>/]*)?>)"
 )
 _STAR = """<if test="@MajorTopicYN='Y'">*</if><value-of select="."/>"""
@@ -66,7 +69,7 @@ _TEMPLATES = f"""
 </template>
 <template match="DeleteCitation|DeleteDocument">
   <for-each select="PMID">deletion{FIELD}<value-of select="."/>{FIELD}<value-of
-    select="@Version"/>{FIELD * 5}</for-each>
+    select="@Version"/>{FIELD * 9}</for-each>
 </template>
 <template match="MedlineCitation|BookDocument">{FIELD}<value-of select="PMID"/>{FIELD}<value-of
     select="PMID/@Version"/>{FIELD}<value-of
@@ -76,7 +79,14 @@ _TEMPLATES = f"""
   <for-each select="$abstract|OtherAbstract[not($abstract)][1]/AbstractText">
     <value-of select="."/>{ITEM}</for-each>{FIELD}<for-each select="MeshHeadingList/MeshHeading">
     <for-each select="DescriptorName"><value-of select="@UI"/>|{_STAR}</for-each>
-    QUALIFIERS{ITEM}</for-each>{FIELD}</template>
+    QUALIFIERS{ITEM}</for-each>{FIELD}<value-of
+    select="MedlineJournalInfo/MedlineTA"/>{FIELD}<for-each
+    select="Article/AuthorList/Author[LastName]|AuthorList[not(@Type='editors')]/Author[LastName]">
+    <value-of
+    select="concat(LastName, ' ', Initials, ' ', Suffix)"/>{ITEM}</for-each>{FIELD}<for-each
+    select="Article/Language|Language"><value-of select="."/>{ITEM}</for-each>{FIELD}<for-each
+    select="KeywordList[@Owner='NOTNLM']/Keyword"><value-of
+    select="."/>{ITEM}</for-each>{FIELD}</template>
 """
 _QUALIFIERS = f'<for-each select="QualifierName">/{_STAR}</for-each>'
 
@@ -135,17 +145,17 @@ def _xml_citations(chunk: Chunk) -> list[Citation]:
             message = f"<{element.tag}> is not a PubMed record. Export the file again."
             raise source.error(line, message)
     qualifiers = "<text/>" if target in (None, "descriptors") else _QUALIFIERS
-    rows = chunk.rows(root, _TEMPLATES.replace("QUALIFIERS", qualifiers), 7)
+    rows = chunk.rows(root, _TEMPLATES.replace("QUALIFIERS", qualifiers), 11)
     if len(rows) != len(lines):
         raise source.error(chunk.line, "a record from here on does not hold one <MedlineCitation>.")
     citations = []
-    for (deletion, pmid, version, *titles, abstract, headings), line in zip(
-        rows, lines, strict=True
-    ):
+    for row, line in zip(rows, lines, strict=True):
+        deletion, pmid, version, *titles, abstract, headings = row[: -len(_ATTRIBUTES)]
+        attributes = _attributes(cell.split(ITEM) for cell in row[-len(_ATTRIBUTES) :])
         pmid = pmid.strip() + ("" if version in ("", "1") else f".{version}")
         text, title = _tidy(abstract.replace(ITEM, " ")), _title(*map(_tidy, titles))
         ids = dict(chain.from_iterable(map(_identified, headings.split(ITEM), repeat(target))))
-        document = Document(text, tuple(ids), pmid or None, title, label_ids=ids)
+        document = Document(text, tuple(ids), pmid or None, title, attributes, label_ids=ids)
         citations.append(Citation(pmid, None if deletion else (document, line)))
     return citations
 
@@ -157,13 +167,20 @@ def _identified(heading: str, target: str | None) -> tuple[tuple[str, str], ...]
     return tuple((label, identifier.strip()) for label in heading_labels([text], target))
 
 
+def _attributes(lists: Iterable[list[str]]) -> dict[str, str]:
+    """Return the filled fields beside a record's text, from the items of each in turn."""
+    cells = (SEPARATOR.join(filter(None, (" ".join(i.split()) for i in items))) for items in lists)
+    return {name: cell for name, cell in zip(_ATTRIBUTES, cells, strict=True) if cell}
+
+
 def _tidy(text: str) -> str:
     """Return text without the line breaks and indents of the XML's layout."""
     return re.sub(r"[ \n\t]+", " ", text).strip() if "\n" in text or "  " in text else text.strip()
 
 
 _TAG = r"[A-Z][A-Z\d ]{3}-"
-_FIELD = re.compile(rf"\n(PMID|PMC |TI  |BTI |TT  |AB  |OAB |MH  )-(.*(?:\n(?!{_TAG}).*)*)")
+_READ_TAGS = "PMID|PMC |TI  |BTI |TT  |AB  |OAB |MH  |TA  |AU  |LA  |OTO |OT  "
+_FIELD = re.compile(rf"\n({_READ_TAGS})-(.*(?:\n(?!{_TAG}).*)*)")
 _PMID = re.compile(r"\nPMID-(.*)")
 #: PubMed's records open with PMID. PMC's open with PMC, and have their PMID on a later line.
 _START = re.compile(r"\nPM(?:ID|C )-")
@@ -210,12 +227,17 @@ def _medline_citations(chunk: Chunk) -> list[Citation]:
     for record, line in _medline_records(chunk):
         fields: dict[str, list[str]] = {}
         for tag, value in _FIELD.findall(record):
-            fields.setdefault(tag.strip(), []).append(value)
+            # Keywords are the authors' own only after this owner. Others come from indexers.
+            if tag != "OT  " or fields.get("OTO", [""])[-1].strip() == "NOTNLM":
+                fields.setdefault(tag.strip(), []).append(
+                    value.lstrip(" *") if tag == "OT  " else value
+                )
         pmid, pmc = (fields.get(tag, [""])[0].partition("\n")[0].strip() for tag in ("PMID", "PMC"))
         title = _title(*(_unfolded(fields.get(tag, [])) for tag in ("TI", "TT", "BTI")))
         labels = heading_labels(fields.get("MH", ()), chunk.source.options.target)
         abstract = _unfolded(fields.get("AB") or fields.get("OAB", [])[:1])
-        document = Document(abstract, labels, pmid or pmc or None, title)
+        attributes = _attributes(fields.get(tag, []) for tag in ("TA", "AU", "LA", "OT"))
+        document = Document(abstract, labels, pmid or pmc or None, title, attributes)
         citations.append(Citation(pmid, (document, line)))
     return citations
 

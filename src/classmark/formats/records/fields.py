@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from classmark.analysis.document import Document
+from classmark.analysis.fields import SEPARATOR
 from classmark.formats.cells import clean_labels
 from classmark.formats.source import Record, Source
 from classmark.formats.tables.names import key, quoted
@@ -43,7 +44,13 @@ def documents_of(
         if options.id_column is not None:
             ids = _named(fields, [options.id_column])
         labels = () if options.ignore_labels else _labels(fields, usual, source, line)
-        yield Document(text, labels, ids[0] if ids else None, title), line
+        # A model's fields are never taken from where this file has its labels.
+        labelling = set(map(key, options.label_columns or usual.labels))
+        names = options.feature_columns or [
+            n for n in options.field_columns if key(n) not in labelling
+        ]
+        attributes = {name: SEPARATOR.join(_named(fields, [name])) or None for name in names}
+        yield Document(text, labels, ids[0] if ids else None, title, attributes), line
     refuse_absent_fields(source, seen)
 
 
@@ -75,6 +82,7 @@ def refuse_absent_fields(source: Source, seen: set[str]) -> None:
     named = {
         "text_columns": options.text_columns,
         "label_columns": () if options.ignore_labels else options.label_columns,
+        "feature_columns": options.feature_columns,
         "id_column": [options.id_column] if options.id_column else (),
     }
     for option, names in named.items():

@@ -1,4 +1,4 @@
-"""Reads plain text: a file, its lines, and folders of texts."""
+"""Reads plain text: a file, its lines, and folders of texts, PDFs, Word files and web pages."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from classmark.analysis.document import Document
 from classmark.formats.cells import bare_uri, clean_labels
 from classmark.formats.detect import detect
 from classmark.formats.options import TABLES
+from classmark.formats.records.documents import SUFFIXES, content_or_note
 from classmark.formats.source import Record, Source
 from classmark.runtime import progress
 from classmark.runtime.errors import InputError
@@ -31,7 +32,7 @@ _CLUTTER |= {"_common_metadata"}
 _BYPRODUCTS = (".md5", ".annif")
 _NOTES = ("readme", "license", "licence")
 _SUBJECT_SUFFIXES = (".tsv", ".key")
-_NOT_TEXT = {".pdf", ".doc", ".docx", ".xls", ".xlsx", ".png", ".jpg", ".jpeg", ".gif", ".zip"}
+_NOT_TEXT = {".xls", ".xlsx", ".png", ".jpg", ".jpeg", ".gif", ".zip"}
 _RECORD_SUFFIXES = {".csv", ".tsv", ".jsonl", ".parquet", ".ris", ".nbib", ".ciw", ".mrc"}
 _TAGGED = ("pubmed", "medline", "smart", "ris", "wos", "marc", "marcxml", "dc", "parquet")
 
@@ -71,8 +72,13 @@ def inspect_folder(folder: Source) -> tuple[list[str], list[Path]]:
     texts = [file for file in files if file.suffix == ".txt"]
     objects = [file for file in files if file.suffix == ".json"]
     only_texts = len(texts) + len(objects) == len(files)
+    # Pictures and the like may lie beside documents, but files of records are each read as such.
+    documents = any(file.suffix in SUFFIXES for file in files)
+    only_texts |= documents and not any(f.suffix in {*_RECORD_SUFFIXES, ".xml"} for f in files)
     if _subject_files(files) or (only_texts and all(detect(f) == "text" for f in texts[:3])):
-        return ["folder"] * bool(texts or not objects) + ["json folder"] * bool(objects), []
+        return ["folder"] * bool(texts or documents or not objects) + ["json folder"] * bool(
+            objects
+        ), []
     return [], [file.path for file in files]
 
 
@@ -120,18 +126,28 @@ def read_folder(folder: Source) -> Iterator[Record]:
         yield from _read_classes(classes)
         return
     subjects = _subject_files(files)
+    # Annif's corpora keep each PDF beside the text that was taken from it.
+    plain = {_stem(file) for file in files if file.suffix == ".txt"}
     texts = [
         file
         for file in files
-        if file.suffix == ".txt" and (not _is_note(file) or _stem(file) in subjects)
+        if (file.suffix == ".txt" or (file.suffix in SUFFIXES and _stem(file) not in plain))
+        and (not _is_note(file) or _stem(file) in subjects)
     ]
     for file in texts:
         labels = _subjects(subjects[_stem(file)]) if _stem(file) in subjects else ()
-        yield Document(file.text().strip(), labels, _stem(file)), 0
+        if (content := _content(file)) is not None:
+            name = _stem(file) if file.suffix == ".txt" else file.path.name
+            yield Document(content[1], labels, name, content[0]), 0
     if others := sum(file.suffix != ".json" for file in files) - len(texts) - len(subjects):
         progress.note(
-            f"{folder.name}: left out {others:,} files that are neither a .txt nor its subjects."
+            f"{folder.name}: left out {others:,} files that are neither a text nor its subjects."
         )
+
+
+def _content(file: Source) -> tuple[str, str] | None:
+    """Return a file's title and text, or None for a document that cannot be read."""
+    return content_or_note(file) if file.suffix in SUFFIXES else ("", file.text().strip())
 
 
 def _stem(file: Source) -> str:
@@ -139,7 +155,7 @@ def _stem(file: Source) -> str:
 
 
 def _subject_files(files: list[Source]) -> dict[str, Source]:
-    texts = {_stem(file) for file in files if file.suffix == ".txt"}
+    texts = {_stem(file) for file in files if file.suffix in (".txt", *SUFFIXES)}
     # In order of name, so x.tsv wins over x.key, as it does in Annif.
     return {_stem(f): f for f in files if f.suffix in _SUBJECT_SUFFIXES and _stem(f) in texts}
 
@@ -172,8 +188,9 @@ def _read_classes(classes: list[Source]) -> Iterator[Record]:
             by_name.setdefault(name, []).append((folder.path.name, file))
     for name, copies in by_name.items():
         # Classes often number their files alike, so a shared name alone proves nothing.
-        by_text: dict[str, list[str]] = {}
+        by_text: dict[tuple[str, str], list[str]] = {}
         for label, file in copies:
-            by_text.setdefault(file.text().strip(), []).append(label)
-        for text, labels in by_text.items():
-            yield Document(text, clean_labels(labels), f"{labels[0]}/{name}"), 0
+            if (content := _content(file)) is not None:
+                by_text.setdefault(content, []).append(label)
+        for (title, text), labels in by_text.items():
+            yield Document(text, clean_labels(labels), f"{labels[0]}/{name}", title), 0

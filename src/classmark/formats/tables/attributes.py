@@ -56,6 +56,14 @@ def _is_numeric_type(column: Column) -> bool:
     return not isinstance(column, list) and any(kind(column.type) for kind in kinds)
 
 
+def are_numbers(cells: Strings) -> bool:
+    """Return whether some cells are filled, and all of those hold a number."""
+    filled = [
+        cell for cell in map(str.strip, arrow.distinct(cells)[0]) if cell.lower() not in _MISSING
+    ]
+    return bool(filled) and all(map(_is_number, filled))
+
+
 def is_free_text(column: Column) -> bool:
     """Return whether cells read as sentences rather than as numbers or short categories."""
     if _is_numeric_type(column):

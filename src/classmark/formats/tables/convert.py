@@ -11,23 +11,26 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from classmark.analysis.document import Batch
+from classmark.analysis.fields import SEPARATOR
 from classmark.arrays.strings import Strings
 from classmark.formats import limits
 from classmark.formats.cells import are_uris, cell_text
 from classmark.formats.options import ReadOptions, SourceSummary, no_effect
 from classmark.formats.tables import arrow
 from classmark.formats.tables.arrow import Block, Column
-from classmark.formats.tables.attributes import Attribute, is_free_text
+from classmark.formats.tables.attributes import Attribute, are_numbers, is_free_text
 from classmark.formats.tables.labels import LabelReader, RowError
 from classmark.formats.tables.names import (
     Columns,
     Layout,
+    field_name,
     is_exporters_header,
     is_known,
     is_text,
     key,
     quoted,
 )
+from classmark.runtime.arrays import Array
 from classmark.runtime.errors import InputError
 
 #: How many rows are looked at to tell what a column holds.
@@ -88,12 +91,8 @@ class Converter:
                         np.diff(offsets) == 0
                     )
             ids = arrow.to_arrow(_joined(block, layout.id))
-            attributes = {
-                self._spelling(name): self._attribute(name).read(
-                    block.column(name), source, block.delimiter, row_error
-                )
-                for name in layout.features
-            }
+            read = self._field if layout.title or layout.text else self._feature
+            attributes = dict(read(block, name, row_error) for name in layout.features)
             return Batch(
                 arrow.to_strings(pc.utf8_trim_whitespace(ids)),
                 _joined(block, layout.title),
@@ -107,6 +106,23 @@ class Converter:
             )
         except pa.ArrowException as error:
             raise InputError.at(source, None, f"a column cannot be read as text: {error}") from None
+
+    def _feature(self, block: Block, name: str, row_error: RowError) -> tuple[str, Array | Strings]:
+        source, cells = self._summary.source, block.column(name)
+        return self._spelling(name), self._attribute(name).read(
+            cells, source, block.delimiter, row_error
+        )
+
+    def _field(self, block: Block, name: str, row_error: RowError) -> tuple[str, Array | Strings]:
+        """Return a field beside the text. It may hold lists, and words among its numbers."""
+        options, cells = self._options, block.column(name)
+        known = (*options.feature_columns, *options.field_columns)
+        spellings = (field_name(n) for n in known if key(field_name(n)) == key(field_name(name)))
+        spelling, strings = next(spellings, name), _text(cells, SEPARATOR)
+        if key(name) in map(key, options.categorical_columns) or not are_numbers(strings):
+            return spelling, strings
+        numbers = self._attributes.setdefault(spelling, Attribute(name, False, options.decimal))
+        return spelling, numbers.read(cells, self._summary.source, block.delimiter, row_error)
 
     def _spelling(self, column: str) -> str:
         """Return one name for a feature, however each file's header writes it."""
@@ -128,6 +144,13 @@ class Converter:
         limits.check_cells(summary.source, 0, len(block.lines), len(block.names))
         columns = Columns(block.names, summary.source)
         layout = columns.layout(self._options)
+        if layout.features and self._options.feature_columns and not self._options.text_columns:
+            # Beside named features, a usual name is text only if its cells are not categories.
+            usual = (*layout.title, *layout.text)
+            if not any(
+                key(n) in ("text", "abstract") or is_free_text(block.column(n)) for n in usual
+            ):
+                layout = replace(layout, title=(), text=())
         others = columns.others({name for names in layout.roles().values() for name in names})
         if summary.format in ("csv", "tsv", "xlsx"):
             _refuse_headless(block, self._options, summary.source)
@@ -154,7 +177,9 @@ class Converter:
                     "first row is a record, add a header above it."
                 )
             layout = replace(layout, features=others)
-        elif not (layout.features or self._options.text_columns):
+        elif not (
+            self._options.feature_columns or self._options.tables or self._options.text_columns
+        ):
             summary.unread = _longer_texts(block, layout, others)
             if summary.unread and not layout.text:
                 title, longer = (shlex.quote(n[0]) for n in (layout.title, summary.unread))
@@ -275,11 +300,11 @@ def _joined(block: Block, names: tuple[str, ...]) -> Strings:
     return arrow.to_strings(pc.ascii_trim(joined, "\n"))
 
 
-def _text(column: Column) -> Strings:
+def _text(column: Column, separator: str = "\n") -> Strings:
     """Return a column as text. A list in a cell holds its paragraphs."""
     if isinstance(column, list) or arrow.is_list(column):
         return Strings.of(
-            "\n".join(map(cell_text, cell)) if isinstance(cell, list) else cell_text(cell)
+            separator.join(map(cell_text, cell)) if isinstance(cell, list) else cell_text(cell)
             for cell in arrow.values_of(column)
         )
     return arrow.to_strings(column)

@@ -93,6 +93,11 @@ def _inner_key(name: str) -> str:
     return key(inner)
 
 
+def field_name(column: str) -> str:
+    """Return a column's name without the key under which JSON records hold their fields."""
+    return re.sub(r"^(metadata|attributes)\.", "", column)
+
+
 def is_known(name: str, options: ReadOptions) -> bool:
     if len(name) > 300:
         return False
@@ -179,14 +184,14 @@ class Columns:
         if text:
             title = self._variants(self._usual(titles, set(self._keys) - set(text)))
             text = tuple(name for name in text if name not in title)
-        elif not (features or options.tables):
+        elif not options.tables and (not features or options.is_stated("feature_columns")):
             title = self._variants(self._usual(titles, taken))
             text = self._usual((exporter.text, *_TEXT), taken)
         subject = self._usual(("subject",), taken) if text or title else ()
         letter = any(self._inner_keys[name] in _LETTERS for name in text)
         if subject and not (groups or options.label_columns) and (title or not letter):
             groups = [subject]
-        elif not (title or options.text_columns or features or options.tables):
+        elif not (title or options.text_columns or (features and not text) or options.tables):
             title = self._usual(("subject", "summary"), {*taken, *text})[:1]
         if len(groups) > 1 and not options.ignore_labels:
             rivals = quoted([group[0] for group in groups])
@@ -195,6 +200,10 @@ class Columns:
         labels += tuple(name for group in groups for name in group)
         if options.tables and not features:
             features = self.others({*identifier, *labels, *title, *text})
+        if (title or text) and not features:
+            used = {*identifier, *labels, *title, *text}
+            matches = (self.named(name, "", optional=True)[:1] for name in options.field_columns)
+            features = tuple(name for match in matches for name in match if name not in used)
         # A column that the user added to an export is not written as the exporter writes.
         exported = {exporter.labels, exporter.misleading, "indexkeywords", "keywordsplus"}
         separator = exporter.separator if exported >= {self._keys[n] for n in labels} else None
@@ -264,6 +273,7 @@ class Columns:
         name = str(name)
         matches = [name] if name in self._keys else []
         matches = matches or [n for n, k in self._keys.items() if k == key(name)][:1]
+        matches = matches or [n for n in self._keys if key(field_name(n)) == key(name)][:1]
         # `dc.subject` also stands for `dc.subject[en]`.
         matches += [n for n in self._keys if n not in matches and _LANGUAGE.sub("", n) == name]
         if not matches and not optional:

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 from xxhash import xxh3_64_intdigest
@@ -19,7 +18,7 @@ from classmark.arrays.lexicon import Lexicon, distinct, hash_table
 from classmark.arrays.ranking import tie_order, top_k
 from classmark.arrays.rows import Rows
 from classmark.arrays.strings import Strings
-from classmark.index.folds import shuffled_keys
+from classmark.index.folds import content_order, shuffled_keys
 from classmark.index.index import Index
 from classmark.rankers.auto.schema import Columns, Queries, Source, Trainer, TrainingSet
 from classmark.runtime.arrays import Array
@@ -82,7 +81,7 @@ def _values(index: Index, documents: Array) -> list[_Values]:
 
 
 def _count(index: Index, fields: list[_Values], labels: Rows, keep: Array) -> dict[str, Arrays]:
-    kept, least = np.flatnonzero(keep[: len(labels)]), index.settings.least_documents
+    kept, least = np.flatnonzero(keep), index.settings.least_documents
     counts = (ValueCounts.of(values, rows.take(kept), labels.take(kept)) for values, rows in fields)
     return {f"trained.{n}": table.at_least(least).arrays() for n, table in enumerate(counts)}
 
@@ -111,6 +110,8 @@ class _Votes:
     shares: Rows
     #: The same labels, with the number of its values that have each.
     voters: Rows
+    #: The labels that its values name, as an author's keyword may.
+    named: Rows
 
 
 class Fields(Source):
@@ -122,9 +123,11 @@ class Fields(Source):
 
     @classmethod
     def trainer(cls, training: TrainingSet) -> Trainer:
-        index, documents = training.index, training.documents[:_SAMPLE]
-        labels = training.labels.slice(slice(0, len(documents)))
-        return partial(_count, index, _values(index, documents), labels)
+        # Every copy of a text counts, since each has fields of its own.
+        index, documents = training.index, content_order(training.index)[:_SAMPLE]
+        fields, labels = _values(index, documents), index.labels_of(documents)
+        texts, trained = index.fingerprints[documents], index.fingerprints[training.documents]
+        return lambda keep: _count(index, fields, labels, np.isin(texts, trained[keep]))
 
     @classmethod
     def update(cls, parameters: Parameters, before: Index, after: Index) -> Parameters:
@@ -166,8 +169,9 @@ class Fields(Source):
             counts, sizes = Rows.beside(tables).merged(), documents[rows.ids]
             counts = counts.where(counts.values > 0)
             shares = rows.with_values(1 / (sizes + _SMOOTHING)).times(counts)
+            named = rows.times(Rows.one_each(self.index.labels.find(values), len(self.sizes)))
             votes.append(
-                _Votes(rows.with_values(sizes), shares, rows.times(counts.with_values(None)))
+                _Votes(rows.with_values(sizes), shares, rows.times(counts.with_values(None)), named)
             )
         return votes
 
@@ -175,7 +179,10 @@ class Fields(Source):
         return Rows.beside([field.shares for field in queries.once(self._votes)]).lengths > 0
 
     def propose(self, queries: Queries, candidates: Rows) -> Rows:
-        shares = Rows.beside([field.shares for field in queries.once(self._votes)]).merged()
+        votes = queries.once(self._votes)
+        shares = Rows.beside(
+            [rows for field in votes for rows in (field.shares, field.named)]
+        ).merged()
         others = shares.where(~candidates.contains(shares))
         best = top_k(others, _PROPOSALS, self.index.labels.names, _LEAST_VOTE)
         return Rows.beside([candidates, best])
@@ -194,6 +201,7 @@ class Fields(Source):
             columns |= {
                 f"{place}.share": np.sqrt(shares / np.maximum(whole, 1)),
                 f"{place}.voters": np.log1p(field.voters.at(candidates)),
+                f"{place}.named": field.named.contains(candidates),
                 f"{place}.lift": _log_odds(chances) - _log_odds(priors),
                 f"{place}.documents": np.log1p(most),
                 f"{place}.known": np.log1p(whole),
@@ -202,7 +210,7 @@ class Fields(Source):
 
     def guess(self, columns: Columns, candidates: Rows) -> Array:
         lifts = [np.clip(lift, -3, 3) for name, lift in columns.items() if name.endswith(".lift")]
-        guess: Array = np.sum(lifts, axis=0) * 0.5 / np.sqrt(len(lifts))
+        guess: Array = np.sum(lifts, axis=0) / np.sqrt(len(lifts))
         return guess
 
 
