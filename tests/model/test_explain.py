@@ -131,14 +131,14 @@ def test_examples_are_the_labels_nearest_however_few_neighbours_are_searched(opt
         assert all(e.title == stored[e.id].title and 0 < e.similarity <= 1 for e in examples)
 
 
-def test_a_long_text_tries_only_its_heaviest_words(monkeypatch):
+def test_a_long_text_tries_only_the_heaviest_words_of_one_passage(monkeypatch):
     model, tried = classmark.train(TRAIN, "nb"), []
     falls = explain._falls
     monkeypatch.setattr(explain, "_falls", lambda *a: tried.append(len(a[1])) or falls(*a))
     text = " ".join(f"w{n}" for n in range(100_000)) + " monoxide"
     (word,) = evidence_of(model, text).words
     assert text[word.spans[0].start :] == "monoxide"
-    assert tried == [21]
+    assert tried == [201]
 
 
 @pytest.mark.parametrize("method", ["knn", "categorical", "rocchio"])

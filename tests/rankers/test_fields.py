@@ -123,12 +123,16 @@ def test_stored_documents_keep_their_fields(tmp_path):
     classmark.train(train, output=tmp_path / "m")
     with classmark.edit(tmp_path / "m") as model:
         assert model.add([(train[0].text, "L1")]).replaced == 1
+        assert model.add([replace(train[1], attributes={}, labels=("L2",))]).replaced == 1
         model.add([Document("a new kind of ticket", ("L2",), "new", attributes={"site": "Oslo"})])
         model.refit()
     model = classmark.load(tmp_path / "m")
     stored = {document.id: document for document in model.documents()}
     assert stored.pop("new").attributes == {"site": "Oslo"}
-    assert stored == {d.id: d for d in [replace(train[0], labels=("L1",)), *train[1:]]}
+    assert stored == {
+        d.id: d
+        for d in [replace(train[0], labels=("L1",)), replace(train[1], labels=("L2",)), *train[2:]]
+    }
     assert model.settings.fields == ("agents", "product", "site", "year")
 
 

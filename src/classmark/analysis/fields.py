@@ -10,12 +10,8 @@ import re
 import unicodedata
 from collections.abc import Iterable, Mapping
 
-import numpy as np
-
-from classmark.arrays.lexicon import distinct
-from classmark.arrays.rows import Rows
 from classmark.arrays.strings import Strings
-from classmark.runtime.arrays import Array, offsets_of
+from classmark.runtime.arrays import Array
 
 _WORDS, _NUMBERS = "@", "#"
 #: What stands between the items of a list in one cell.
@@ -70,14 +66,10 @@ def cell_terms(cell: str) -> list[str]:
     return list(dict.fromkeys(filter(None, items)))[:_MOST_ITEMS]
 
 
-def field_terms(stored: Mapping[str, Strings], name: str, count: int) -> tuple[Strings, Rows]:
-    """Return the distinct terms of a field of so many documents, and each one's row of them."""
-    columns = [stored[key] for key in (_WORDS + name, _NUMBERS + name) if key in stored]
-    cells = list(map("".join, zip(*(c.decoded() for c in columns), strict=True))) or [""] * count
-    by_cell = {cell: cell_terms(cell) for cell in dict.fromkeys(cells)}
-    terms, ids = distinct(Strings.of(term for cell in cells for term in by_cell[cell]))
-    offsets = offsets_of(np.array([len(by_cell[cell]) for cell in cells], np.int64))
-    return terms, Rows(offsets, ids, None, len(terms))
+def field_cells(stored: Mapping[str, Strings], name: str, count: int) -> list[str]:
+    """Return one field of so many documents as text, whether it holds words or numbers."""
+    columns = [stored[key].decoded() for key in (_WORDS + name, _NUMBERS + name) if key in stored]
+    return list(map("".join, zip(*columns, strict=True))) or [""] * count
 
 
 def fields_conflict(one: Mapping[str, object], other: Mapping[str, object]) -> bool:

@@ -47,7 +47,7 @@ def explain(ranker: Ranker, single: Batch, labels: Array) -> list[Evidence]:
     titles = passages.titles.blanked(np.arange(len(spans)) > 0)
     passages = replace(passages, titles=titles, texts=Strings.of(text[span] for span in spans))
     best = _scores(ranker, ranker.features(passages), labels, -np.inf).argmax(axis=1)
-    places, evidence = np.unique(best), {}
+    places, evidence = np.unique(best), dict[int, Evidence]()
     most = max(_LEAST_TRIED, _MOST_TRIED // len(places))
     for place in places:
         own = labels[best == place]

@@ -264,10 +264,10 @@ class _ObjectReader:
         if isinstance(item, Document):
             if not isinstance(item.text, str) or not isinstance(item.title, str):
                 raise InputError(f"Document {at + 1}: its text and title must be strings.")
-            labels, cells = self._labels(item.labels, at), item.attributes
+            clean, cells = self._labels(item.labels, at), item.attributes
             if not {*map(type, cells.values())} <= {str, float, type(None)}:
-                cells = {name: _cell(value) for name, value in cells.items()}
-            return replace(item, labels=labels, id=cell_text(item.id) or None, attributes=cells)
+                cells = {name: as_cell(value) for name, value in cells.items()}
+            return replace(item, labels=clean, id=cell_text(item.id) or None, attributes=cells)
         if isinstance(item, Mapping):
             # A record that its annotator rejected has no labels.
             return next(iter(self._table([item], at)), Document())
@@ -283,7 +283,9 @@ class _ObjectReader:
         if isinstance(content, Mapping):
             if any(str(name).lower() in ("text", "title") for name in content):
                 return replace(self._document(content, at), labels=clean)
-            return Document(labels=clean, attributes={str(k): _cell(v) for k, v in content.items()})
+            return Document(
+                labels=clean, attributes={str(k): as_cell(v) for k, v in content.items()}
+            )
         if isinstance(content, tuple | list | np.ndarray) and (
             content is not item or self._is_row(item)
         ):
@@ -293,7 +295,7 @@ class _ObjectReader:
                     f"Document {at + 1} has {len(content)} values for {len(names)} columns."
                 )
             return Document(
-                labels=clean, attributes=dict(zip(names, map(_cell, content), strict=True))
+                labels=clean, attributes=dict(zip(names, map(as_cell, content), strict=True))
             )
         if not isinstance(content, Iterable) and not cell_text(content):
             return Document("", clean)  # None or NaN, as a data frame holds a missing text.
@@ -312,7 +314,8 @@ class _ObjectReader:
         return not any(isinstance(cell, str) and cell.count(" ") > 2 for cell in item)
 
 
-def _cell(value: Any) -> Cell:
+def as_cell(value: Any) -> Cell:
+    """Return any value as a number, a string or None. A list becomes its items in one string."""
     if isinstance(value, (*_SEQUENCES, set)):
         return SEPARATOR.join(map(cell_text, value)) or None
     if isinstance(value, numbers.Real) and not isinstance(value, bool):

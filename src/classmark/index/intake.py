@@ -74,7 +74,9 @@ def fingerprints(batch: Batch) -> Array:
 
 def has_words(batch: Batch) -> Array:
     """Return for each document whether it has a word or a pictogram. A table's rows all count."""
-    worded = np.full(len(batch), bool(batch.attributes))
+    worded = np.full(
+        len(batch), bool(batch.attributes) and not batch.titles.size + batch.texts.size
+    )
     # Nearly every text opens with a letter or digit, which spares it a closer look.
     for strings in (batch.titles, batch.texts):
         rows = np.flatnonzero(strings.lengths)

@@ -102,6 +102,8 @@ class _Matcher:
             batch = _prefixed(batch, self._id_prefix) if self._id_prefix else batch
             usable = (batch.judged | self._index.settings.search_only) & has_words(batch)
             self._match_ids(batch, usable)
+            if self._index.field_keys and not batch.attributes:
+                batch = self._with_stored_fields(batch)
             yield self._without_corrections(batch, usable)
         if self._corrections:
             yield from self._corrected()
@@ -118,6 +120,14 @@ class _Matcher:
             if known.any() and not self._replace:
                 self._refuse_clashes(batch.take(np.flatnonzero(known)), numbers[known])
         self.superseded[numbers[known]] = True
+
+    def _with_stored_fields(self, batch: Batch) -> Batch:
+        """Give each record that has a stored document's id and text that document's fields."""
+        index, numbers = self._index, self._index.find(batch.ids)
+        same = (numbers >= 0) & (index.fingerprints[numbers] == fingerprints(batch))
+        stored = documents_at(index, numbers[same])
+        rows = [Document(attributes=next(stored).attributes if s else {}) for s in same.tolist()]
+        return with_fields(batch, attributes=Batch.of(rows).attributes)
 
     def _refuse_clashes(self, batch: Batch, numbers: Array) -> None:
         """Raise unless each record is an edit of the stored document with that number."""

@@ -8,11 +8,12 @@ from urllib.parse import parse_qsl
 from fastapi import APIRouter, Body, Depends, FastAPI, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 import classmark
 from classmark.analysis.document import Document
 from classmark.arrays.strings import Strings
+from classmark.formats.objects import as_cell
 from classmark.prediction import classifier
 from classmark.prediction.results import Prediction
 from classmark.runtime.errors import InputError, SettingError
@@ -22,7 +23,6 @@ from classmark.server.project import Project
 from classmark.server.replies import PROBLEMS, json_only, reply, require_type
 from classmark.server.schemas import Id, Language, Name, Threshold
 from classmark.server.service import Service
-from classmark.vocabulary.labels import Labels
 from classmark.vocabulary.languages import is_among, language_tag
 
 _FORM = "application/x-www-form-urlencoded"
@@ -39,13 +39,17 @@ class Choice(BaseModel):
 
 
 class SuggestForm(Choice):
+    model_config = ConfigDict(extra="allow")
     text: str = Field(examples=["Acute carbon monoxide poisoning during pregnancy"])
     metadata_title: str = Field(
-        "", description="The title. Other metadata is ignored.", examples=[""]
+        "", description="The title. `metadata_NAME` gives a field.", examples=[""]
     )
 
 
 class Metadata(BaseModel):
+    """Any other key gives the model's field of that name, or else is ignored."""
+
+    model_config = ConfigDict(extra="allow")
     title: str = ""
 
 
@@ -136,7 +140,11 @@ def add_routes(app: FastAPI, service: Service) -> None:
         require_type(request, _FORM)
         body = await request.body()
         fields = _form(body) if len(body) < _QUICK_BYTES else await asyncio.to_thread(_form, body)
-        document = Document(fields.text, title=fields.metadata_title)
+        others = (fields.model_extra or {}).items()
+        metadata = {k.removeprefix("metadata_"): v for k, v in others if k.startswith("metadata_")}
+        document = _document(
+            project, fields.text, Metadata(title=fields.metadata_title, **metadata)
+        )
         return reply({"results": (await suggested(project, [document], fields, request))[0]})
 
     @router.post(
@@ -148,10 +156,9 @@ def add_routes(app: FastAPI, service: Service) -> None:
         project_id: str, batch: AnnifBatch, choice: Annotated[Choice, Query()], request: Request
     ) -> Response:
         """Suggest labels for several texts, in order."""
-        documents = [
-            Document(record.text, title=record.metadata.title) for record in batch.documents
-        ]
-        results = await suggested(service.project(project_id), documents, choice, request)
+        project = service.project(project_id)
+        documents = [_document(project, record.text, record.metadata) for record in batch.documents]
+        results = await suggested(project, documents, choice, request)
         pairs = zip(batch.documents, results, strict=True)
         return reply(
             [{"document_id": record.document_id, "results": ranked} for record, ranked in pairs]
@@ -168,8 +175,7 @@ def add_routes(app: FastAPI, service: Service) -> None:
     ) -> Response:
         """Learn documents with their subjects. The reply comes once they are on disk."""
         project = service.learner(project_id)
-        labels = project.model.index.labels
-        await service.correct(project, await asyncio.to_thread(_indexed, labels, documents))
+        await service.correct(project, await asyncio.to_thread(_indexed, project, documents))
         return Response(status_code=204)
 
     @router.get("/", response_model=dict[str, str])
@@ -229,8 +235,17 @@ def _languages(project: Project) -> list[str]:
     return list(dict.fromkeys(filter(None, tags)))
 
 
-def _indexed(labels: Labels, documents: list[IndexedDocument]) -> list[Document]:
+def _document(
+    project: Project, text: str, metadata: Metadata, labels: tuple[str, ...] = ()
+) -> Document:
+    cells, names = metadata.model_extra or {}, project.model.settings.fields
+    fields = {name: as_cell(cells[name]) for name in names if name in cells}
+    return Document(text, labels, title=metadata.title, attributes=fields)
+
+
+def _indexed(project: Project, documents: list[IndexedDocument]) -> list[Document]:
     """Return documents whose labels are their subjects' URIs, or names if only those are known."""
+    labels = project.model.index.labels
 
     def spellings(subjects: list[Subject]) -> tuple[str, ...]:
         by_uri = labels.find(Strings.of(subject.uri for subject in subjects)) >= 0
@@ -241,7 +256,7 @@ def _indexed(labels: Labels, documents: list[IndexedDocument]) -> list[Document]
         return tuple((use_label and subject.label) or subject.uri for subject, use_label in pairs)
 
     return [
-        Document(record.text, spellings(record.subjects), title=record.metadata.title)
+        _document(project, record.text, record.metadata, spellings(record.subjects))
         for record in documents
     ]
 

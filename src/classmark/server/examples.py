@@ -53,7 +53,7 @@ def _examples(project: Project) -> tuple[dict[str, Any], dict[str, str]]:
     for document in sorted((d for d in documents if d.labels), key=lambda d: len(d.text))[:1]:
         parameters["id"] = str(document.id)
         content: dict[str, Any] = {"title": document.title, "text": document.text}
-        if document.attributes:
+        if index.settings.kind == "table":
             content = record = {"attributes": document.attributes}
         else:
             subjects = [{"uri": label} for label in document.labels]

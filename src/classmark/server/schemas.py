@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat
 
 from classmark.analysis.document import Document
+from classmark.analysis.fields import SEPARATOR
 from classmark.explain.results import Attribute, Example, Span, Word
 from classmark.review.database import Status
 from classmark.review.queue import Progress
@@ -30,10 +31,15 @@ class Record(StrictBody):
     id: Id | None = None
     title: str = ""
     text: str = Field("", examples=["Acute carbon monoxide poisoning during pregnancy"])
-    attributes: dict[Name, FiniteFloat | str | None] = Field({}, description="A table row's cells.")
+    attributes: dict[Name, FiniteFloat | str | list[str] | None] = Field(
+        {}, description="The fields beside the text, or a table row's cells."
+    )
 
     def document(self, labels: tuple[str, ...] = ()) -> Document:
-        return Document(self.text, labels, (self.id or "").strip(), self.title, self.attributes)
+        cells = {
+            k: SEPARATOR.join(v) if isinstance(v, list) else v for k, v in self.attributes.items()
+        }
+        return Document(self.text, labels, (self.id or "").strip(), self.title, cells)
 
 
 class PredictRequest(StrictBody):

@@ -169,10 +169,10 @@ def _validate_documents(model: Model, documents: Sequence[Document]) -> None:
     if settings.search_only:
         raise InputError("This model was made with --search-only, so it has no labels to give.")
     if names := {name for document in documents for name in document.attributes}:
-        if settings.kind != "table":
+        if not (known := settings.columns + settings.fields):
             raise InputError("This model is for text, so it takes no attributes.")
-        for name in sorted(names.difference(settings.columns))[:1]:
-            hint = did_you_mean(name, settings.columns)
+        for name in sorted(names.difference(known))[:1]:
+            hint = did_you_mean(name, known)
             raise InputError(f"The model has no column '{name}'.{hint}")
 
 

@@ -135,7 +135,7 @@ def by_passages(
     parameters: Parameters, extractor: FeatureExtractor, queries: Queries, odds: Rows,
     score: Callable[[Queries], Rows],
 ) -> Rows:  # fmt: skip
-    """Return the log-odds, with those of long texts from the log-odds that `score` gives passages."""
+    """Return the log-odds, with long texts scored again. `score` gives passages their log-odds."""
     if not len(rows := long_rows(queries.batch.fields["text"])):
         return odds
 

@@ -6,13 +6,13 @@ table, so that an update writes little.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
-from classmark.analysis.fields import field_terms
+from classmark.analysis.fields import cell_terms, field_cells
 from classmark.arrays.bundle import Arrays, Bundle, Parameters
 from classmark.arrays.lexicon import Lexicon, distinct, hash_table
 from classmark.arrays.ranking import tie_order, top_k
@@ -21,7 +21,7 @@ from classmark.arrays.strings import Strings
 from classmark.index.folds import content_order, shuffled_keys
 from classmark.index.index import Index
 from classmark.rankers.auto.schema import Columns, Queries, Source, Trainer, TrainingSet
-from classmark.runtime.arrays import Array
+from classmark.runtime.arrays import Array, offsets_of
 
 #: A value's vote is shared with so many imagined documents, which have the labels of any.
 _SMOOTHING = 2.0
@@ -74,10 +74,18 @@ class ValueCounts:
         return hash_table(self.values) | counts | {"documents": self.documents.astype(np.float32)}
 
 
+def _field_values(stored: Mapping[str, Strings], name: str, count: int) -> _Values:
+    cells = field_cells(stored, name, count)
+    by_cell = {cell: cell_terms(cell) for cell in dict.fromkeys(cells)}
+    values, ids = distinct(Strings.of(term for cell in cells for term in by_cell[cell]))
+    offsets = offsets_of(np.array([len(by_cell[cell]) for cell in cells], np.int64))
+    return values, Rows(offsets, ids, None, len(values))
+
+
 def _values(index: Index, documents: Array) -> list[_Values]:
     """Return each field's values in some stored documents."""
     stored = {key: index.strings(key, documents) for key in index.field_keys}
-    return [field_terms(stored, name, len(documents)) for name in index.settings.fields]
+    return [_field_values(stored, name, len(documents)) for name in index.settings.fields]
 
 
 def _count(index: Index, fields: list[_Values], labels: Rows, keep: Array) -> dict[str, Arrays]:
@@ -156,7 +164,7 @@ class Fields(Source):
     def _votes(self, queries: Queries) -> list[_Votes]:
         votes = []
         for place, name in enumerate(self.index.settings.fields):
-            values, rows = field_terms(queries.batch.fields, name, len(queries.batch))
+            values, rows = _field_values(queries.batch.fields, name, len(queries.batch))
             documents, tables = np.zeros(len(values), np.float32), []
             for key in (f"trained.{place}", f"recent.{place}"):
                 if (bundle := self.parameters.get(key)) is not None:
@@ -188,7 +196,7 @@ class Fields(Source):
         return Rows.beside([candidates, best])
 
     def columns(self, queries: Queries, candidates: Rows) -> Columns:
-        index, columns = self.index, {}
+        index, columns = self.index, Columns()
         # Scaled to a fold's documents, whose number a source is not told.
         scale = index.label_counts.sum() / index.documents / max(1, self.sizes.sum())
         priors = np.minimum(self.sizes[candidates.ids] * scale, 1)
