@@ -33,6 +33,11 @@ def test_an_encoder_reads_the_names_meaning(names):
     assert best(model, "cannot log in") == ["lostPassword"]
 
 
+def test_a_synonym_counts_as_the_name():
+    concepts = [Concept("u1", "Fungi", ("mushrooms",)), Concept("u2", "Mush dogs")]
+    assert best(classmark.train(vocabulary=concepts), "picking mushrooms") == ["Fungi"]
+
+
 def test_a_thesaurus_gives_several_labels():
     concepts = [Concept(f"u{n}", f"topic{n}") for n in range(300)]
     (labels,) = classmark.train(vocabulary=concepts).predict(["On topic7 and topic9"])
