@@ -8,9 +8,11 @@ import time
 import numpy as np
 import pytest
 from command_line import write_jsonl
+from encoders import MINILM
 from invented import answers, records
 
 import classmark
+from classmark.analysis.encoder import _Onnx
 from classmark.cluster import shared, workers
 from classmark.cluster.shared import SharedFolder
 from classmark.index import intake
@@ -43,6 +45,17 @@ def test_a_cluster_builds_the_model_that_one_machine_does(method, files, client,
     assert list(model.documents()) == list(local.documents())
     assert len(model.index.segments) == 3
     assert not unused_files(built)
+
+
+def test_the_workers_encode(files, client, tmp_path, monkeypatch):
+    local = classmark.train(classmark.read(files[0]), encoder=MINILM)
+    with monkeypatch.context() as patch:
+        calls, vector = [], _Onnx.vector
+        patch.setattr(_Onnx, "vector", lambda *given: calls.append(1) or vector(*given))
+        corpus = classmark.read(files[0])
+        built = classmark.train(corpus, encoder=MINILM, output=tmp_path / "m", client=client)
+    assert len(calls) == 1  # The probe that checks the encoder.
+    assert answers(built, QUERIES) == answers(local, QUERIES)
 
 
 def test_rows_past_the_budget_reach_the_workers(files, client, tmp_path, monkeypatch):

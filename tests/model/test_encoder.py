@@ -59,6 +59,10 @@ def test_meaning_finds_the_label_where_no_word_is_shared(method, minilm):
     assert [row[0].label for row in model.predict([*PARAPHRASES])] == [*PARAPHRASES.values()]
 
 
+def test_a_text_from_another_field_gets_low_scores(minilm):
+    assert minilm.predict(["quantum chromodynamics on a lattice"])[0][0].score < 0.25
+
+
 def test_a_blank_text_gets_no_label(minilm):
     assert answers(minilm, ["", "  \n"]) == [[], []]
 

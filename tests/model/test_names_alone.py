@@ -51,6 +51,7 @@ def test_each_correction_helps_until_the_model_fits_itself(encoder, tmp_path):
     documents, test, accuracies = tickets(400, 0), tickets(500, 1), []
     for span in (slice(10), slice(10, 100), slice(100, 400)):
         model.add(documents[span])
+        assert len(model.audit()) < len(model.index)
         accuracies.append(classmark.evaluate(model, test)["accuracy"])
     assert 0.15 < accuracies[0] < accuracies[1] < accuracies[2]
     fitted = classmark.train(documents, vocabulary=tmp_path / "names.txt", encoder=encoder)

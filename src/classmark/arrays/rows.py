@@ -158,6 +158,12 @@ class Rows:
         values = None if self._values is None else self._values[entries]
         return Rows(offsets - offsets[0], self.ids[entries], values, self.width)
 
+    def with_rows(self, rows: Array, others: Rows) -> Rows:
+        """Return these rows, with the given ones replaced by those of `others` in turn."""
+        places = np.arange(len(self))
+        places[rows] = len(self) + np.arange(len(rows))
+        return Rows.concatenate([self, others]).take(places)
+
     def take(self, rows: Array) -> Rows:
         return self.runs(*runs_of(self.offsets, rows))
 

@@ -108,7 +108,7 @@ def report(model: Model, change: Change, before: Index) -> None:
         progress.note(
             f"{counted(len(new), 'new label')}{outside}: {listed(tuple(map(repr, new)))}."
         )
-    if not change.total or index.settings.search_only:
+    if not change.total or index.settings.search_only or index.is_starting:
         return
     share = model.history.share(len(index))
     if index.settings.traits.needs_refit:

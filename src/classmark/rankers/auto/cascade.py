@@ -17,16 +17,18 @@ from classmark.arrays.rows import Rows
 from classmark.index.folds import shuffled_keys
 from classmark.index.index import Index
 from classmark.rankers.auto.network import MEMBERS, Table, corrections, fit_network
+from classmark.rankers.auto.regression import fit_regression
 from classmark.rankers.auto.reranker import CandidateFeatures, FeatureExtractor
 from classmark.rankers.auto.schema import AnalyzedBatch, Columns, Queries, gap, softmax_odds
 from classmark.rankers.ranker import logistic
 from classmark.runtime import chunking, pool
 from classmark.runtime.arrays import Array
-from classmark.runtime.blas import single_threaded
 
 _CANDIDATES, _DOCUMENTS_A_CHUNK = 40, 128
 #: The earlier log-odds of a label that was no candidate, and their weight in the first guess.
 _UNSEEN, _WORDS_WEIGHT = -9.0, 0.2
+#: The first guess for no label at all, which wins for a text from another field.
+_NONE = 1.0
 #: The network corrects a weighted sum of these, whose weights start as below, for one label a
 #: document and for several, and follow the held-out documents.
 _MIXED = ("words.odds", "guess.value", "guess.odds")
@@ -64,31 +66,13 @@ def _features(extractor: FeatureExtractor, queries: Queries, odds: Rows) -> Cand
         evidence = source.columns(queries, candidates)
         guess += source.guess(evidence, candidates)
         columns |= {f"{name}.{key}": column for key, column in evidence.items()}
-    columns |= {"guess.value": guess, "guess.odds": softmax_odds(candidates.with_values(guess))}
+    chosen = softmax_odds(candidates.with_values(guess), _NONE)
+    columns |= {"guess.value": guess, "guess.odds": chosen}
     return CandidateFeatures(candidates, Table.of(columns))
-
-
-def _fitted_mix(table: Table, right: Array, prior: Array) -> Array:
-    """Return a logistic regression's weights and constant, drawn towards a prior."""
-    inputs, mix = np.column_stack([table.select(_MIXED), np.ones(len(right))]), prior
-    with single_threaded():
-        for _ in range(20):
-            chances = logistic(inputs @ mix)
-            slope = (chances - right) @ inputs + _PRIOR_STRENGTH * (mix - prior)
-            bend = (inputs.T * (chances * (1 - chances))) @ inputs
-            step = np.linalg.solve(bend + _PRIOR_STRENGTH * np.eye(len(mix)), slope)
-            mix = mix - step / max(1, 4 * np.abs(step).max())
-    return mix.astype(np.float32)
 
 
 def _mixed(mix: Array, table: Table) -> Array:
     return np.asarray((table.select(_MIXED) * mix[:-1]).sum(axis=1) + mix[-1])
-
-
-def _where(chosen: Array, late: Rows, early: Rows) -> Rows:
-    """Return the rows of `early`, with those that a mask marks taken in turn from `late`."""
-    places = np.where(chosen, len(early) + np.cumsum(chosen) - 1, np.arange(len(early)))
-    return Rows.concatenate([early, late]).take(places)
 
 
 def cascaded(
@@ -102,7 +86,7 @@ def cascaded(
     queries = Queries(queries.index, batch.take(queries.index, rows), held=queries.held)
     features = _features(extractor, queries, odds.take(rows))
     late = _mixed(network["mix"], features.table) + corrections(network, features.table)
-    return _where(doubtful, features.candidates.with_values(late), odds)
+    return odds.with_rows(rows, features.candidates.with_values(late))
 
 
 def _fold_features(
@@ -137,7 +121,8 @@ def fit_cascade(
     groups = index.groups[np.concatenate([documents for _, documents in folds])]
     parts = late.per_entry((shuffled_keys(groups, 1) % MEMBERS).astype("u1"))
     right = truth.contains(late)
-    mix = _fitted_mix(table, right, _PRIOR_MIX[int(index.multilabel)])
+    inputs = np.column_stack([table.select(_MIXED), np.ones(len(right))])
+    mix = fit_regression(inputs, right, _PRIOR_MIX[int(index.multilabel)], _PRIOR_STRENGTH)
     guesses = _mixed(mix, table)
     network, unseen = fit_network(table, guesses, right, parts, index.settings.seed)
     late, doubts = late.with_values(guesses + unseen), doubt(odds)
@@ -148,7 +133,7 @@ def fit_cascade(
     sure = doubts[order[harmless[-1]]] if is_shown else -1.0
     rows = np.flatnonzero(doubts > sure)
     network |= {"mix": mix, "sure": np.array([sure])}
-    return network, _where(doubts > sure, late.take(rows), odds)
+    return network, odds.with_rows(rows, late.take(rows))
 
 
 def _merit(index: Index, odds: Rows, truth: Rows) -> Array:

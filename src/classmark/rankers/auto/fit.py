@@ -59,7 +59,7 @@ class BaseModels:
         """Return the early or the `late` sources, fitted without the `held` documents."""
         keep, sources = ~held[self.documents], {}
         sizes = self.sizes(keep)
-        for name in (name for name in self.trainers if SOURCES[name].needs_encoder == late):
+        for name in (n for n in self.trainers if SOURCES[n].is_late(self._index) == late):
             parameters = {key: Bundle(arrays) for key, arrays in self.trainers[name](keep).items()}
             sources[name] = SOURCES[name](self._index, parameters, sizes)
         return FeatureExtractor(self._index, sources, sizes)

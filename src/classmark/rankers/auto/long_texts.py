@@ -20,6 +20,7 @@ from classmark.arrays.ranking import top_k
 from classmark.arrays.rows import Rows
 from classmark.arrays.strings import Strings
 from classmark.index.index import Index
+from classmark.rankers.auto.regression import fit_regression
 from classmark.rankers.auto.reranker import (
     CandidateFeatures,
     FeatureExtractor,
@@ -125,10 +126,8 @@ def _replaced(
     odds: Rows, rows: Array, evidence: Sequence[tuple[Rows, Array]], weights: Array
 ) -> Rows:
     """Return the log-odds, with some rows scored from their `_evidence`."""
-    places = np.arange(len(odds))
-    places[rows] = len(odds) + np.arange(len(rows))
-    scored = (candidates.with_values((table * weights).sum(1)) for candidates, table in evidence)
-    return Rows.concatenate([odds, *scored]).take(places)
+    scored = [candidates.with_values((table * weights).sum(1)) for candidates, table in evidence]
+    return odds.with_rows(rows, Rows.concatenate(scored))
 
 
 def by_passages(
@@ -197,21 +196,8 @@ class HeldOutLongTexts:
 
         evidence = pool.parallel(weighed, range(len(rows)))
         right = truth.take(rows).contains(Rows.concatenate([labels for labels, _ in evidence]))
-        weights = _regression(np.vstack([table for _, table in evidence]), right)
+        tables = np.vstack([table for _, table in evidence])
+        weights = fit_regression(tables, right, _DEFAULT_WEIGHTS, _RIDGE)
         kept = np.flatnonzero(self._tried | ~self._long)
         learned = {"auto.long": self._index.keep({"weights": weights})}
         return learned, _replaced(odds, rows, evidence, weights).take(kept), truth.take(kept)
-
-
-def _regression(table: Array, right: Array) -> Array:
-    """Return the weights with the least log loss, drawn toward the defaults."""
-    from scipy.optimize import minimize  # Here, since few corpora need it and it loads slowly.
-
-    def loss(weights: Array) -> tuple[float, Array]:
-        odds, change = (table * weights).sum(axis=1), weights - _DEFAULT_WEIGHTS
-        value = np.logaddexp(0, np.where(right, -odds, odds)).sum() + _RIDGE * change @ change / 2
-        return value, (table * (logistic(odds) - right)[:, None]).sum(axis=0) + _RIDGE * change
-
-    # No evidence for a label may count against it, however a few documents fall.
-    bounds = [(0, None), (0, None), (0, None), (None, None)]
-    return np.asarray(minimize(loss, _DEFAULT_WEIGHTS, jac=True, bounds=bounds).x)

@@ -81,7 +81,8 @@ def without_passages(
     heavy = (shares > _PASSAGE_SHARE) & (shared.lengths >= _PASSAGE_WORDS)
     for place in np.flatnonzero(heavy).tolist():
         row, document, passage = rows[place], documents[place : place + 1], shared.row(place)[0]
-        uses = np.sort(frequencies.take(passage, mode="clip") * (passage < len(frequencies)))
+        counted = passage[passage < len(frequencies)]
+        uses = np.sort(np.pad(frequencies[counted], (0, len(passage) - len(counted))))
         rare = uses[len(uses) // 10]
         quoted = terms.lengths[place] > _LONG_TEXT and shares[place] < _QUOTATION_SHARE
         if rare and (quoted or len(passage) < _USUAL_PHRASE):

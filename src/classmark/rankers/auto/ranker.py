@@ -143,7 +143,8 @@ class Auto(Ranker):
                 score = partial(self._scored, extractor, models.without(mask, late=True))
                 for features, span in extracted(index, extractor, batch, hidden):
                     queries = Queries(index, batch.slice(span), (hidden[0], hidden[1][span]), mask)
-                    odds = score(queries, features)
+                    # With one stage, dense neighbours must be found again without the mask's.
+                    odds = score(queries, None if index.is_starting else features)
                     odds = by_passages(self.parameters, extractor, queries, odds, score)
                     rankings.append(top_k(odds, depth, index.labels.names))
                 advance(1)

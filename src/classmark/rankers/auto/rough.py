@@ -16,7 +16,7 @@ _DEPTH, _THRESHOLD, _TITLE_WORDS = 30, -2.0, 20
 
 #: Regressions with no negative weight, fitted on the training sets of Banking77 and MEDLINE with 0
 #: to 280 documents. They are for one label a document and for several, and then with an encoder.
-_CONSTANTS = (0, -6.1, 0, -4.7)
+_CONSTANTS = (-2.0, -6.1, -2.3, -4.7)
 _WEIGHTS = {
     "names.outermost": (0, 0.65, 0, 0.7),
     "names.weight": (0, 0.6, 0, 0.5),
@@ -48,7 +48,7 @@ def rough_odds(index: Index, batch: AnalyzedBatch, features: CandidateFeatures) 
     )
     terms = [by_case[case] * columns[name] for name, by_case in _WEIGHTS.items() if by_case[case]]
     scores = features.candidates.with_values(np.sum(terms, axis=0) + _CONSTANTS[case])
-    return scores if index.multilabel else scores.with_values(softmax_odds(scores))
+    return scores if index.multilabel else scores.with_values(softmax_odds(scores, 0))
 
 
 def rough_rule(index: Index) -> Arrays:

@@ -217,6 +217,11 @@ class Source:
         self.index, self.parameters, self.sizes = index, parameters, sizes
 
     @classmethod
+    def is_late(cls, index: Index) -> bool:
+        """Whether it belongs to the cascade. A model with no networks yet has just one stage."""
+        return cls.needs_encoder and not index.is_starting
+
+    @classmethod
     def suits(cls, index: Index) -> bool:
         lacks_documents = cls.needs_documents and not index.holds_text
         return not (lacks_documents or (cls.needs_encoder and index.encoder is None))
@@ -275,12 +280,12 @@ def gap(candidates: Rows, column: Array) -> Array:
     return gaps
 
 
-def softmax_odds(scores: Rows) -> Array:
-    """Return the log-odds of each entry, if just one of its row is right."""
-    behind = scores.values - scores.per_entry(scores.row_maxima(-np.inf))
-    shares = scores.with_values(np.exp(behind))
-    others = scores.per_entry(shares.row_sums()) - shares.values
-    return np.asarray(behind - np.log(np.maximum(others, 0) + 1e-4))
+def softmax_odds(scores: Rows, none: float) -> Array:
+    """Return the log-odds of each entry, if at most one of its row is right. `none` is a score."""
+    tops = scores.per_entry(scores.row_maxima(none))
+    shares = scores.with_values(np.exp(scores.values - tops))
+    others = scores.per_entry(shares.row_sums()) - shares.values + np.exp(none - tops)
+    return np.asarray(scores.values - tops - np.log(np.maximum(others, 0) + 1e-4))
 
 
 def padded_to(array: Array, length: int, fill: float = 0) -> Array:
