@@ -51,11 +51,18 @@ def test_each_correction_helps_until_the_model_fits_itself(encoder, tmp_path):
     documents, test, accuracies = tickets(400, 0), tickets(500, 1), []
     for span in (slice(10), slice(10, 100), slice(100, 400)):
         model.add(documents[span])
-        assert len(model.audit()) < len(model.index)
         accuracies.append(classmark.evaluate(model, test)["accuracy"])
     assert 0.15 < accuracies[0] < accuracies[1] < accuracies[2]
     fitted = classmark.train(documents, vocabulary=tmp_path / "names.txt", encoder=encoder)
     assert accuracies[2] == pytest.approx(classmark.evaluate(fitted, test)["accuracy"], abs=0.02)
+
+
+def test_the_audit_finds_a_wrong_label_before_the_model_is_fitted(tmp_path):
+    (tmp_path / "names.txt").write_text("L0\nL1\nL2")
+    model = classmark.train(vocabulary=tmp_path / "names.txt", encoder=Spelling())
+    first, *others = tickets(90, 0, labels=3, topical=0.8)
+    model.add([classmark.Document(first.text, ("L1",), id="wrong"), *others])
+    assert (model.audit()[0].id, model.audit()[0].suggested) == ("wrong", "L0")
 
 
 def test_every_command_works_or_says_why_not(names, tmp_path, capsys):
