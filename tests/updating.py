@@ -2,10 +2,12 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import classmark
 from classmark import Document
+from classmark.model.documents import documents_at
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 TEXT_METHODS = ("auto", "knn", "nb", "bernoulli", "complement", "rocchio", "gis", "linear")
@@ -53,3 +55,9 @@ def random_row(random, identifier, numeric=True):
     if numeric:
         cells["size"] = round(kind + random.random(), 3)
     return Document(labels=(f"L{kind}",), id=identifier, attributes=cells)
+
+
+def named(folder):
+    """A stored model's documents, with their labels by name."""
+    index = classmark.load(folder).index
+    return list(documents_at(index, np.arange(len(index))))

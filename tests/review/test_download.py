@@ -82,6 +82,7 @@ def mixed(abstracts):
     def download(path):
         queue = classmark.train(abstracts(200), "knn").queue(classmark.read(path))
         first, _, third = queue
+        assert first.fields == ({"authors": "Müller, A."} if path.suffix == ".ris" else {})
         queue.decide(first.id, ["include"])
         queue.skip(third.id)
         assert queue.accept(0.8) == 1

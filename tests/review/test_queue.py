@@ -109,6 +109,29 @@ def test_after_any_changes_the_model_holds_just_the_decisions(model, seed):
     assert stored(model) == before
 
 
+def test_an_id_that_another_queue_has_taken_since_an_undo_is_left_alone(model):
+    first, second = (model.queue([Document(text, id="5")]) for text in ("red kites", "blue whales"))
+    first.decide("5", ["include"])
+    first.undo("5")
+    second.decide("5", ["exclude"])
+    first.skip("5")
+    first.decide("5", ["include"])
+    labelled = {document.text: document.labels for document in model.documents()}
+    assert (labelled["red kites"], labelled["blue whales"]) == (("include",), ("exclude",))
+
+
+def test_decisions_follow_a_concept_through_a_new_edition(tmp_path):
+    (tmp_path / "1.tsv").write_text("<urn:1>\tKites\n<urn:2>\tWhales\n")
+    (tmp_path / "2.tsv").write_text("<urn:1>\tRaptors\n<urn:2>\tWhales\n<urn:3>\tKites\n")
+    model = classmark.train([("nest", "Kites"), ("sea", "Whales")], vocabulary=tmp_path / "1.tsv")
+    queue = model.queue(["red wing", "deep song"], prefer="Kites")
+    assert queue.decide("#1", ["kites"]).labels == ("Kites",)
+    model.vocabulary(tmp_path / "2.tsv")
+    assert queue["#1"].labels == ("Raptors",)
+    queue.decide("#2", ["Raptors"])
+    assert queue.progress().found_at == [1, 2]
+
+
 def test_missing_and_repeated_ids_are_told_apart(model):
     records = [Document("one", id="x"), Document("two", id="x"), Document("three"), Document()]
     queue = model.queue(records, order="file")
@@ -156,7 +179,7 @@ def test_an_abandoned_record_comes_back_and_a_late_decision_is_refused(model, mo
     (second,) = queue.next(reviewer="quick")
     queue.decide(second.id, ["include"], version=second.version)
     assert queue.decide(first.id, ["include"], version=first.version).version == 1
-    with pytest.raises(ConflictError, match="now labelled include"):
+    with pytest.raises(ConflictError, match="Someone else"):
         queue.decide(first.id, ["exclude"], version=first.version)
 
 

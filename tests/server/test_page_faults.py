@@ -7,9 +7,9 @@ import time
 import pytest
 from playwright.sync_api import expect
 from tickets import tickets
+from updating import named
 
 import classmark
-from classmark.review.lookup import documents_by_id
 from classmark.store.folder import Writer
 
 ASTHMA, STROKE = "Asthma in a pregnant woman", "Stroke in a pregnant woman"
@@ -44,12 +44,6 @@ def held(page, pattern):
 
     page.route(pattern, hold)
     return release
-
-
-def named(folder):
-    """The stored documents, with labels by name."""
-    index = classmark.load(folder).index
-    return documents_by_id(index, index.ids).values()
 
 
 def added(folder):
@@ -292,7 +286,9 @@ def test_two_reviewers_screen_through_slow_failed_and_lost_replies(visit, screen
 def test_undoing_changing_and_a_clash_with_another_reviewer(visit, screening):
     client, key = screening
     page = visit(client, f"#queue?key={key}")
-    mistake = press(page, "i")
+    expect(page.locator("#include")).to_be_enabled()
+    mistake = page.inner_text("#document-id")
+    page.dblclick("#include", delay=150)
     assert press(page, "u") != mistake
     assert press(page, "e") == mistake
     expect(page.locator("#status")).to_contain_text("Saved")

@@ -8,10 +8,10 @@ import time
 
 import httpx
 import pytest
+from updating import named
 
 import classmark
 from classmark.cli.main import main
-from classmark.review.lookup import documents_by_id
 from classmark.store.folder import Writer
 
 API = "/api/projects/medical"
@@ -38,8 +38,7 @@ def until(test):
 
 def learned(client, queue, folder):
     until(lambda: not client.get(queue).json()["untaught"])
-    documents = documents_by_id(classmark.load(folder).index, ["w1", "w2", "w3"])
-    return {identifier: document.labels for identifier, document in documents.items()}
+    return {d.id: d.labels for d in named(folder) if d.id.startswith("w")}
 
 
 def test_decide_repeat_change_and_undo(learner, queue, folder, refusal):
@@ -52,7 +51,7 @@ def test_decide_repeat_change_and_undo(learner, queue, folder, refusal):
         (record,) = post("decisions", id="w1", labels=["d001249"], version=0).json()["records"]
         assert (record["labels"], record["version"]) == ([{"label": "Asthma", "uri": "D001249"}], 1)
     assert learned(learner, queue, folder) == {"w1": ("Asthma",)}
-    assert "Asthma" in refusal(post("decisions", id="w1", labels=["Child"], version=0), 409)
+    assert "Someone else" in refusal(post("decisions", id="w1", labels=["Child"], version=0), 409)
     assert "needs labels" in refusal(post("decisions", id="w1"), 400)
     post("decisions", id="w1", labels=["Child"], version=1)
     assert learned(learner, queue, folder) == {"w1": ("Child",)}
@@ -130,6 +129,13 @@ def test_a_bad_upload_is_refused_by_its_own_name(learner, reader, folder, refusa
         assert "name" in refusal(upload(learner, name=name), 400)
     assert len(list((folder / "queues").iterdir())) == 1
     assert "--learn" in refusal(upload(reader), 403)
+
+
+def test_a_table_gets_no_audit_queue(serve, tmp_path, refusal):
+    rows = [classmark.Document(labels=("ab"[n % 2],), attributes={"x": n}) for n in range(20)]
+    classmark.train(rows, output=tmp_path / "medical")
+    client = serve(tmp_path / "medical", learn=True)
+    assert "classmark audit" in refusal(client.post(f"{API}/audit", json={}), 400)
 
 
 def test_labels_that_differ_in_case_are_one(learner, folder):

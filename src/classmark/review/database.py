@@ -181,12 +181,17 @@ class Database:
     def counts(self) -> Counter[str]:
         return Counter(dict(self._rows("SELECT status, count(*) FROM decisions GROUP BY status")))
 
-    def read_in_order(self, label: str) -> tuple[Array, Array]:
-        """Return the positions that people decided, as read, and whether each has a label."""
+    def labels_used(self) -> list[str]:
+        query = "SELECT DISTINCT value FROM decisions, json_each(labels) WHERE status = 'decided'"
+        return [label for (label,) in self._rows(query)]
+
+    def read_in_order(self, labels: Sequence[str]) -> tuple[Array, Array]:
+        """Return the positions that people decided, as read, and whether each has such a label."""
         rows = self._rows(
-            "SELECT position, EXISTS (SELECT 1 FROM json_each(labels) WHERE value = ?) "
-            "FROM decisions WHERE status = 'decided' ORDER BY read_as",
-            label,
+            "SELECT position, EXISTS (SELECT 1 FROM json_each(labels) WHERE value IN "
+            "(SELECT value FROM json_each(?))) FROM decisions WHERE status = 'decided' "
+            "ORDER BY read_as",
+            json.dumps(labels),
         )
         table = np.array(rows, np.int64).reshape(-1, 2)
         return table[:, 0], table[:, 1] > 0
@@ -225,8 +230,7 @@ class Database:
             if version is not None and version != item.version:
                 if (item.status, set(item.labels)) == (status, set(labels)):
                     return item
-                now = f"labelled {'; '.join(item.labels)}" if item.labels else item.status
-                raise ConflictError(f"Someone else has changed this record. It is now {now}.")
+                raise ConflictError("Someone else has changed this record. Look at it again.")
             sequence = self.sequence() + 1
             connection.execute(
                 "INSERT INTO decisions VALUES (?, ?, ?, ?, ?, ?, NULL) ON CONFLICT DO UPDATE "

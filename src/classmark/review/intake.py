@@ -18,9 +18,11 @@ from typing import TYPE_CHECKING, Any
 
 from classmark.analysis.document import Document
 from classmark.formats.corpus import TO_PREDICT, Corpus, batches_to_predict, read
+from classmark.formats.reading import CorpusReader
+from classmark.formats.records.tagged import ris_records
 from classmark.formats.remembered import recalled
 from classmark.review.database import FILE_NAME, Database, Item
-from classmark.review.lookup import find_labels, standard_spellings
+from classmark.review.lookup import find_labels, identifiers_of
 from classmark.runtime.errors import InputError, ModelError, SettingError, did_you_mean
 from classmark.store.folder import reporting, sync_file, sync_folder
 
@@ -31,6 +33,10 @@ if TYPE_CHECKING:
 ORDERS = ("file", "informative", "likely")
 _SOURCE = "source"
 _KEY_CHARACTERS = 12
+_RIS_FIELDS = {
+    "A1": "authors", "AU": "authors", "Y1": "year", "PY": "year", "T2": "journal", "JF": "journal",
+    "JO": "journal", "DO": "doi",
+}  # fmt: skip
 #: The id of a record that has none, or that repeats an earlier record's.
 _MADE_UP = re.compile(r".*#\d+", re.DOTALL)
 
@@ -63,7 +69,7 @@ def order_settings(
                 f"The model has no label '{prefer}'.{did_you_mean(prefer, labels.names)} "
                 "To screen for a new label, describe it with --query."
             )
-        (prefer,) = standard_spellings(labels, [prefer])
+        (prefer,) = identifiers_of(labels, [prefer])
     return {"order": order, "prefer": prefer or None, "query": query}
 
 
@@ -126,12 +132,22 @@ def _with_fields(documents: Any) -> Iterator[tuple[Document, dict[str, str]]]:
         return
     from classmark.formats.tables.arrow import to_strings
 
+    citations = _ris_citations(documents)
     for batch, cells in documents.batches_with_cells():
         names, columns = (cells.names, cells.columns) if cells else ([], [])
         table = dict(zip(names, (list(to_strings(column)) for column in columns), strict=True))
         for row, document in enumerate(batch):
             shown = ("", document.id, document.title.strip(), document.text.strip())
-            yield document, {n: c[row] for n, c in table.items() if c[row].strip() not in shown}
+            others = {n: c[row] for n, c in table.items() if c[row].strip() not in shown}
+            yield document, others | next(citations, {})
+
+
+def _ris_citations(corpus: Corpus) -> Iterator[dict[str, str]]:
+    """Yield each record's authors, year and the like, if the corpus is one RIS file."""
+    reader = CorpusReader(corpus.inputs, corpus.options)
+    if [summary.format for summary in reader.summaries] == ["ris"]:
+        for fields, _, _ in ris_records(reader.sources[0].quiet()):
+            yield {name: "; ".join(fields[t]) for t, name in _RIS_FIELDS.items() if fields.get(t)}
 
 
 def database_at(path: str | os.PathLike[str] | None, records: Records) -> Database:

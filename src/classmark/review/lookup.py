@@ -18,9 +18,10 @@ if TYPE_CHECKING:
 
 
 def documents_by_id(index: Index, ids: Iterable[str]) -> dict[str, Document]:
-    """Return the stored documents that have any of these ids."""
+    """Return the stored documents that have any of these ids, with labels as identifiers."""
     numbers = index.find(Strings.of(ids))
-    return {str(each.id): each for each in documents_at(index, numbers[numbers >= 0])}
+    documents = documents_at(index, numbers[numbers >= 0], by_identifier=True)
+    return {str(document.id): document for document in documents}
 
 
 def folded(label: str) -> str:
@@ -37,22 +38,32 @@ def find_labels(labels: Labels, typed: Sequence[str]) -> list[int]:
     return [n if n >= 0 else loose.get(folded(t), -1) for t, n in zip(typed, numbers, strict=True)]
 
 
-def standard_spellings(
+def identifiers_of(
     labels: Labels, typed: Iterable[str], new: dict[str, str] | None = None
 ) -> tuple[str, ...]:
-    """Return typed labels as the model spells them, each once.
+    """Return the typed labels' identifiers, each once. These outlast a new edition's names.
 
     A label that the model lacks keeps its first spelling, which `new` remembers between calls.
     """
     cleaned, new = clean_labels(typed), {} if new is None else new
     numbers = np.array(find_labels(labels, cleaned), np.int64)
-    spellings = iter(labels.spellings(numbers[numbers >= 0]))
+    identifiers = iter(labels.identifiers.take(numbers[numbers >= 0]))
     return tuple(
         dict.fromkeys(
-            next(spellings) if number >= 0 else new.setdefault(folded(label), label)
+            next(identifiers) if number >= 0 else new.setdefault(folded(label), label)
             for label, number in zip(cleaned, numbers, strict=True)
         )
     )
+
+
+def names_of(labels: Labels, identifiers: Iterable[str]) -> dict[str, str]:
+    """Return, for each identifier, its label's present name in a form that reads back."""
+    distinct = list(set(identifiers))
+    numbers = labels.find(Strings.of(distinct))
+    names = iter(labels.spellings(numbers[numbers >= 0]))
+    return {
+        each: next(names) if n >= 0 else each for each, n in zip(distinct, numbers, strict=True)
+    }
 
 
 def described(labels: Labels, spellings: Sequence[str]) -> list[dict[str, str | None]]:

@@ -14,6 +14,7 @@ from classmark.arrays.lexicon import Lexicon
 from classmark.arrays.strings import Strings
 from classmark.model.documents import documents_at
 from classmark.review.database import Database
+from classmark.review.lookup import names_of
 from classmark.runtime.arrays import Array
 from classmark.settings.settings import Settings
 
@@ -125,14 +126,14 @@ class LikelihoodOrder:
         taught = [placement.id for placement in database.placements().values()]
         includes, excludes = _stored_examples(model, label, taught)
         if query or not includes:
-            includes.append(Document(query or label))
+            includes.append(Document(query or names_of(model.index.labels, [label])[label]))
         self._features = _tfidf([*records, *includes, *excludes], model.settings)
         self._examples = len(records) + np.arange(len(includes) + len(excludes))
         self._included = np.arange(len(self._examples)) < len(includes)
         self._shuffled = np.random.default_rng(model.settings.seed).permutation(len(records))
 
     def order(self, model: Model) -> Array:
-        read, included = self._database.read_in_order(self._label)
+        read, included = includes_read(self._database, model, self._label)
         unread = self._shuffled[~np.isin(self._shuffled, read)]
         # Few enough that presuming them changes little for any one unread record.
         presumed = unread[: min(_PRESUMED_EXCLUDES, len(self._shuffled) // 5)]
@@ -140,6 +141,15 @@ class LikelihoodOrder:
         targets = np.concatenate([self._included, included, np.zeros(len(presumed), np.bool_)])
         scores = self._features @ ridge_weights(self._features[rows], targets)
         return np.argsort(-scores[: len(self._shuffled)], kind="stable")
+
+
+def includes_read(database: Database, model: Model, label: str) -> tuple[Array, Array]:
+    """Return the positions that people decided, as read, and whether each has a label.
+
+    A label that has since been merged into that one counts too.
+    """
+    names = names_of(model.index.labels, [label, *database.labels_used()])
+    return database.read_in_order([each for each in names if names[each] == names[label]])
 
 
 def _stored_examples(

@@ -16,10 +16,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from classmark.analysis.document import Document
+from classmark.model.edits import EditDetector
 from classmark.review import intake, stopping
 from classmark.review.database import Database, Item, Placement, Status
-from classmark.review.lookup import documents_by_id, folded, standard_spellings
-from classmark.review.ordering import FileOrder, InformativeOrder, LikelihoodOrder, Ordering
+from classmark.review.lookup import documents_by_id, folded, identifiers_of, names_of
+from classmark.review.ordering import (
+    FileOrder,
+    InformativeOrder,
+    LikelihoodOrder,
+    Ordering,
+    includes_read,
+)
 from classmark.runtime.errors import SettingError
 from classmark.settings.parsing import require_whole
 
@@ -123,22 +130,27 @@ class Queue:
         while True:
             items = self._database.items(self._database.reserve(self._order, count, reviewer))
             items = self._current(items)
-            removed = [item for item in items if self.is_audit and not item.title + item.text]
-            if not removed:
+            if not (
+                removed := [item for item in items if self.is_audit and item.fields["removed"]]
+            ):
                 return items
             for item in removed:
                 self._database.record(item.id, "decided", (), None, None)
 
     def _current(self, items: list[Item]) -> list[Item]:
-        """Fill in an audit's texts from the model, since its queue keeps no copy of them."""
-        if not self.is_audit:
-            return items
-        stored = documents_by_id(self._model().index, (item.id for item in items))
-        documents = (stored.get(item.id, Document()) for item in items)
-        return [
-            replace(item, title=d.title, text=d.text, fields={**item.fields, "labels": d.labels})
-            for item, d in zip(items, documents, strict=True)
-        ]
+        """Name the items' labels, and fill in an audit's texts, of which it keeps no copy."""
+        index = self._model().index
+        names = names_of(index.labels, (label for item in items for label in item.labels))
+        items = [replace(item, labels=tuple(names[each] for each in item.labels)) for item in items]
+        if self.is_audit:
+            stored = documents_by_id(index, (item.id for item in items))
+            for place, item in enumerate(items):
+                document = stored.get(item.id, Document())
+                fields = {**item.fields, "labels": document.labels, "removed": not document.id}
+                items[place] = replace(
+                    item, title=document.title, text=document.text, fields=fields
+                )
+        return items
 
     def decide(self, id: str, labels: Iterable[str], *, version: int | None = None) -> Item:
         """Give a record all its labels, or change them. An empty list says that none applies.
@@ -149,8 +161,8 @@ class Queue:
         new = {folded(label): label for item in untaught for label in item.labels}
         new |= {folded(self.prefer): self.prefer} if self.prefer else {}
         typed = [labels] if isinstance(labels, str) else map(str, labels)
-        spellings = standard_spellings(self._model().index.labels, typed, new)
-        return self._record(id, "decided", spellings, version)
+        identifiers = identifiers_of(self._model().index.labels, typed, new)
+        return self._record(id, "decided", identifiers, version)
 
     def skip(self, id: str, *, version: int | None = None) -> Item:
         """Set a record aside, unlabelled, until it is undone or reopened."""
@@ -182,10 +194,8 @@ class Queue:
             items = self._database.items(waiting[start : start + _RECORDS_AT_ONCE])
             predictions = model.predict([item.document for item in items], precision=precision)
             for item, prediction in zip(items, predictions, strict=True):
-                if labels := [each.uri or each.label for each in prediction]:
-                    spellings = standard_spellings(model.index.labels, labels)
-                    scores = (each.score for each in prediction)
-                    passing[item.position] = dict(zip(spellings, scores, strict=True))
+                if prediction:
+                    passing[item.position] = {s.uri or s.label: s.score for s in prediction}
         return len(passing) if dry_run else self._database.accept(passing)
 
     def reopen(self, status: Status) -> int:
@@ -207,7 +217,7 @@ class Queue:
         progress = Progress(len(self), len(self) - sum(done), *done)
         if self.prefer is None:
             return progress
-        _, included = self._database.read_in_order(self.prefer)
+        _, included = includes_read(self._database, self._model(), self.prefer)
         p_value = stopping.p_value(included, len(self), recall)
         return replace(
             progress, found_at=(np.flatnonzero(included) + 1).tolist(), p_value=p_value,
@@ -251,12 +261,19 @@ class Queue:
 
     def _apply(self, model: Model, items: list[Item]) -> None:
         placements = self._database.placements([item.position for item in items])
+        stored = documents_by_id(model.index, (each.id for each in placements.values()))
+        for item in items:
+            # Once a record is undone, its id is free for a different document to take.
+            placement = placements.get(item.position)
+            document = stored.get(item.id) if placement == Placement(item.id, None) else None
+            if document and not self.is_audit and not _is_version(model, document, item):
+                del placements[item.position]
         unplaced = [i for i in items if i.status == "decided" and i.position not in placements]
         if unplaced:
             new = self._placements_for(model, unplaced)
             self._database.place(new)  # First, so that a repeat cannot mistake them for earlier.
             placements |= new
-        stored = documents_by_id(model.index, (each.id for each in placements.values()))
+            stored |= documents_by_id(model.index, (each.id for each in new.values()))
         additions, removals = [], []
         for item in items:
             if (placement := placements.get(item.position)) is None:
@@ -309,6 +326,12 @@ class Queue:
 
 def _words(record: Document | Item) -> list[str]:
     return f"{record.title} {record.text}".split()
+
+
+def _is_version(model: Model, stored: Document, item: Item) -> bool:
+    """Return whether a stored document is a record, or that record after an edit."""
+    record = replace(item.document, labels=stored.labels)
+    return _words(stored) == _words(item) or EditDetector(model.index).is_edit(record, stored)
 
 
 def refit_if_due(model: Model) -> None:

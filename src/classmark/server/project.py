@@ -24,7 +24,7 @@ from classmark.analysis.document import Batch, Document
 from classmark.index.intake import fingerprints
 from classmark.model.model import Model, load
 from classmark.model.update import Change, copies_of
-from classmark.review.lookup import standard_spellings
+from classmark.review.lookup import identifiers_of
 from classmark.runtime import pool, progress
 from classmark.runtime.errors import ClassmarkError, InputError
 from classmark.store.bundle_file import MappedBundle
@@ -56,7 +56,7 @@ def _correct(documents: Sequence[Document], overwrite: bool, model: Model) -> Sa
     if model.settings.kind == "table":
         documents = list(map(_with_row_id, documents))
     labels, new = model.index.labels, dict[str, str]()
-    documents = [replace(d, labels=standard_spellings(labels, d.labels, new)) for d in documents]
+    documents = [replace(d, labels=identifiers_of(labels, d.labels, new)) for d in documents]
     hashes = fingerprints(Batch.of(documents)).tolist()
     keys = [document.id or code for document, code in zip(documents, hashes, strict=True)]
     latest = dict(zip(keys, documents, strict=True))

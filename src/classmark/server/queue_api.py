@@ -12,7 +12,7 @@ from fastapi import Request as Http
 from starlette.concurrency import run_in_threadpool
 
 from classmark.review.database import Item, Status
-from classmark.review.lookup import described, standard_spellings
+from classmark.review.lookup import described
 from classmark.review.queue import Queue
 from classmark.runtime.errors import InputError, ModelError
 from classmark.server import limits, schemas
@@ -35,8 +35,8 @@ def add_routes(app: FastAPI, service: Service) -> None:
         prefer = others = None
         if queue.prefer is not None:
             (prefer,) = described(labels, [queue.prefer])
-            names = labels.names.take(np.flatnonzero(labels.names.lengths)[:3])
-            rest = [name for name in standard_spellings(labels, names) if name != queue.prefer]
+            first = labels.identifiers.take(np.flatnonzero(labels.names.lengths)[:3])
+            rest = [identifier for identifier in first if identifier != queue.prefer]
             others = described(labels, rest) if len(rest) <= 1 else None
         return {
             "key": key, "name": queue.name, "audit": queue.is_audit, "order": queue.order,

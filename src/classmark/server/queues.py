@@ -101,6 +101,8 @@ class Queues:
                 raise ModelError(f"Cannot keep {name}: {error.strerror}.") from None
 
     def add_audit(self) -> str:
+        if self._project.model.settings.kind != "text":
+            raise InputError("A queue is for text. Audit a table's model with 'classmark audit'.")
         with self._auditing:
             findings = self._project.model.audit(limits.AUDITED_DOCUMENTS, explain=False)
         if not findings:

@@ -52,6 +52,11 @@ export function alertWith(message) {
   byId("alert").hidden = !message;
 }
 
+// For a button that brings the next record, which a double click's second half must not decide.
+export function onSingleClick(button, action) {
+  button.addEventListener("click", ({ detail }) => detail < 2 && action());
+}
+
 // Single-key shortcuts for a view, which leave typing and the browser's own keys alone.
 export function shortcuts(view, actions) {
   document.addEventListener("keydown", (event) => {

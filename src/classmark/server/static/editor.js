@@ -7,7 +7,7 @@ import { adder } from "./adder.js";
 import { persistently, post, turns } from "./client.js";
 import { definitionOf, lookUp, shown } from "./concepts.js";
 import {
-  bar, byId, counted, element, percent, sentence, shortcuts, showVerdict, verdictButtons,
+  bar, byId, counted, element, onSingleClick, percent, sentence, shortcuts, showVerdict, verdictButtons,
 } from "./dom.js";
 import { markWords, showEvidence } from "./evidence.js";
 import { changes } from "./outbox.js";
@@ -267,7 +267,7 @@ document.addEventListener("keydown", (event) => {
   if (!event.repeat) save();
 });
 changes.addEventListener("change", refresh);
-byId("save").addEventListener("click", save);
+onSingleClick(byId("save"), save);
 byId("copy").addEventListener("click", copy);
 byId("remove").addEventListener("click", () => mode.remove());
 byId("format").value = inBrowser.get("copy format") ?? "lines";

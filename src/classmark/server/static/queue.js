@@ -1,7 +1,7 @@
 // The editor's modes for a queue: labelling, screening and auditing, one record after another.
 
 import { get, pause, persistently, post, RETRY_MS, turns, urlOf } from "./client.js";
-import { addressOf, byId, counted, element, percent } from "./dom.js";
+import { addressOf, byId, counted, element, onSingleClick, percent } from "./dom.js";
 import * as editor from "./editor.js";
 import { changes, entries, latestEntry, receiptOf, send } from "./outbox.js";
 import { countsElement, recallElement } from "./progress.js";
@@ -230,8 +230,8 @@ function showProgress() {
     : "";
 }
 
-function historyElement({ id, title, text, status, labels }) {
-  const names = labels.map(({ label }) => label).join("; ") || "no label";
+function historyElement({ id, title, text, status, labels, fields }) {
+  const names = queue.audit && fields.removed ? "removed" : labels.map(({ label }) => label).join("; ") || "no label";
   const outcome = { decided: names, accepted: `model: ${names}`, skipped: "skipped" }[status];
   const isPreferred = queue.prefer && labels.some((label) => keyOf(label) === keyOf(queue.prefer));
   return element("li", {}, link(addressFor(id), title || text.slice(0, 100) || id),
@@ -273,9 +273,9 @@ byId("earlier").addEventListener("click", () => {
   historyLength = Math.min(historyLength * 4, MOST_LISTED - 1);
   updateProgress();
 });
-byId("include").addEventListener("click", () => screen(true));
-byId("exclude").addEventListener("click", () => screen(false));
-byId("skip").addEventListener("click", skip);
+onSingleClick(byId("include"), () => screen(true));
+onSingleClick(byId("exclude"), () => screen(false));
+onSingleClick(byId("skip"), skip);
 byId("undo").addEventListener("click", undo);
 byId("download").addEventListener("click", (event) => {
   if (unsent().length && !confirm("Some decisions are not saved yet, and the file will lack them.")) event.preventDefault();
