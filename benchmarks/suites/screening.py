@@ -10,8 +10,11 @@ import gzip
 import math
 import random
 from collections.abc import Iterator, Sequence
+from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 from statistics import mean
+from typing import Any
 
 from benchmarks.options import Options
 from benchmarks.report import Row
@@ -38,10 +41,26 @@ class Review:
         return places[math.ceil(RECALL * sum(self.included) - 1e-9) - 1] / len(self.included)
 
 
+class OnceEncoder:
+    """classmark's own MiniLM encoder, run once for each text however many seeds there are."""
+
+    def __init__(self) -> None:
+        from classmark.analysis.encoder import Encoder
+
+        encoder = Encoder.of(ENCODER)
+        self._vector = cache(lambda text: encoder.encode([text])[0])
+
+    def encode(self, texts: Sequence[str]) -> list[Any]:
+        return list(map(self._vector, texts))
+
+
 def run(options: Options) -> Iterator[Row]:
     reviews = [Review(path) for path in sorted((options.data / "screening").glob("*.csv.gz"))]
-    for name, settings in {"classmark": {}}.items():
-        yield from classmark_rows(name, reviews, settings)
+    yield from classmark_rows("classmark", reviews, {})
+    if find_spec("onnxruntime"):
+        yield from classmark_rows("classmark with MiniLM", reviews, {"encoder": OnceEncoder()})
+    else:
+        yield {"Tool": "classmark with MiniLM", "Note": "skipped: install the encoder extra"}
     if not review_peers.available():
         yield {"Tool": "asreview", "Note": review_peers.SKIPPED}
         return
@@ -55,7 +74,7 @@ def run(options: Options) -> Iterator[Row]:
     yield _row(name, shares)
 
 
-def classmark_rows(name: str, reviews: list[Review], settings: dict[str, str]) -> Iterator[Row]:
+def classmark_rows(name: str, reviews: list[Review], settings: dict[str, Any]) -> Iterator[Row]:
     shares, stops, recalls = {}, {}, []
     for review in reviews:
         runs = [screen(review, seed, settings) for seed in SEEDS]
@@ -69,7 +88,7 @@ def classmark_rows(name: str, reviews: list[Review], settings: dict[str, str]) -
     yield _row(f"{name}, until the test stops", stops) | {"Note": note}
 
 
-def screen(review: Review, seed: int, settings: dict[str, str]) -> tuple[list[int], int]:
+def screen(review: Review, seed: int, settings: dict[str, Any]) -> tuple[list[int], int]:
     """Return the records in the order read, and how many had been read when the test stopped."""
     import classmark
 

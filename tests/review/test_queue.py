@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from encoders import Spelling
 from scipy import sparse
 from sklearn.linear_model import Ridge
 from tickets import tickets
@@ -54,6 +55,37 @@ def test_a_query_starts_screening_for_a_new_label(model, abstracts):
     assert all("wheat" in item.text or "irrigation" in item.text for item in queue.next(5))
     queue.decide("r0", ["farming"])
     assert queue.progress().found_at == [1]
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"prefer": "migraine"}, {"prefer": "include", "query": "aura"}]
+)
+def test_a_queue_starts_from_a_vocabulary_alone(tmp_path, abstracts, options):
+    (tmp_path / "labels.txt").write_text("migraine\nwheat\ninclude\n")
+    model, records = classmark.train(vocabulary=tmp_path / "labels.txt"), abstracts(100)
+    queue, wanted = model.queue(records, **options), options.get("prefer", "migraine")
+    (first,) = queue.next()
+    assert not options or records[first.position].labels == ("include",)
+    queue.decide(first.id, [wanted])
+    queue.undo(first.id)
+    assert stored(model) == {}
+    for _ in range(4):
+        for item in queue.next(5):
+            is_include = records[item.position].labels == ("include",)
+            queue.decide(item.id, [wanted if is_include else "wheat"])
+    assert not options or len(queue.progress().found_at) == 10
+    assert model.predict(["crop harvest yield"])[0][0].label == "wheat"
+
+
+def test_an_encoder_finds_what_shares_no_word_and_its_vectors_are_kept(tmp_path):
+    encoder, texts = Spelling(), [d.text for d in tickets(80, 0)] + ["migrants headers"]
+    starts = [("migraine headache", "include"), ("soil", "exclude")]
+    assert classmark.train(starts).queue(texts, prefer="include").next()[0].position != 80
+    for _ in range(2):
+        encoder.asked.clear()
+        queue = classmark.train(starts, encoder=encoder).queue(texts, "include", path=tmp_path)
+        assert queue.next(reviewer="me")[0].position == 80
+    assert not set(encoder.asked) & set(texts)
 
 
 def test_the_ridge_fit_is_scikit_learns():
@@ -133,7 +165,7 @@ def test_decisions_follow_a_concept_through_a_new_edition(tmp_path):
 
 
 def test_missing_and_repeated_ids_are_told_apart(model):
-    records = [Document("one", id="x"), Document("two", id="x"), Document("three"), Document()]
+    records = [Document("one", id="x"), Document("two", id="x"), Document("three"), Document("!")]
     queue = model.queue(records, order="file")
     assert ids(queue) == ["x", "x#2", "#3", "#4"]
     for item in queue.next(9):

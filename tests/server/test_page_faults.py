@@ -286,7 +286,7 @@ def test_two_reviewers_screen_through_slow_failed_and_lost_replies(visit, screen
 def test_undoing_changing_and_a_clash_with_another_reviewer(visit, screening):
     client, key = screening
     page = visit(client, f"#queue?key={key}")
-    expect(page.locator("#include")).to_be_enabled()
+    expect(page.locator("#document-id")).not_to_be_empty()
     mistake = page.inner_text("#document-id")
     page.dblclick("#include", delay=150)
     assert press(page, "u") != mistake

@@ -147,6 +147,12 @@ def test_labels_that_differ_in_case_are_one(learner, folder):
     assert learner.get(f"{API}/labels?q=d001249").json()["labels"][0]["label"] == "Asthma"
 
 
+def test_a_document_with_no_words_is_never_said_to_be_saved(learner, refusal):
+    documents = [{"text": "kites", "labels": ["Child"]}, {"text": "!", "labels": ["Child"]}]
+    answer = learner.post(f"{API}/corrections", json={"documents": documents})
+    assert "Document 2" in refusal(answer, 400)
+
+
 def test_annif_may_ask_for_no_labels(reader):
     form = {"text": "asthma", "limit": 0}
     assert reader.post("/v1/projects/medical/suggest", data=form).json() == {"results": []}

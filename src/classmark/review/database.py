@@ -49,6 +49,7 @@ CREATE TABLE reservations (
 );
 -- Where the model keeps a record, and the labels that it had there before any decision.
 CREATE TABLE placements (position INTEGER PRIMARY KEY, id TEXT NOT NULL, earlier TEXT);
+CREATE TABLE vectors (encoder TEXT, start INTEGER, rows BLOB, PRIMARY KEY (encoder, start));
 """
 _ITEMS = """
 SELECT position, id, title, text, fields, ifnull(status, 'waiting'), ifnull(labels, '[]'),
@@ -295,3 +296,14 @@ class Database:
         ]
         with self._transaction() as connection:
             connection.executemany("REPLACE INTO placements VALUES (?, ?, ?)", rows)
+
+    def vectors(self, encoder: str, start: int) -> bytes | None:
+        """Return the kept vectors of the block of records from a position, if there are any."""
+        rows = self._rows(
+            "SELECT rows FROM vectors WHERE encoder = ? AND start = ?", encoder, start
+        )
+        return rows[0][0] if rows else None
+
+    def keep_vectors(self, encoder: str, start: int, rows: bytes) -> None:
+        with self._transaction() as connection:
+            connection.execute("REPLACE INTO vectors VALUES (?, ?, ?)", (encoder, start, rows))

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import hashlib
+from collections.abc import Iterable, Sequence
 from itertools import islice
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from classmark.analysis.analyzer import Terms
 from classmark.analysis.document import Batch, Document
+from classmark.analysis.encoder import Encoder
 from classmark.arrays.lexicon import Lexicon
 from classmark.arrays.strings import Strings
+from classmark.index.embeddings import texts_of, unit, vectors_of
 from classmark.model.documents import documents_at
-from classmark.review.database import Database
+from classmark.review.database import Database, Placement
 from classmark.review.lookup import names_of
 from classmark.runtime.arrays import Array
 from classmark.settings.settings import Settings
@@ -22,22 +25,23 @@ if TYPE_CHECKING:
     from classmark.model.model import Model
 
 
-class Ordering(Protocol):
-    #: Whether a change in the model, with no new decision, can change the order.
-    follows_model: bool
+class Ordering:
+    """The file's own order, which the others refine."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def prepare(self) -> bool:
+        """Do a short step of any slow work that improves the order, and return if there was any."""
+        return False
+
+    def basis(self, model: Model) -> object:
+        """Return the object, other than the decisions, that the order depends on."""
+        return None
 
     def order(self, model: Model) -> Array:
         """Return all positions, with the record to be read next first."""
-
-
-class FileOrder:
-    follows_model = False
-
-    def __init__(self, database: Database) -> None:
-        self._positions = np.arange(len(database))
-
-    def order(self, model: Model) -> Array:
-        return self._positions
+        return np.arange(len(self._database))
 
 
 #: One reordering scores at most this many records and characters, however many are waiting.
@@ -46,20 +50,21 @@ _LABELS_WEIGHED = 20
 _REPEAT_DISCOUNT = 0.9
 
 
-class InformativeOrder:
+class InformativeOrder(Ordering):
     """Uncertainty sampling (Lewis and Gale 1994) over a sample of the waiting records.
 
     The sample is the best of the last reordering, and the records that have waited longest for a
     score. A changing sample also keeps the queue from dwelling on one kind of record.
     """
 
-    follows_model = True
-
     def __init__(self, database: Database, seed: int) -> None:
-        self._database = database
+        super().__init__(database)
         self._order = np.random.default_rng(seed).permutation(len(database))
         self._turns = self._order.copy()
         self._sample_size = 0
+
+    def basis(self, model: Model) -> object:
+        return model.index
 
     def order(self, model: Model) -> Array:
         waiting = self._database.waiting()
@@ -109,36 +114,59 @@ _COST, _INCLUDE_WEIGHT = 0.2, 20.0
 _PRESUMED_EXCLUDES = 100
 #: Of the model's own documents, at most this many with the label and as many without are used.
 _STORED_EXAMPLES = 1000
+#: The length of a record's vector, where that of its words is 1.
+_VECTOR_WEIGHT = 0.35
+_ENCODED_AT_ONCE, _PROBE = 64, "Which records belong in this review?"
 
 
-class LikelihoodOrder:
+class LikelihoodOrder(Ordering):
     """Ranks records for one label by a ridge classifier, which is fitted anew for each order.
 
     It is apart from the model because it knows the unread records: their words set the term
     weights. Includes weigh far more than excludes, since the last few of them set the cost.
+    With an encoder, the records' vectors join their words once `prepare` has made them all.
     """
 
-    follows_model = False
-
     def __init__(self, database: Database, model: Model, label: str, query: str | None) -> None:
-        self._database, self._label = database, label
+        super().__init__(database)
+        index, self._label = model.index, label
         records = [item.document for item in database.items()]
-        taught = [placement.id for placement in database.placements().values()]
-        includes, excludes = _stored_examples(model, label, taught)
-        if query or not includes:
-            includes.append(Document(query or names_of(model.index.labels, [label])[label]))
-        self._features = _tfidf([*records, *includes, *excludes], model.settings)
-        self._examples = len(records) + np.arange(len(includes) + len(excludes))
-        self._included = np.arange(len(self._examples)) < len(includes)
+        stored, included = _stored_examples(model, label, database.placements().values())
+        # The label's name stands in for a query, until there is a real include.
+        self._has_query, name = bool(query), names_of(index.labels, [label])[label]
+        examples = [*documents_at(index, stored), Document(query or name)]
+        self._included = np.append(included, True)
+        self._examples = len(records) + np.arange(len(examples))
         self._shuffled = np.random.default_rng(model.settings.seed).permutation(len(records))
+        self._features = _tfidf([*records, *examples], model.settings)
+        self._encoder, self._vectors = index.encoder, list[Array]()
+        if self._encoder is not None:
+            self._last_vectors = vectors_of(index, stored), self._encoder.encode([query or name])
+
+    def prepare(self) -> bool:
+        if self._encoder is None:
+            return False
+        start = len(self._vectors) * _ENCODED_AT_ONCE
+        if positions := list(range(start, min(start + _ENCODED_AT_ONCE, len(self._shuffled)))):
+            self._vectors.append(_record_vectors(self._database, self._encoder, positions))
+        else:
+            vectors = np.concatenate([*self._vectors, *self._last_vectors])
+            self._features = _with_vectors(self._features, vectors)
+            self._encoder, self._vectors = None, []
+        return True
+
+    def basis(self, model: Model) -> object:
+        return self._features
 
     def order(self, model: Model) -> Array:
         read, included = includes_read(self._database, model, self._label)
+        has_include = included.any() or self._included[:-1].any()
+        used = slice(None if self._has_query or not has_include else -1)
         unread = self._shuffled[~np.isin(self._shuffled, read)]
         # Few enough that presuming them changes little for any one unread record.
         presumed = unread[: min(_PRESUMED_EXCLUDES, len(self._shuffled) // 5)]
-        rows = np.concatenate([self._examples, read, presumed])
-        targets = np.concatenate([self._included, included, np.zeros(len(presumed), np.bool_)])
+        rows = np.concatenate([self._examples[used], read, presumed])
+        targets = np.concatenate([self._included[used], included, np.zeros(len(presumed), bool)])
         scores = self._features @ ridge_weights(self._features[rows], targets)
         return np.argsort(-scores[: len(self._shuffled)], kind="stable")
 
@@ -152,19 +180,37 @@ def includes_read(database: Database, model: Model, label: str) -> tuple[Array, 
     return database.read_in_order([each for each in names if names[each] == names[label]])
 
 
-def _stored_examples(
-    model: Model, label: str, left_out: Sequence[str]
-) -> tuple[list[Document], list[Document]]:
-    """Return samples of the stored documents that have a label, and of those that lack it."""
+def _stored_examples(model: Model, label: str, taught: Iterable[Placement]) -> tuple[Array, Array]:
+    """Return a sample of the documents that no decision put there, and which have the label."""
     index = model.index
     rows, number = index.label_rows, index.labels.find(Strings.of([label]))[0]
-    numbers = np.setdiff1d(np.arange(len(index)), index.find(Strings.of(left_out)))
+    # One that was there before a decision is still an example, whatever has become of the record.
+    added = index.find(Strings.of(each.id for each in taught if each.earlier is None))
+    numbers = np.setdiff1d(np.arange(len(index)), added)
     numbers = np.random.default_rng(model.settings.seed).permutation(numbers)
     carries = np.isin(numbers, rows.row_of_entries()[rows.ids == number])
-    includes, excludes = (
-        list(documents_at(index, numbers[side][:_STORED_EXAMPLES])) for side in (carries, ~carries)
-    )
-    return includes, excludes
+    places = np.concatenate([np.flatnonzero(c)[:_STORED_EXAMPLES] for c in (carries, ~carries)])
+    return numbers[places], carries[places]
+
+
+def _record_vectors(database: Database, encoder: Encoder, positions: list[int]) -> Array:
+    """Return the vectors of a block of records, which the database keeps for the next start."""
+    # What it makes of one text tells any two encoders apart.
+    identity = hashlib.sha256(encoder.encode([_PROBE]).tobytes()).hexdigest()
+    if (rows := database.vectors(identity, positions[0])) is None:
+        batch = Batch.of([item.document for item in database.items(positions)])
+        rows = encoder.encode(texts_of({"title": batch.titles, "text": batch.texts})).tobytes()
+        database.keep_vectors(identity, positions[0], rows)
+    return np.frombuffer(rows, np.int8).reshape(-1, encoder.dimensions)
+
+
+def _with_vectors(features: Any, vectors: Array) -> Any:
+    """Return the features with centred vectors beside them. A blank record's stays zero."""
+    from scipy import sparse
+
+    directions = unit(vectors)
+    centred = unit(directions - directions.mean(axis=0)) * vectors.any(axis=1, keepdims=True)
+    return sparse.hstack([features, sparse.csr_matrix(_VECTOR_WEIGHT * centred)], "csr", np.float32)
 
 
 def _tfidf(documents: Sequence[Document], settings: Settings) -> Any:

@@ -15,13 +15,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from classmark.analysis.document import Document
+from classmark.analysis.document import Batch, Document
+from classmark.index.intake import has_words
 from classmark.model.edits import EditDetector
 from classmark.review import intake, stopping
 from classmark.review.database import Database, Item, Placement, Status
 from classmark.review.lookup import documents_by_id, folded, identifiers_of, names_of
 from classmark.review.ordering import (
-    FileOrder,
     InformativeOrder,
     LikelihoodOrder,
     Ordering,
@@ -285,7 +285,7 @@ class Queue:
             elif document is not None:
                 if set(document.labels) != set(labels):
                     additions.append(replace(document, labels=labels, negative=not labels))
-            elif is_decided and (item.title + item.text).strip():
+            elif is_decided and has_words(Batch.of([item.document]))[0]:
                 additions.append(replace(item.document, id=placement.id, negative=not labels))
         if additions:
             model.add(additions, replace=True)
@@ -305,23 +305,30 @@ class Queue:
                 placements[item.position] = Placement(f"{self._settings['key']}-{item.id}", None)
         return placements
 
+    def prepare(self) -> bool:
+        """Do a short step of any slow work that improves the order, and return if there was any."""
+        with self._reordering:
+            return self._ordering is not None and self._ordering.prepare()
+
     def reorder(self) -> None:
         """Bring the order up to date with the decisions and the model, unless it is so."""
         with self._reordering:
             model = self._model()
             if self._ordering is None:
                 self._ordering = self._new_ordering(model)
-            state = self._database.sequence(), model.index if self._ordering.follows_model else None
+            while not self._background and self._ordering.prepare():
+                pass
+            basis = self._database.sequence(), self._ordering.basis(model)
             known = self._ordered_for
-            if known is None or known[0] != state[0] or known[1] is not state[1]:
-                self._order, self._ordered_for = self._ordering.order(model), state
+            if known is None or known[0] != basis[0] or known[1] is not basis[1]:
+                self._order, self._ordered_for = self._ordering.order(model), basis
 
     def _new_ordering(self, model: Model) -> Ordering:
         if self.order == "likely" and self.prefer is not None:
             return LikelihoodOrder(self._database, model, self.prefer, self.query)
         if self.order == "informative":
             return InformativeOrder(self._database, model.settings.seed)
-        return FileOrder(self._database)
+        return Ordering(self._database)
 
 
 def _words(record: Document | Item) -> list[str]:

@@ -150,6 +150,8 @@ class Queues:
         # One that nobody has opened is left alone, since ordering it reads all its records.
         if queue.is_ordered and not last:
             queue.reorder()
+            if queue.prepare():
+                self.wake()
 
     def _taught(self, key: str, queue: Queue, lesson: Future[int]) -> None:
         self._attempt(key, lambda: queue.mark_saved(lesson.result()))

@@ -16,6 +16,7 @@ from starlette.types import Receive
 
 from classmark.analysis.document import Batch, Document
 from classmark.formats.cells import clean_labels
+from classmark.index.intake import has_words
 from classmark.model.model import Model
 from classmark.prediction.classifier import Classifier, Request
 from classmark.prediction.results import Prediction
@@ -178,11 +179,12 @@ def _validate_documents(model: Model, documents: Sequence[Document]) -> None:
 
 def _refuse_incomplete(documents: Sequence[Document]) -> None:
     """Raise for a document that `add` would skip."""
+    worded = has_words(Batch.of(documents))
     for number, document in enumerate(documents, 1):
         if not clean_labels(document.labels):
             raise InputError(f"Document {number} has no label. Nothing was learned.")
-        if not (document.text.strip() or document.title.strip() or document.attributes):
-            raise InputError(f"Document {number} is empty. Nothing was learned.")
+        if not worded[number - 1]:
+            raise InputError(f"Document {number} is empty or has no words. Nothing was learned.")
 
 
 _Waiter = tuple[Document, asyncio.Future[Prediction]]
