@@ -63,6 +63,14 @@ def test_decide_repeat_change_and_undo(learner, queue, folder, refusal):
     assert learned(learner, queue, folder) == {}
 
 
+def test_a_late_request_for_fewer_records_frees_none(learner, queue):
+    def reserved(reviewer, count):
+        answer = learner.post(f"{queue}/next", json={"reviewer": reviewer, "count": count})
+        return [record["id"] for record in answer.json()["records"]]
+
+    assert (reserved("a", 2), reserved("a", 1), reserved("b", 2)) == (["w1", "w2"], ["w1"], ["w3"])
+
+
 def test_a_reviewer_does_not_wait_for_another_writer(learner, queue, folder):
     with Writer(folder):
         for _ in range(3):

@@ -204,8 +204,11 @@ class Database:
         mask[json.loads(self._rows(query)[0][0])] = False
         return mask
 
-    def reserve(self, order: Array, count: int, reviewer: str) -> list[int]:
-        """Return the positions that a reviewer holds, with free ones from `order` up to `count`."""
+    def reserve(self, order: Array, count: int, reviewer: str, release: bool) -> list[int]:
+        """Return `count` positions: those that a reviewer holds, and then free ones from `order`.
+
+        With `release`, any others that the reviewer holds become free.
+        """
         now = time.time()
         with self._transaction() as connection:
             connection.execute(
@@ -215,11 +218,12 @@ class Database:
             held = [position for position, holder in holders.items() if holder == reviewer]
             free = self.waiting()
             free[list(holders)] = False
-            positions: list[int] = (held + order[free[order]][:count].tolist())[:count]
+            positions: list[int] = held + order[free[order]][: max(0, count - len(held))].tolist()
+            positions = positions[:count] if release else positions
             connection.execute("DELETE FROM reservations WHERE reviewer = ?", (reviewer,))
             rows = [(at, reviewer, n, now + RESERVATION_SECONDS) for n, at in enumerate(positions)]
             connection.executemany("INSERT INTO reservations VALUES (?, ?, ?, ?)", rows)
-        return positions
+        return positions[:count]
 
     def record(
         self, identifier: str, status: Status, labels: Sequence[str], version: int | None,

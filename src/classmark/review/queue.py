@@ -111,7 +111,7 @@ class Queue:
         return iter(self._current(self._database.items()))
 
     def __getitem__(self, id: str) -> Item:
-        return self._current([self._database.item(id)])[0]
+        return self._current([self._database.item(str(id))])[0]
 
     def __repr__(self) -> str:
         return f"<classmark.Queue: {self.name}, {self._database.waiting().sum():,} waiting>"
@@ -128,8 +128,9 @@ class Queue:
         if not (self._background and self.is_ordered):
             self.reorder()
         while True:
-            items = self._database.items(self._database.reserve(self._order, count, reviewer))
-            items = self._current(items)
+            # A request that arrives late at a server must not free a record that is on show.
+            positions = self._database.reserve(self._order, count, reviewer, not self._background)
+            items = self._current(self._database.items(positions))
             if not (
                 removed := [item for item in items if self.is_audit and item.fields["removed"]]
             ):

@@ -268,6 +268,8 @@ document.addEventListener("keydown", (event) => {
 });
 changes.addEventListener("change", refresh);
 onSingleClick(byId("save"), save);
+onSingleClick(byId("include"), () => mode.screen(true));
+onSingleClick(byId("exclude"), () => mode.screen(false));
 byId("copy").addEventListener("click", copy);
 byId("remove").addEventListener("click", () => mode.remove());
 byId("format").value = inBrowser.get("copy format") ?? "lines";

@@ -33,27 +33,28 @@ const link = (href, text) => element("a", { href, dir: "auto" }, text);
 const trail = () => inTab.get(`trail ${lane()}`) ?? { undoable: [] };
 
 export async function open(nextProject, parameters, stillShown) {
-  [project, isShown, historyLength, queue] = [nextProject, stillShown, HISTORY_STEP, null];
-  byId("editor").hidden = true;
-  const [key, id] = [encodeURIComponent(parameters.get("key")), parameters.get("id")];
-  const report = (message) => {
+  const [key, id] = [parameters.get("key"), parameters.get("id")];
+  const isSame = project === nextProject && queue?.key === key;
+  [project, isShown] = [nextProject, stillShown];
+  if (!isSame) {
+    [queue, historyLength] = [null, HISTORY_STEP];
     editor.enter(project, { name: "none", heading: "Queue", describe: () => ({}) });
-    editor.showMessage(message);
-    byId("editor").hidden = false;
-  };
-  const summary = await persistently(() => get(project.id, `queues/${key}`), stillShown, report);
-  if (!summary) return;
-  queue = summary;
-  const name = queue.audit ? "audited" : queue.otherwise ? "screened" : "queued";
-  const heading = queue.audit ? "Stored document" : "Record";
+    const request = () => get(project.id, `queues/${encodeURIComponent(key)}`);
+    const summary = await persistently(request, stillShown, editor.showMessage);
+    if (!summary) return;
+    queue = summary;
+    byId("history").replaceChildren();
+  }
+  const { audit, prefer, otherwise } = queue;
+  const name = audit ? "audited" : otherwise ? "screened" : "queued";
+  const heading = audit ? "Stored document" : "Record";
+  const screen = otherwise && ((included) => decide("decided", included ? [prefer] : otherwise));
   editor.enter(project, { name, heading, describe, save, next: skip, undo, screen, remove: removeStored });
-  byId("editor").hidden = false;
-  if (queue.otherwise) {
-    byId("include").textContent = queue.prefer.label;
-    byId("exclude").textContent = queue.otherwise[0]?.label ?? `not ${queue.prefer.label}`;
+  if (otherwise) {
+    byId("include").textContent = prefer.label;
+    byId("exclude").textContent = otherwise[0]?.label ?? `not ${prefer.label}`;
   }
   byId("download").href = urlOf(project.id, path("download"));
-  byId("history").replaceChildren();
   resetBulk();
   showProgress();
   updateProgress();
@@ -112,7 +113,7 @@ function showRecord(record) {
     Object.assign(sheet, { status, version, decidedAs: labels });
     // After a refusal the reviewer's own labels stay, to be saved again knowingly.
     if (!entry && (status === "decided" || status === "accepted")) sheet.assigned = labels;
-    else if (!entry && queue.audit) sheet.assigned ??= fields.labels;
+    else if (!entry && queue.audit) sheet.assigned = fields.labels;
   }
   sheet.offered = [queue.prefer, fields.suggested].filter((row) => row?.label);
   editor.show(sheet);
@@ -141,7 +142,6 @@ function record(sheet, status, labels, nextUndoable) {
 const save = () => decide("decided", editor.sheet.accepted);
 // A record that was opened to look at again keeps its decision.
 const skip = () => (editor.sheet?.status === "waiting" ? decide("skipped") : editor.sheet && showNext());
-const screen = (included) => queue.otherwise && decide("decided", included ? [queue.prefer] : queue.otherwise);
 
 // The record on show if it has a decision, and otherwise this tab's latest.
 function undoable() {
@@ -273,8 +273,6 @@ byId("earlier").addEventListener("click", () => {
   historyLength = Math.min(historyLength * 4, MOST_LISTED - 1);
   updateProgress();
 });
-onSingleClick(byId("include"), () => screen(true));
-onSingleClick(byId("exclude"), () => screen(false));
 onSingleClick(byId("skip"), skip);
 byId("undo").addEventListener("click", undo);
 byId("download").addEventListener("click", (event) => {
