@@ -215,6 +215,19 @@ def test_an_abandoned_record_comes_back_and_a_late_decision_is_refused(model, mo
         queue.decide(first.id, ["exclude"], version=first.version)
 
 
+def test_closing_under_a_reader_is_an_error_and_no_crash(model):
+    def read_on(queue):
+        while True:
+            queue.progress()
+
+    for _ in range(20):
+        queue = model.queue(["one"])
+        with ThreadPoolExecutor(1) as threads:
+            reading = threads.submit(read_on, queue)
+            queue.close()
+        assert isinstance(reading.exception(), ModelError)
+
+
 KILLED = """
 import os, signal, sys, classmark
 queue = classmark.train([("a", "x")], "knn").queue(["one", "two", "three"], path=sys.argv[1])

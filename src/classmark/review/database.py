@@ -101,10 +101,15 @@ class Database:
             self._connection = sqlite3.connect(
                 folder / FILE_NAME, _BUSY_SECONDS, isolation_level=None, check_same_thread=False
             )
-            self.close = weakref.finalize(self, self._connection.close)
+            weakref.finalize(self, self._connection.close).atexit = False
             # A write-ahead log would be quicker, but it is not safe on a network's file system.
             self._connection.execute("PRAGMA journal_mode = TRUNCATE")
             self._connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'OFF'}")
+
+    def close(self) -> None:
+        # Closing under another thread's query would crash the process.
+        with self._lock:
+            self._connection.close()
 
     def create(self, items: Iterable[Item], settings: Mapping[str, Any]) -> None:
         rows = ((i.position, i.id, i.title, i.text, json.dumps(i.fields)) for i in items)

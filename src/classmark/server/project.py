@@ -26,7 +26,7 @@ from classmark.model.model import Model, load
 from classmark.model.update import Change, copies_of
 from classmark.review.lookup import identifiers_of
 from classmark.runtime import pool, progress
-from classmark.runtime.errors import ClassmarkError, InputError
+from classmark.runtime.errors import ClassmarkError
 from classmark.store.bundle_file import MappedBundle
 from classmark.store.folder import Writer, copying, is_read_only, revision_of
 
@@ -156,7 +156,7 @@ class Project:
                 for update in updates:
                     try:
                         results.append((update, update.apply(trial := copy(draft))))
-                    except InputError as error:
+                    except ClassmarkError as error:
                         update.outcome.set_exception(error)
                     else:
                         draft = trial
