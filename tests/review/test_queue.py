@@ -164,6 +164,13 @@ def test_decisions_follow_a_concept_through_a_new_edition(tmp_path):
     assert queue.progress().found_at == [1, 2]
 
 
+def test_a_record_is_learned_with_the_fields_beside_its_text():
+    model = classmark.train([Document("slow", ("a",), attributes={"product": "phone"}), ("x", "b")])
+    queue = model.queue([Document("no sound", id="new", attributes={"product": "tablet"})])
+    queue.decide("new", ["a"])
+    assert {d.id: d.attributes for d in model.documents()}["new"] == {"product": "tablet"}
+
+
 def test_missing_and_repeated_ids_are_told_apart(model):
     records = [Document("one", id="x"), Document("two", id="x"), Document("three"), Document("!")]
     queue = model.queue(records, order="file")

@@ -209,6 +209,17 @@ def test_an_export_and_a_stale_model_say_so(visit, serve, folder, tmp_path):
     expect(page.locator("#notice")).to_be_hidden()
 
 
+def test_a_correction_keeps_the_fields_beside_a_text(visit, serve, tmp_path):
+    ticket = classmark.Document("slow", ("a",), "t", attributes={"product": "phone"})
+    classmark.train([ticket, ("loud", "b")], output=tmp_path / "model")
+    page = visit(serve(tmp_path / "model", learn=True), "#document?id=t")
+    page.get_by_label("Accept b").click()
+    page.click("#save")
+    expect(page.locator("#save")).to_have_text("Saved")
+    (stored,) = (document for document in named(tmp_path / "model") if document.id == "t")
+    assert (stored.labels, stored.attributes) == (("b",), ticket.attributes)
+
+
 def test_a_stored_document_is_corrected_removed_and_put_back(visit, learner, folder):
     page, hit = visit(learner, "#search?q=heater"), classmark.load(folder).search("heater")[0]
 

@@ -20,7 +20,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from classmark.analysis.document import Document
+from classmark.analysis.document import Cell, Document
 from classmark.runtime.arrays import Array
 from classmark.runtime.errors import InputError, ModelError
 
@@ -36,7 +36,7 @@ _SCHEMA = """
 CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 CREATE TABLE records (
     position INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, title TEXT NOT NULL,
-    text TEXT NOT NULL, fields TEXT NOT NULL
+    text TEXT NOT NULL, fields TEXT NOT NULL, attributes TEXT NOT NULL
 );
 -- `sequence` numbers all changes, and `read_as` is that of a person's first decision.
 CREATE TABLE decisions (
@@ -53,7 +53,7 @@ CREATE TABLE vectors (encoder TEXT, start INTEGER, rows BLOB, PRIMARY KEY (encod
 """
 _ITEMS = """
 SELECT position, id, title, text, fields, ifnull(status, 'waiting'), ifnull(labels, '[]'),
-    ifnull(version, 0), iif(status = 'accepted', scores, '[]')
+    ifnull(version, 0), iif(status = 'accepted', scores, '[]'), attributes
 FROM records LEFT JOIN decisions USING (position)
 """
 _AMONG = "position IN (SELECT value FROM json_each(?))"
@@ -80,10 +80,12 @@ class Item:
     version: int = 0
     #: For labels that were accepted in bulk, the model's scores.
     scores: tuple[float, ...] = ()
+    #: The fields that a model reads beside the text.
+    attributes: Mapping[str, Cell] = field(default_factory=dict)
 
     @property
     def document(self) -> Document:
-        return Document(self.text, self.labels, self.id, self.title)
+        return Document(self.text, self.labels, self.id, self.title, self.attributes)
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,11 +114,14 @@ class Database:
             self._connection.close()
 
     def create(self, items: Iterable[Item], settings: Mapping[str, Any]) -> None:
-        rows = ((i.position, i.id, i.title, i.text, json.dumps(i.fields)) for i in items)
+        rows = (
+            (i.position, i.id, i.title, i.text, json.dumps(i.fields), json.dumps(i.attributes))
+            for i in items
+        )
         with self._reporting():
             self._connection.executescript(f"BEGIN; {_SCHEMA} COMMIT;")
         with self._transaction() as connection:
-            connection.executemany("INSERT INTO records VALUES (?, ?, ?, ?, ?)", rows)
+            connection.executemany("INSERT INTO records VALUES (?, ?, ?, ?, ?, ?)", rows)
         self.set(settings)
 
     @contextmanager
@@ -156,9 +161,9 @@ class Database:
         return [
             Item(
                 position, id, title, text, json.loads(cells), status, tuple(json.loads(labels)),
-                version, tuple(json.loads(scores)),
+                version, tuple(json.loads(scores)), json.loads(read),
             )
-            for position, id, title, text, cells, status, labels, version, scores in rows
+            for position, id, title, text, cells, status, labels, version, scores, read in rows
         ]  # fmt: skip
 
     def item(self, identifier: str) -> Item:

@@ -12,7 +12,7 @@ import time
 import weakref
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -95,7 +95,9 @@ class Records:
             while not identifier or uses[identifier]:
                 identifier += f"#{position + 1}"
             uses[identifier] += 1
-            items.append(Item(position, identifier, document.title, document.text, fields))
+            cells = {name: cell for name, cell in document.attributes.items() if cell is not None}
+            item = Item(position, identifier, document.title, document.text, fields or cells)
+            items.append(replace(item, attributes=cells))
         if not any((item.title + item.text).strip() for item in items):
             raise InputError(
                 f"{documents.name if is_corpus else 'The input'} has no record with text. "

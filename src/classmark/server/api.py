@@ -136,6 +136,7 @@ def _stored(index: Index, identifier: str) -> dict[str, Any]:
     return {
         "id": identifier, "title": document.title, "text": document.text,
         "labels": [subject["label"] for subject in subjects], "subjects": subjects,
+        "attributes": document.attributes,
     }  # fmt: skip
 
 

@@ -52,14 +52,15 @@ def _examples(project: Project) -> tuple[dict[str, Any], dict[str, str]]:
     documents = documents_at(index, numbers)
     for document in sorted((d for d in documents if d.labels), key=lambda d: len(d.text))[:1]:
         parameters["id"] = str(document.id)
-        content: dict[str, Any] = {"title": document.title, "text": document.text}
+        content = {"title": document.title, "text": document.text}
         if index.settings.kind == "table":
-            content = record = {"attributes": document.attributes}
-        else:
+            record = {"attributes": document.attributes}
+        elif not document.attributes:
             subjects = [{"uri": label} for label in document.labels]
             metadata = {"title": document.title}
             lessons = [{"text": document.text, "metadata": metadata, "subjects": subjects}]
-        corrections = [{"id": document.id, **content, "labels": document.labels}]
+        rest = {"attributes": document.attributes, "labels": document.labels}
+        corrections = [{"id": document.id, **content, **rest}]
     bodies = {
         "predict": {"documents": [record], "limit": 5},
         "search": {"query": _TEXT, "limit": 5},

@@ -46,7 +46,8 @@ def add_routes(app: FastAPI, service: Service) -> None:
         }  # fmt: skip
 
     def records(project_id: str, queue: Queue, items: list[Item]) -> Response:
-        labels = service.project(project_id).model.index.labels
+        model = service.project(project_id).model
+        labels = model.index.labels
 
         def record(item: Item) -> dict[str, Any]:
             fields = dict(item.fields)
@@ -54,7 +55,9 @@ def add_routes(app: FastAPI, service: Service) -> None:
                 fields["labels"] = described(labels, fields["labels"])
                 for name in ("doubted", "suggested"):
                     fields[name] = fields[name] and described(labels, [fields[name]])[0]
-            return {**asdict(item), "fields": fields, "labels": described(labels, item.labels)}
+            attributes = {k: v for k, v in item.attributes.items() if k in model.settings.fields}
+            named = described(labels, item.labels)
+            return {**asdict(item), "fields": fields, "labels": named, "attributes": attributes}
 
         return reply({"records": list(map(record, items))})
 

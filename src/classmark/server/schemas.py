@@ -160,6 +160,7 @@ class StoredDocument(BaseModel):
     text: str
     labels: list[str]
     subjects: list[NamedLabel] = Field(description="The same labels, with their ids.")
+    attributes: dict[str, float | str | None]
 
 
 class Saved(BaseModel):
@@ -258,6 +259,7 @@ class QueueRecord(BaseModel):
     labels: list[NamedLabel]
     version: int
     scores: list[float] = Field(description="Of labels that were accepted in bulk.")
+    attributes: dict[str, float | str] = Field(description="For `predict`, beside its text.")
 
 
 class QueueRecords(BaseModel):

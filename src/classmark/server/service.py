@@ -170,7 +170,9 @@ def _validate_documents(model: Model, documents: Sequence[Document]) -> None:
     if settings.search_only:
         raise InputError("This model was made with --search-only, so it has no labels to give.")
     if names := {name for document in documents for name in document.attributes}:
-        if not (known := settings.columns + settings.fields):
+        # A correction may repeat a field that was stored after the last fit.
+        stored = tuple(key[1:] for key in model.index.field_keys)
+        if not (known := settings.columns + settings.fields + stored):
             raise InputError("This model is for text, so it takes no attributes.")
         for name in sorted(names.difference(known))[:1]:
             hint = did_you_mean(name, known)

@@ -84,18 +84,19 @@ const isBusy = () => Boolean(sheet) && !sheet.isBlank && !sheet.isCurrent && !fa
 // Only labels that the reviewer has seen beside this very text count.
 export const isSettled = () => Boolean(sheet) && (!isBusy() || Boolean(sheet.assigned));
 
-const predict = (content, options) =>
+const predict = ({ attributes }, content, options) =>
   post(project.id, "predict", {
-    documents: [content],
+    documents: [{ ...content, attributes }],
     explain: content.title.length + content.text.length <= LONGEST_EXPLAINED,
     ...options,
   }).then(({ predictions }) => predictions[0]);
 
-async function suggestionsFor(content) {
+async function suggestionsFor(asked) {
+  const { content } = asked;
   if (mode.name === "screened") return { ...content, ranked: [], decided: [] };
-  const { labels: decided } = await predict(content, { explain: false });
+  const { labels: decided } = await predict(asked, content, { explain: false });
   const limit = Math.min(Math.max(LEAST_SHOWN, decided.length + BEYOND_DECIDED), MOST_EXPLAINED);
-  const { labels, reason } = await predict(content, { limit });
+  const { labels, reason } = await predict(asked, content, { limit });
   await lookUp(project, [...labels, ...(sheet?.rows ?? [])]);
   return { ...content, ranked: [...labels, ...decided.slice(MOST_EXPLAINED)], decided, reason };
 }
@@ -111,7 +112,7 @@ function suggest(delay) {
   showRows();
   if (!isBusy()) return;
   timer = setTimeout(async () => {
-    const suggestions = await persistently(() => suggestionsFor(asked.content), isLatest, report);
+    const suggestions = await persistently(() => suggestionsFor(asked), isLatest, report);
     if (!suggestions) return;
     [fault, asked.suggestions] = [null, suggestions];
     showRows();
@@ -187,7 +188,7 @@ const place = () => [...list.children].findIndex((item) => item.getAttribute("ar
 async function explainOther(row) {
   const [asked, { content }] = [sheet, sheet];
   const options = { within: [keyOf(row)], limit: LEAST_SHOWN };
-  const { labels } = await predict(content, options).catch(() => ({ labels: [] }));
+  const { labels } = await predict(asked, content, options).catch(() => ({ labels: [] }));
   const explained = labels.find((label) => keyOf(label) === keyOf(row));
   const unchanged = asked === sheet && sameContent(content, sheet);
   if (explained && unchanged && keyOf(sheet.rows[place()] ?? {}) === keyOf(row)) showEvidence(project, shown(explained));

@@ -102,13 +102,13 @@ function ending() {
 }
 
 function showRecord(record) {
-  const { id, title, text, fields, status, labels, version } = record;
+  const { id, title, text, fields, attributes, status, labels, version } = record;
   const known = () => sheetOf(project.id, `queue ${queue.key} ${id}`);
   // A queue that was deleted and made again starts its versions anew.
   if (receiptOf(known().key)?.version > version && !latestEntry(known().key)) known().forget();
   const sheet = known();
   const entry = latestEntry(sheet.key);
-  Object.assign(sheet, { id, title, text }, queue.audit ? { finding: fields } : { fields });
+  Object.assign(sheet, { id, title, text, attributes }, queue.audit ? { finding: fields } : { fields });
   if (!entry || entry.refused) {
     Object.assign(sheet, { status, version, decidedAs: labels });
     // After a refusal the reviewer's own labels stay, to be saved again knowingly.

@@ -17,10 +17,10 @@ function post(sheet, path, body, address, name = sheet.name) {
 }
 
 function correct(sheet, address) {
-  const { accepted, id } = sheet;
+  const { accepted, id, attributes } = sheet;
   sheet.assign(accepted);
   sheet.keep();
-  const documents = [{ ...sheet.content, id, labels: accepted.map(keyOf) }];
+  const documents = [{ ...sheet.content, id, attributes, labels: accepted.map(keyOf) }];
   post(sheet, "corrections", { documents, replace: Boolean(id) }, address);
 }
 
@@ -142,8 +142,9 @@ export async function openStored(nextProject, parameters, isShown) {
     const document = await persistently(() => get(project.id, "document", { id }), isShown, editor.showMessage);
     if (!document) return;
     const loaded = { title: document.title, text: document.text };
+    const { attributes } = document;
     sheet.forget();
-    sheet = Object.assign(new Sheet(project.id, sheet.identity), loaded, { id, loaded });
+    sheet = Object.assign(new Sheet(project.id, sheet.identity), loaded, { id, loaded, attributes, fields: attributes });
     sheet.assign(document.subjects);
   }
   editor.show(sheet);
