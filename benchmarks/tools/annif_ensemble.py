@@ -14,6 +14,7 @@ from pathlib import Path
 
 from benchmarks.corpora import Corpus, Record, records, texts
 from benchmarks.measure import Cost, command, timed
+from benchmarks.scorer import Ranked
 from benchmarks.tools.annif_vocabulary import write_vocabulary
 from benchmarks.tools.bonsai import MIN_DF, TREE_SETTINGS
 from benchmarks.tools.tool import DEPTH, Predictions, Tool, Training
@@ -51,8 +52,8 @@ class Annif(Tool):
         (folder / "uris.json").write_text(json.dumps(uris))
         examples = records(corpus.train)
         sample = random.Random(0).sample(examples, min(_MLLM_RECORDS, len(examples)))
-        _write_corpus(examples, uris, folder / "bonsai.tsv")
-        _write_corpus(sample, uris, folder / "mllm.tsv")
+        write_corpus(examples, uris, folder / "bonsai.tsv")
+        write_corpus(sample, uris, folder / "mllm.tsv")
         steps = [
             ["load-vocab", "subjects", vocabulary, "--language", corpus.language],
             ["train", "bonsai", "bonsai.tsv", "--jobs", threads],
@@ -62,16 +63,22 @@ class Annif(Tool):
         return Training(cost)
 
     def predict(self, corpus: Corpus, folder: Path, threads: int) -> Predictions:
-        queries, answers = folder / "queries.json", folder / "answers.json"
-        queries.write_text(json.dumps(texts(corpus.test)))
-        script = Path(__file__).with_name("annif_suggest.py")
-        process, _ = timed(command(program("python"), script, queries, answers, DEPTH, cwd=folder))
-        wall, cpu, rankings = json.loads(answers.read_text())
+        cost, rankings = suggestions(folder, "ensemble", texts(corpus.test))
         names = {uri: name for name, uri in json.loads((folder / "uris.json").read_text()).items()}
         return Predictions(
-            Cost(wall, cpu, process.peak),
+            cost,
             [[(names.get(uri, uri), score) for uri, score in ranked] for ranked in rankings],
         )
+
+
+def suggestions(folder: Path, project: str, documents: list[str]) -> tuple[Cost, list[Ranked]]:
+    """A loaded project's cost on some texts, and its rankings of URIs."""
+    queries, answers = folder / "queries.json", folder / "answers.json"
+    queries.write_text(json.dumps(documents))
+    words = Path(__file__).with_name("annif_suggest.py"), project, queries, answers, DEPTH
+    process, _ = timed(command(program("python"), *words, cwd=folder))
+    wall, cpu, rankings = json.loads(answers.read_text())
+    return Cost(wall, cpu, process.peak), rankings
 
 
 def _write_projects(corpus: Corpus, path: Path) -> None:
@@ -87,7 +94,7 @@ def _write_projects(corpus: Corpus, path: Path) -> None:
         projects.write(file)
 
 
-def _write_corpus(examples: Iterable[Record], uris: Mapping[str, str], path: Path) -> None:
+def write_corpus(examples: Iterable[Record], uris: Mapping[str, str], path: Path) -> None:
     with path.open("w", encoding="utf-8") as lines:
         for text, labels in examples:
             subjects = " ".join(f"<{uris.get(label, label)}>" for label in labels)

@@ -10,10 +10,10 @@ import annif.registry
 from annif.corpus import Document, DocumentList
 
 
-def main(queries: Path, answers: Path, depth: int) -> None:
+def main(name: str, queries: Path, answers: Path, depth: int) -> None:
     documents = [Document(text) for text in json.loads(queries.read_text())]
     with annif.create_flask_app().app_context():
-        project = annif.registry.get_project("ensemble")
+        project = annif.registry.get_project(name)
         project.initialize()
         project.suggest(documents[:1])
         wall, cpu = time.perf_counter(), time.process_time()
@@ -26,4 +26,4 @@ def main(queries: Path, answers: Path, depth: int) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), Path(sys.argv[2]), int(sys.argv[3]))
+    main(sys.argv[1], Path(sys.argv[2]), Path(sys.argv[3]), int(sys.argv[4]))
