@@ -37,16 +37,19 @@ class Examples:
     frequencies: Array
 
 
-def approximate_neighbours(vectors: Rows, labels: Rows, terms: Strings) -> Rows | None:
+def approximate_neighbours(
+    vectors: Rows, labels: Rows, terms: Strings, least: int = 5
+) -> Rows | None:
     """Return each document's neighbours, or None if there are so few labels that none are needed.
 
     They come from a document's heaviest terms and the top of those terms' lists, so the work for a
-    document is the same in a corpus of any size. `terms` names the columns, for ties.
+    document is the same in a corpus of any size. `terms` names the columns, for ties, and
+    `least` is the fewest neighbours that a document takes, however many labels they have.
     """
     if np.count_nonzero(labels.column_counts()) <= _FEW_LABELS:
         return None
     shared, spans = vectors.column_counts() > 1, chunking.spans(len(labels), _DOCUMENTS_A_CHUNK)
-    count = int(np.clip(_LABELS_NEARBY / labels.lengths.mean(), 5, 24))
+    count = int(np.clip(_LABELS_NEARBY / labels.lengths.mean(), least, 24))
 
     def advancing(parts: Iterator[Rows]) -> Iterator[Rows]:
         for part in parts:

@@ -53,7 +53,7 @@ _LARGE_CORPUS, _COMMON_LABEL = 100_000, 200
 _LEAST_MARGIN, _PROPOSALS, _PROPOSALS_ALONE = -0.85, 20, 100
 #: A label is learned again when its documents have changed by this share, if it has few.
 _CHANGED, _FEW_DOCUMENTS = 0.5, 2000
-_QUERY_TERMS, _RECENT_NEIGHBOURS = 16, 12
+_QUERY_TERMS, _LEAST_NEIGHBOURS, _RECENT_NEIGHBOURS = 16, 9, 12
 _BAYES_SMOOTHING = 0.2
 _READ_AT_ONCE, _KEYS_OF_A_RUN = 1024, 1 << 15
 
@@ -222,7 +222,9 @@ class _LinearTrainer:
             index.weighting.documents(index.counts(training.documents[span])) for span in spans
         )
         index.release()
-        self._neighbours = approximate_neighbours(words, self._labels, index.terms.strings())
+        self._neighbours = approximate_neighbours(
+            words, self._labels, index.terms.strings(), _LEAST_NEIGHBOURS
+        )
         #: The common labels of a large corpus, and each model's weights and biases from its fold.
         self._common = np.zeros(len(index.labels), np.bool_)
         self._from_fold: dict[int, tuple[Rows, Array]] = {}
