@@ -58,9 +58,8 @@ def _is_numeric_type(column: Column) -> bool:
 
 def are_numbers(cells: Strings) -> bool:
     """Return whether some cells are filled, and all of those hold a number."""
-    filled = [
-        cell for cell in map(str.strip, arrow.distinct(cells)[0]) if cell.lower() not in _MISSING
-    ]
+    spelled = (unicodedata.normalize("NFKC", cell).strip() for cell in arrow.distinct(cells)[0])
+    filled = [cell for cell in spelled if cell.lower() not in _MISSING]
     return bool(filled) and all(map(_is_number, filled))
 
 

@@ -27,7 +27,7 @@ from classmark.runtime.arrays import Array, offsets_of
 _SMOOTHING = 2.0
 _PROPOSALS, _LEAST_VOTE = 16, 0.1
 #: Fields are counted in this many documents, which bounds the tables.
-_SAMPLE = 400_000
+_SAMPLE = 200_000
 
 #: One field's distinct values, and each document's row of numbers among them.
 _Values = tuple[Strings, Rows]
