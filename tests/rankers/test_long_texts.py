@@ -139,3 +139,10 @@ def test_a_book_is_explained_with_no_more_work_than_a_report(model, monkeypatch)
         model.predict([about("L0", characters)], 1, explain=True)
         costs.append(sum(sizes[1:]))
     assert costs[1] < 1.2 * costs[0]
+
+
+def test_a_model_of_names_alone_reads_a_long_text():
+    names = ("Honey bees", "Silk worms", "Forest fires")
+    model = classmark.train(vocabulary=[Concept(f"urn:{n}", name) for n, name in enumerate(names)])
+    text = "Silk worms. " + " ".join(f"{about('L0', 500, seed)} honey bees" for seed in range(40))
+    assert {s.label for s in model.predict([text], 2)[0]} == {"Honey bees", "Silk worms"}

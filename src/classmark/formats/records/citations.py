@@ -46,7 +46,22 @@ def _title(*titles: str) -> str:
 
 
 #: What a record has before it is indexed, and so nothing that could give its headings away.
-_ATTRIBUTES = ("journal", "authors", "language", "keywords")
+#: Each field has its tag in MEDLINE's format, its elements in XML, and an element's text.
+_ATTRIBUTES = {
+    "journal": ("TA", "MedlineJournalInfo/MedlineTA", "."),
+    "authors": (
+        "AU",
+        "(Article/AuthorList|AuthorList[not(@Type='editors')])/Author[LastName]",
+        "concat(LastName, ' ', Initials, ' ', Suffix)",
+    ),
+    "language": ("LA", "Article/Language|Language", "."),
+    "keywords": ("OT", "KeywordList[@Owner='NOTNLM']/Keyword", "."),
+}
+_ATTRIBUTE_TEMPLATES = "".join(
+    f'<for-each select="{elements}"><if test="position() > 1">{SEPARATOR}</if>'
+    f'<value-of select="normalize-space({text})"/></for-each>{FIELD}'
+    for _, elements, text in _ATTRIBUTES.values()
+)
 _LISTS = "PubmedArticleSet|PubmedBookArticleSet|MedlineCitationSet|BookDocumentSet"
 _DELETIONS = ("DeleteCitation", "DeleteDocument")
 _RECORDS = ("PubmedArticle", "PubmedBookArticle", "MedlineCitation")
@@ -79,14 +94,7 @@ _TEMPLATES = f"""
   <for-each select="$abstract|OtherAbstract[not($abstract)][1]/AbstractText">
     <value-of select="."/>{ITEM}</for-each>{FIELD}<for-each select="MeshHeadingList/MeshHeading">
     <for-each select="DescriptorName"><value-of select="@UI"/>|{_STAR}</for-each>
-    QUALIFIERS{ITEM}</for-each>{FIELD}<value-of
-    select="MedlineJournalInfo/MedlineTA"/>{FIELD}<for-each
-    select="Article/AuthorList/Author[LastName]|AuthorList[not(@Type='editors')]/Author[LastName]">
-    <value-of
-    select="concat(LastName, ' ', Initials, ' ', Suffix)"/>{ITEM}</for-each>{FIELD}<for-each
-    select="Article/Language|Language"><value-of select="."/>{ITEM}</for-each>{FIELD}<for-each
-    select="KeywordList[@Owner='NOTNLM']/Keyword"><value-of
-    select="."/>{ITEM}</for-each>{FIELD}</template>
+    QUALIFIERS{ITEM}</for-each>{FIELD}{_ATTRIBUTE_TEMPLATES}</template>
 """
 _QUALIFIERS = f'<for-each select="QualifierName">/{_STAR}</for-each>'
 
@@ -151,7 +159,7 @@ def _xml_citations(chunk: Chunk) -> list[Citation]:
     citations = []
     for row, line in zip(rows, lines, strict=True):
         deletion, pmid, version, *titles, abstract, headings = row[: -len(_ATTRIBUTES)]
-        attributes = _attributes(cell.split(ITEM) for cell in row[-len(_ATTRIBUTES) :])
+        attributes = _attributes(row[-len(_ATTRIBUTES) :])
         pmid = pmid.strip() + ("" if version in ("", "1") else f".{version}")
         text, title = _tidy(abstract.replace(ITEM, " ")), _title(*map(_tidy, titles))
         ids = dict(chain.from_iterable(map(_identified, headings.split(ITEM), repeat(target))))
@@ -167,9 +175,8 @@ def _identified(heading: str, target: str | None) -> tuple[tuple[str, str], ...]
     return tuple((label, identifier.strip()) for label in heading_labels([text], target))
 
 
-def _attributes(lists: Iterable[list[str]]) -> dict[str, str]:
-    """Return the filled fields beside a record's text, from the items of each in turn."""
-    cells = (SEPARATOR.join(filter(None, (" ".join(i.split()) for i in items))) for items in lists)
+def _attributes(cells: Iterable[str]) -> dict[str, str]:
+    """Return the filled fields beside a record's text, from the cell of each in turn."""
     return {name: cell for name, cell in zip(_ATTRIBUTES, cells, strict=True) if cell}
 
 
@@ -236,7 +243,8 @@ def _medline_citations(chunk: Chunk) -> list[Citation]:
         title = _title(*(_unfolded(fields.get(tag, [])) for tag in ("TI", "TT", "BTI")))
         labels = heading_labels(fields.get("MH", ()), chunk.source.options.target)
         abstract = _unfolded(fields.get("AB") or fields.get("OAB", [])[:1])
-        attributes = _attributes(fields.get(tag, []) for tag in ("TA", "AU", "LA", "OT"))
+        lists = (fields.get(tag, []) for tag, _, _ in _ATTRIBUTES.values())
+        attributes = _attributes(SEPARATOR.join(_unfolded([v]) for v in items) for items in lists)
         document = Document(abstract, labels, pmid or pmc or None, title, attributes)
         citations.append(Citation(pmid, (document, line)))
     return citations
