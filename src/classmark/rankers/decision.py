@@ -23,7 +23,7 @@ _SHARES_OF_RELATIVE = np.array([1, 2 / 3, 1 / 3, 0])
 # New documents are less like the training set than its own held-out ones, and a lower F1 calls
 # for lower thresholds. Where they are alike after all, F1 is nearly flat and little is lost.
 _KEPT_ON_NEW_DOCUMENTS = 0.9
-_LEAST_DEPTH = 10
+_LEAST_DEPTH, _CHANCE_GAIN = 10, 0.25
 #: The log-odds of a stored text's own labels, which pass any rule.
 _AS_STORED = 2.9
 #: With fewer documents than this share that have several labels, every text gets its best one.
@@ -146,7 +146,9 @@ def best_rule(held: HeldOut, settings: Settings) -> tuple[float, float, float]:
     rules = pool.parallel(
         lambda r: (*best_cut(scores - r * tops, right, wanted), r), _RELATIVE_CHOICES
     )
-    score, threshold, relative = max(rules, key=lambda rule: rule[0])
+    # Probabilities need no `relative`, so there it must gain more than chance would give it.
+    margin = _CHANCE_GAIN / np.sqrt(max(wanted, 1)) * settings.traits.is_calibrated
+    score, threshold, relative = max(rules, key=lambda rule: rule[0] - margin * (rule[2] > 0))
     # Held-out documents that teach nothing leave the plain rule: the best label and its ties.
     return (score, relative, threshold) if score > 0 else (0.0, 1.0, 0.0)
 
