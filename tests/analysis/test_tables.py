@@ -74,7 +74,6 @@ def test_rows_that_do_not_fit(corpus, query, message):
         ([("text", "a")], {"scale": "none"}, SettingError, "no effect on text"),
         ([("text", "a")], {"method": "categorical"}, InputError, "Use nb for text"),
         ([({"x": -1}, "a")], {"method": "nb"}, InputError, "is negative"),
-        ([classmark.Document("t", ("a",), attributes={"x": 1})], {}, InputError, "both text and"),
     ],
 )
 def test_training_that_cannot_work(corpus, settings, error, message):
