@@ -1,4 +1,4 @@
-"""What an encoder adds to `auto`, with about 1,000 training and at most 1,000 test records."""
+"""What an encoder adds to `auto`. A sample of the training set is tested on 1,000 records."""
 
 import os
 from collections.abc import Iterator
@@ -12,16 +12,20 @@ from benchmarks.suites.intents import ENCODER
 
 #: A name or a folder. Without it, the corpora in other languages are left out.
 _MULTILINGUAL = "CLASSMARK_MULTILINGUAL"
-_FROM_NAMES = "medline"
+#: The training sizes to try. None is the whole corpus, and 0 is the vocabulary alone.
+_SIZES = {
+    "ohsumed23": (SAMPLE_SIZE, None), "reuters90": (SAMPLE_SIZE, None),
+    "20newsgroups": (SAMPLE_SIZE, None), "medline": (0, SAMPLE_SIZE),
+    "makupalat": (SAMPLE_SIZE, None), "tib-sid": (SAMPLE_SIZE, 9000),
+}  # fmt: skip
 _METRICS = {"micro-F1": "micro_f1", "nDCG@10": "ndcg@10", "P@1": "precision@1"}
 
 
 def run(options: Options) -> Iterator[Row]:
-    names = "ohsumed23", "reuters90", "20newsgroups", "medline", "makupalat", "tib-sid"
-    for corpus in options.corpora(*names):
+    for corpus in options.corpora(*_SIZES):
         encoder = ENCODER if corpus.language == "en" else os.environ.get(_MULTILINGUAL)
-        for choice in (None, encoder) if encoder else ():
-            for size in (SAMPLE_SIZE, 0) if corpus.name == _FROM_NAMES else (SAMPLE_SIZE,):
+        for size in _SIZES.get(corpus.name, (SAMPLE_SIZE,)) if encoder else ():
+            for choice in (None, encoder):
                 yield isolated(_measure, corpus, size, choice, options.threads)
 
 
@@ -29,14 +33,15 @@ def _sample(documents: list[Any], size: int) -> list[Any]:
     return documents[:: max(1, len(documents) // size)]
 
 
-def _measure(corpus: Corpus, size: int, encoder: str | None, threads: int) -> Row:
+def _measure(corpus: Corpus, size: int | None, encoder: str | None, threads: int) -> Row:
     import classmark
 
-    train = _sample(list(classmark.read(corpus.train)), size) if size else None
-    test = _sample(list(classmark.read(corpus.test)), SAMPLE_SIZE)[:SAMPLE_SIZE]
+    train, test = (list(classmark.read(path)) for path in (corpus.train, corpus.test))
+    if size is not None:
+        train, test = size and _sample(train, size), _sample(test, SAMPLE_SIZE)[:SAMPLE_SIZE]
     options = {"vocabulary": corpus.vocabulary, "language": corpus.language or "none"}
     training, model = timed(
-        lambda: classmark.train(train, encoder=encoder, threads=threads, **options)
+        lambda: classmark.train(train or None, encoder=encoder, threads=threads, **options)
     )
     testing, result = timed(lambda: classmark.evaluate(model, test, threads=threads))
     return {

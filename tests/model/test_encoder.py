@@ -63,6 +63,12 @@ def test_a_text_from_another_field_gets_low_scores(minilm):
     assert minilm.predict(["quantum chromodynamics on a lattice"])[0][0].score < 0.25
 
 
+def test_a_long_text_is_scored_and_explained_by_its_passages(minilm):
+    report = " ".join(f"Shipment {n} was delayed at the depot for a week." for n in range(400))
+    ((best,),) = minilm.predict([report], 1, explain=True)
+    assert (best.label, best.evidence.passage is not None) == ("delivery", True)
+
+
 def test_a_blank_text_gets_no_label(minilm):
     assert answers(minilm, ["", "  \n"]) == [[], []]
 
