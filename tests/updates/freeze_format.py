@@ -1,6 +1,6 @@
 """Run as a script: freezes small models of the current format, with what they predict.
 
-Usage: python tests/updates/freeze_format.py
+Usage: PYTHONPATH=tests python tests/updates/freeze_format.py
 
 Run it once for each new format. Once a format is released, its archive must never change.
 """
@@ -10,6 +10,8 @@ import shutil
 from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+from encoders import Spelling
 
 import classmark
 from classmark.store.folder import FORMAT
@@ -40,6 +42,9 @@ def freeze(folder):
         model.save(folder / method)
         keep(method, model)
     keep("auto export", model.export(folder / "auto export"))
+    for name, corpus in {"auto encoder": documents, "names encoder": None}.items():
+        options = {"vocabulary": EXAMPLES / "vocabulary.tsv", "output": folder / name}
+        keep(name, classmark.train(corpus, encoder=Spelling(), **options))
     content = {"queries": list(map(asdict, queries)), "expected": expected}
     (folder / "expected.json").write_text(json.dumps(content))
 

@@ -2,9 +2,11 @@
 
 import json
 import shutil
+from functools import partial
 from pathlib import Path
 
 import pytest
+from encoders import Spelling
 from updating import scores
 
 import classmark
@@ -20,8 +22,9 @@ def test_frozen_models_and_exports_predict_as_they_did(archive, tmp_path):
     queries = [classmark.Document(**fields) for fields in frozen["queries"]]
     for name, expected in frozen["expected"].items():
         verify(tmp_path / name)
-        classmark.load(tmp_path / name).save(tmp_path / "saved", replace=True)
-        for model in map(classmark.load, (tmp_path / name, tmp_path / "saved")):
+        load = partial(classmark.load, encoder=Spelling() if name.endswith("encoder") else None)
+        load(tmp_path / name).save(tmp_path / "saved", replace=True)
+        for model in map(load, (tmp_path / name, tmp_path / "saved")):
             for kind, limit in {"ranked": 100, "decided": None}.items():
                 wanted = [pytest.approx(row, abs=1e-4) for row in expected[kind]]
                 assert scores(model, queries, limit=limit) == wanted, name
